@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(tosart VERSION 0.1.0 DESCRIPTION "An exact and fast runtime for TOSA models" LANGUAGES C)
+
+option(TOSART_WERROR "Treat warnings as errors" OFF)
+option(TOSART_TESTS "Build the C tests, which need cmocka" OFF)
+set(TOSART_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Contraction is off so that a multiply and an add fuse only where the code says so.
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -ffp-contract=off
+                    $<$<BOOL:${TOSART_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+if(TOSART_SANITIZE)
+    add_compile_options(-fsanitize=${TOSART_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+    add_link_options(-fsanitize=${TOSART_SANITIZE})
+endif()
+
+include(cmake/library.cmake)
+foreach(folder cli examples)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+        add_subdirectory(${folder})
+    endif()
+endforeach()
+if(TOSART_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+/* A context is one caller's working memory, variables and threads for a program. One thread uses it at a time.
+ * It may be used in the child after fork(), provided that it was not running. */
+#ifndef TOSART_CONTEXT_H
+#define TOSART_CONTEXT_H
+
+#include <tosart/program.h>
+
+typedef struct tosart_context tosart_context;
+
+/* `threads` of 0 takes the program's. Results do not depend on it. */
+TOSART_API tosart_status tosart_context_create(tosart_program *program, int threads, tosart_context **context,
+                                               tosart_error *error);
+/* NULL is ignored. */
+TOSART_API void tosart_context_release(tosart_context *context);
+
+/* Takes one row-major buffer for each of the program's inputs and outputs, of the size that their descriptions
+ * give and at any alignment. Allocates nothing. After a failure the outputs are unspecified. */
+TOSART_API tosart_status tosart_context_run(tosart_context *context, const void *const *inputs, void *const *outputs,
+                                            tosart_error *error);
+/* A run that also adds each step's time to `seconds`, which has the program's step_count entries. */
+TOSART_API tosart_status tosart_context_profile(tosart_context *context, const void *const *inputs,
+                                                void *const *outputs, double *seconds, tosart_error *error);
+/* A run that compares each step's result, and then the outputs, with the reference interpreter's: integers bit for
+ * bit, floats against the tensor's largest value. TOSART_MISMATCH names the first that differs. */
+TOSART_API tosart_status tosart_context_check(tosart_context *context, const void *const *inputs, void *const *outputs,
+                                              tosart_error *error);
+
+/* Makes the run in progress, or else the next, end with TOSART_CANCELLED before its next step.
+ * Any thread or signal handler may call it. */
+TOSART_API void tosart_context_cancel(tosart_context *context);
+
+/* Variables are numbered as in tosart_program_variable. */
+TOSART_API tosart_status tosart_context_read_variable(tosart_context *context, size_t index, void *data,
+                                                      tosart_error *error);
+TOSART_API tosart_status tosart_context_write_variable(tosart_context *context, size_t index, const void *data,
+                                                       tosart_error *error);
+/* Gives each variable its initial value, or zeros where the model has none. */
+TOSART_API tosart_status tosart_context_reset_variables(tosart_context *context, tosart_error *error);
+
+#endif

@@ -1,0 +1,150 @@
+#include "base/arena.h"
+
+#include <limits.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/numbers.h"
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SEPARATE_ALLOCATIONS
+#endif
+#endif
+/* A sanitizer sees only the borders of what malloc returns. */
+#if defined(__SANITIZE_ADDRESS__) || defined(SEPARATE_ALLOCATIONS)
+enum { CHUNK_BYTES = 0 };
+#else
+enum { CHUNK_BYTES = 32 << 10 };
+#endif
+enum { HUGE_PAGE = 2 << 20 };
+
+struct arena_chunk {
+    _Alignas(16) arena_chunk *previous;
+};
+
+struct arena_cleanup {
+    arena_cleanup *previous;
+    void (*release)(void *);
+    void *resource;
+};
+
+typedef struct guard {
+    jmp_buf target;
+    tosart_error *error;
+    volatile tosart_status status;
+} guard;
+
+static _Thread_local guard *innermost;
+
+tosart_status arena_guard(tosart_status (*body)(void *, tosart_error *), void *argument, tosart_error *error) {
+    guard *const outer = innermost;
+    guard current = {.error = error};
+    innermost = &current;
+    if (!setjmp(current.target))
+        current.status = body(argument, error);
+    innermost = outer;
+    return current.status;
+}
+
+static _Noreturn void give_up(const arena *memory, size_t bytes, bool over_limit) {
+    innermost->status =
+        over_limit ? fail(innermost->error, TOSART_LIMIT, "needs more than the limit of %llu bytes (max_memory_bytes)",
+                          (unsigned long long)memory->limit)
+                   : fail(innermost->error, TOSART_NO_MEMORY, "out of memory, asking for %zu bytes", bytes);
+    longjmp(innermost->target, 1);
+}
+
+static char *add_chunk(arena *memory, size_t bytes) {
+    if (memory->limit && (bytes > memory->limit || memory->bytes > memory->limit - bytes))
+        give_up(memory, bytes, true);
+    arena_chunk *chunk = bytes < PTRDIFF_MAX / 2 ? calloc(1, sizeof *chunk + bytes) : NULL;
+    if (!chunk)
+        give_up(memory, bytes, false);
+    chunk->previous = memory->chunks;
+    memory->chunks = chunk;
+    memory->bytes += bytes;
+    return (char *)(chunk + 1);
+}
+
+void *arena_alloc(arena *memory, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        bytes = SIZE_MAX;
+    if (bytes >= CHUNK_BYTES / 4)
+        return add_chunk(memory, bytes);
+    bytes = (bytes | 15) + 1;
+    if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
+        memory->next = add_chunk(memory, CHUNK_BYTES);
+        memory->end = memory->next + CHUNK_BYTES;
+    }
+    memory->next += bytes;
+    return memory->next - bytes;
+}
+
+void *arena_buffer(arena *memory, size_t bytes) {
+    char *start = arena_alloc(memory, 1, bytes > SIZE_MAX / 2 ? SIZE_MAX : bytes + CACHE_LINE + BUFFER_SLACK);
+    /* Huge pages spare faults when packing and TLB misses when running. It is only advice, so failure is fine. */
+    size_t lead = -(uintptr_t)start % HUGE_PAGE;
+    if (bytes >= lead + HUGE_PAGE)
+        madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return start + -(uintptr_t)start % CACHE_LINE;
+}
+
+void *arena_copy(arena *memory, const void *data, size_t bytes) {
+    void *copy = arena_alloc(memory, 1, bytes);
+    return bytes ? memcpy(copy, data, bytes) : copy;
+}
+
+char *arena_printf(arena *memory, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t bytes = (size_t)max64(vsnprintf(NULL, 0, format, arguments), 0) + 1;
+    va_end(arguments);
+    char *text = arena_alloc(memory, 1, bytes);
+    va_start(arguments, format);
+    vsnprintf(text, bytes, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *arena_grow(arena *memory, void *elements, int count, int *capacity, size_t size) {
+    if (count < *capacity)
+        return elements;
+    if (count > INT_MAX / 2)
+        give_up(memory, (size_t)count * size, false);
+    int larger = count ? 2 * count : 4;
+    void *moved = arena_alloc(memory, (size_t)larger, size);
+    *capacity = larger;
+    return count ? memcpy(moved, elements, (size_t)count * size) : moved;
+}
+
+void arena_on_release(arena *memory, void (*release)(void *), void *resource) {
+    arena_cleanup *cleanup = malloc(sizeof *cleanup);
+    if (!cleanup) {
+        release(resource);
+        give_up(memory, sizeof *cleanup, false);
+    }
+    *cleanup = (arena_cleanup){memory->cleanups, release, resource};
+    memory->cleanups = cleanup;
+}
+
+void arena_release(arena *memory) {
+    /* A copy, since the arena may live in its own memory. */
+    arena released = *memory;
+    *memory = (arena){.limit = released.limit};
+    while (released.cleanups) {
+        arena_cleanup *cleanup = released.cleanups;
+        released.cleanups = cleanup->previous;
+        cleanup->release(cleanup->resource);
+        free(cleanup);
+    }
+    while (released.chunks) {
+        arena_chunk *chunk = released.chunks;
+        released.chunks = chunk->previous;
+        free(chunk);
+    }
+}

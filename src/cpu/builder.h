@@ -1,0 +1,76 @@
+/* How a plan's steps become jobs for the executor. Each kind of step has one cpu_build_* function, in its own file. */
+#pragma once
+
+#include "kernels/isa.h"
+#include "plan/plan.h"
+
+/* What a job sees while it runs. Scratch memory is aligned to a cache line, is followed by BUFFER_SLACK, and holds
+ * whatever the last job left there. */
+typedef struct cpu_thread {
+    uint8_t *const *buffers;
+    void *shared;             /* common to all threads, and kept from one job of a step to the next */
+    void *scratch;            /* this thread's own */
+    void *expression_scratch; /* this thread's own, for cpu_expression_run */
+} cpu_thread;
+
+/* Computes items [begin, end). Threads take disjoint ranges, and results must not depend on how they are cut. */
+typedef void cpu_job_function(const void *state, const cpu_thread *thread, int64_t begin, int64_t end);
+
+typedef struct cpu_job {
+    cpu_job_function *run;
+    const void *state;
+    int64_t items;
+    double cycles; /* a rough estimate for one core: decides whether threads are worth it */
+    /* Optional, for a convolution, depthwise or pool step that is one job: computes rows [begin, end) of the N * OH
+     * output rows, and touches no input row that those do not need. Chains of such steps run depth first. */
+    cpu_job_function *run_rows;
+} cpu_job;
+
+typedef struct cpu_builder {
+    arena *memory; /* the program's */
+    const plan *plan;
+    isa_level isa;
+    int threads; /* for choosing tiles; a context may use another number */
+    struct cpu_program *program;
+} cpu_builder;
+
+/* A step's jobs run in the order that they were added, each after the last has ended. */
+void cpu_add_job(cpu_builder *builder, cpu_job job);
+/* Names the step's kernel in profiles, such as "gemm_f32_6x16". Scalar code must have "scalar" in its name. */
+void cpu_name_kernel(cpu_builder *builder, const char *format, ...) PRINTF_LIKE(2);
+
+/* Each makes that field of cpu_thread at least so large. */
+void cpu_reserve_shared(cpu_builder *builder, size_t bytes);
+void cpu_reserve_scratch(cpu_builder *builder, size_t bytes);
+void cpu_reserve_expression_scratch(cpu_builder *builder, size_t bytes);
+
+/* A view's first element. Up to BUFFER_SLACK bytes past the end of a buffer may be read, never written. */
+typedef struct cpu_address {
+    int buffer;
+    int64_t offset; /* in bytes */
+} cpu_address;
+
+/* For any view that a job touches. A constant is copied, once, so that it is aligned and has its slack. */
+cpu_address cpu_locate(cpu_builder *builder, const plan_view *view);
+/* The same without that copy, for jobs that read a constant exactly and at any alignment. */
+cpu_address cpu_locate_exactly(cpu_builder *builder, const plan_view *view);
+
+static inline void *cpu_resolve(const cpu_thread *thread, cpu_address address) {
+    return thread->buffers[address.buffer] + address.offset;
+}
+
+/* Packed constant weights: `bytes` of zeroed, aligned memory with slack, filled by `pack`, which may not allocate.
+ * Programs of one model share them: `pack` runs only if no program has packed the same view with the same `layout`,
+ * a text that names everything else that the packed bytes depend on. */
+const void *cpu_pack_weights(cpu_builder *builder, const plan_view *weights, const char *layout, size_t bytes,
+                             void (*pack)(const void *argument, void *packed), const void *argument);
+
+void cpu_build_map(cpu_builder *builder, const plan_step *step);
+void cpu_build_copy(cpu_builder *builder, const plan_step *step);
+void cpu_build_convolution(cpu_builder *builder, const plan_step *step);
+void cpu_build_depthwise(cpu_builder *builder, const plan_step *step);
+void cpu_build_matmul(cpu_builder *builder, const plan_step *step);
+void cpu_build_pool(cpu_builder *builder, const plan_step *step);
+void cpu_build_reduce(cpu_builder *builder, const plan_step *step);
+void cpu_build_resize(cpu_builder *builder, const plan_step *step);
+void cpu_build_indexed(cpu_builder *builder, const plan_step *step);

@@ -1,0 +1,17 @@
+/* A hash map from strings to pointers. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct name_entry name_entry;
+
+/* All zeros is an empty map. */
+typedef struct name_map {
+    name_entry *entries;
+    size_t count, capacity;
+} name_map;
+
+/* NULL if the name is absent. */
+void *names_find(const name_map *map, const char *name);
+/* Sets the name's value and returns the one it had, or NULL. The name is not copied. */
+void *names_put(arena *memory, name_map *map, const char *name, void *value);

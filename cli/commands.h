@@ -1,0 +1,15 @@
+/* The commands. A command is a row here and a function that gets its own arguments, with argv[0] as "tosart NAME". */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+/* clang-format off */
+#define COMMANDS(ROW) \
+    ROW(run_command, "run", "Run a model on arrays") \
+    ROW(bench_command, "bench", "Time a model, or each of its steps") \
+    /* end of the list */
+/* clang-format on */
+
+#define DECLARE_COMMAND(function, name, summary) int function(int argc, char **argv);
+COMMANDS(DECLARE_COMMAND)
+
+#endif

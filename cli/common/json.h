@@ -1,0 +1,23 @@
+/* JSON in and out, by jansson. */
+#ifndef CLI_JSON_H
+#define CLI_JSON_H
+
+#include <jansson.h>
+#include <tosart/types.h>
+
+/* Takes a byte-order mark, and gives every number as a real, since some files hold integers past int64. Exits with
+ * the line and the cause if the file is not JSON. */
+json_t *read_json(const char *path);
+/* Prints the value on standard output and releases it. */
+void print_json(json_t *value);
+
+/* A string from users' text: if it is not UTF-8, the bad bytes become \xNN. */
+json_t *json_text(const char *text);
+/* null for NaN and infinity, which JSON lacks. */
+json_t *json_finite(double value);
+/* A list with -1 where dynamic; null if unranked. */
+json_t *json_shape(int rank, const int64_t *dims);
+/* An object with "name", "type" and "shape", and "location" if there is one. */
+json_t *json_tensor(const tosart_tensor_info *tensor);
+
+#endif

@@ -1,0 +1,20 @@
+/* Output files appear whole and together, or not at all: each is written under a temporary name, and output_commit
+ * renames them. An exit or a signal before that removes them, and the folders that were made for them.
+ * These functions exit on failure. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdio.h>
+
+/* Installs the handlers that clean up. */
+void output_guard_process(void);
+
+/* Makes the folder and its missing parents. */
+void output_folder(const char *path);
+FILE *output_open(const char *path);
+/* Checks that all was written. */
+void output_close(FILE *stream);
+/* Closes what is still open, and gives every file its name. */
+void output_commit(void);
+
+#endif

@@ -26,7 +26,7 @@ if(TOSART_SANITIZE)
 endif()
 
 include(cmake/library.cmake)
-foreach(folder cli examples)
+foreach(folder cli examples python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

@@ -1,0 +1,49 @@
+"""tosart loads, verifies and runs TOSA models, bit for bit as the specification says.
+
+model = tosart.load("model.tosa")
+outputs = model.run(image)
+"""
+
+import ctypes
+
+from . import _native
+from ._program import Step
+from .errors import (
+    CancelledError,
+    DeviceError,
+    Error,
+    FileAccessError,
+    InvalidArgumentError,
+    InvalidFileError,
+    InvalidGraphError,
+    LimitError,
+    OutOfMemoryError,
+    UnpredictableError,
+    UnsupportedError,
+)
+from .model import Model, load
+from .options import Limits, Options
+from .tensors import BlockScaled, TensorInfo
+
+__version__: str = _native.decode(_native.function("version", ctypes.c_char_p)())
+
+__all__ = [
+    "BlockScaled",
+    "CancelledError",
+    "DeviceError",
+    "Error",
+    "FileAccessError",
+    "InvalidArgumentError",
+    "InvalidFileError",
+    "InvalidGraphError",
+    "LimitError",
+    "Limits",
+    "Model",
+    "Options",
+    "OutOfMemoryError",
+    "Step",
+    "TensorInfo",
+    "UnpredictableError",
+    "UnsupportedError",
+    "load",
+]

@@ -1,0 +1,49 @@
+"""A case is a folder: model.tosa, input-N.npy, expected-N.npy, and the same network in a form that peers read."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+FLOAT_TOLERANCE = 1e-4
+# Its expected values are LiteRT's, because Arm's model refuses its CUSTOM operator.
+LOOSER_TOLERANCES = {"selfie-segmentation-fp32": 1e-3}
+
+
+def find(folders: Sequence[Path], patterns: Sequence[str]) -> list[Path]:
+    found = [path.parent for folder in folders for path in sorted(folder.glob("*/expected-0.npy"))]
+    for pattern in patterns:
+        if not any(fnmatch.fnmatch(case.name, pattern) for case in found):
+            raise SystemExit(f"no model matches {pattern!r}; there are: {' '.join(case.name for case in found)}")
+    return [case for case in found if any(fnmatch.fnmatch(case.name, pattern) for pattern in patterns)]
+
+
+def element_type(name: str) -> str:
+    return name.rpartition("-")[2]
+
+
+def arrays(case: Path, stem: str) -> list[Array]:
+    count = len(list(case.glob(f"{stem}-*.npy")))
+    return [np.load(case / f"{stem}-{index}.npy") for index in range(count)]
+
+
+def mismatch(case: Path, outputs: Sequence[Array]) -> str | None:
+    """Integers must match bit for bit, floats within a share of the output's largest value."""
+    for index, (output, expected) in enumerate(zip(outputs, arrays(case, "expected"), strict=True)):
+        if output.shape != expected.shape:
+            return f"output {index} has shape {output.shape}, not {expected.shape}"
+        if expected.dtype.kind != "f":
+            if wrong := np.count_nonzero(output != expected):
+                return f"output {index} differs in {wrong} of {expected.size} values"
+            continue
+        error = np.abs(output - expected).max() / np.abs(expected).max()
+        if not error <= LOOSER_TOLERANCES.get(case.name, FLOAT_TOLERANCE):
+            return f"output {index} is off by {error:.2g} of its largest value"
+    return None

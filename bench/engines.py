@@ -1,0 +1,139 @@
+"""Each engine at its best settings for latency, held to the model's own precision.
+
+Buffers are bound before timing and the thinnest call is timed, so that Python's share is small for every engine.
+"""
+
+from __future__ import annotations
+
+import functools
+import platform
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .cases import Array, arrays, element_type
+
+
+@dataclass
+class Loaded:
+    run: Callable[[], object]
+    outputs: Callable[[], list[Array]] | None = None  # of the latest run, for the engines that are checked
+    facts: Callable[[], dict[str, Any]] = dict
+
+
+@dataclass(frozen=True)
+class Engine:
+    title: str
+    module: str  # imported before the clock starts
+    package: str | None
+    files: tuple[str, ...]  # it reads the first of these that the case has
+    load: Callable[[Any, Path, list[Array], int, str], Loaded]
+    environment: Mapping[str, str] = field(default_factory=dict)
+    only_type: str | None = None
+    only_one_thread: bool = False
+
+    def file(self, case: Path) -> Path | None:
+        if self.only_type not in (None, element_type(case.name)):
+            return None
+        return next((case / name for name in self.files if (case / name).exists()), None)
+
+
+def inputs_for(file: Path) -> list[Array]:
+    return arrays(file.parent, "peer-input" if file.suffix == ".onnx" else "input")
+
+
+def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, device: str) -> Loaded:
+    model = tosart.load(file, device, threads)
+    program, bound = model._bind(inputs, {})
+    context = program.take_context()
+    outputs = [np.empty(*form) for form in program.output_forms]
+    buffers = [*bound, *outputs]
+
+    def run() -> None:
+        if context.run(buffers, 1):
+            raise context.exception() or KeyboardInterrupt
+
+    def facts() -> dict[str, Any]:
+        steps = model.profile(*inputs)
+        return {
+            "version": tosart.__version__,
+            "operations": sum(step.operations for step in steps),
+            "reference_steps": sum(step.kernel == "reference" for step in steps),
+        }
+
+    return Loaded(run, lambda: outputs, facts)
+
+
+def load_onnxruntime(ort: Any, file: Path, inputs: list[Array], threads: int, _device: str) -> Loaded:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = ort.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    binding = session.io_binding()
+    for port, array in zip(session.get_inputs(), inputs, strict=True):
+        binding.bind_cpu_input(port.name, array)
+    for port in session.get_outputs():
+        binding.bind_output(port.name)
+    return Loaded(functools.partial(session.run_with_iobinding, binding))
+
+
+def load_openvino(ov: Any, file: Path, inputs: list[Array], threads: int, _device: str) -> Loaded:
+    core = ov.Core()
+    model = core.read_model(file)
+    model.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    for index, array in enumerate(inputs):
+        request.get_input_tensor(index).data[...] = array
+    # The base class's method skips the Python wrapper's dispatch on the inputs.
+    return Loaded(functools.partial(type(request).__base__.infer, request, {}, True, False))  # type: ignore[union-attr]
+
+
+def load_litert(litert: Any, file: Path, inputs: list[Array], threads: int, _device: str) -> Loaded:
+    interpreter = litert.Interpreter(str(file), num_threads=threads)
+    interpreter.allocate_tensors()
+    for port, array in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(port["index"], array)
+    return Loaded(interpreter._interpreter.Invoke)
+
+
+def load_arm(arm: Any, file: Path, inputs: list[Array], _threads: int, _device: str) -> Loaded:
+    data = file.read_bytes()
+
+    def run() -> None:
+        _, status = arm.run(data, inputs)
+        if status != arm.GraphStatus.TOSA_VALID:
+            raise RuntimeError(status.name)
+
+    return Loaded(run)
+
+
+_TOSA, _PEER = ("model.tosa",), ("peer.onnx", "peer.tflite")
+PEERS = ("onnxruntime", "openvino", "litert")
+ENGINES = {
+    "tosart": Engine("tosart", "tosart", None, _TOSA, load_tosart),
+    "onnxruntime": Engine(
+        "ONNX Runtime", "onnxruntime", "onnxruntime", _PEER[:1], load_onnxruntime, {"ORT_DISABLE_TELEMETRY": "1"}
+    ),
+    "openvino": Engine("OpenVINO", "openvino", "openvino", _PEER, load_openvino),
+    "litert": Engine("LiteRT", "ai_edge_litert.interpreter", "ai-edge-litert", _PEER[1:], load_litert),
+    # It starts gdb, if that is on the PATH, at every check that fails.
+    "arm": Engine(
+        "Arm's model",
+        "tosa_tools.tosa_reference_model",
+        "tosa-tools",
+        _TOSA,
+        load_arm,
+        {"OMP_NUM_THREADS": "1", "PATH": ""},
+        only_one_thread=True,
+    ),
+}
+if platform.machine() == "x86_64":
+    ENGINES["tosart-avx2"] = Engine("tosart, AVX2", "tosart", None, _TOSA, load_tosart, {"TOSART_ISA": "avx2"}, "fp32")
+    ENGINES["openvino-avx2"] = Engine(
+        "OpenVINO, AVX2", "openvino", "openvino", _PEER, load_openvino, {"ONEDNN_MAX_CPU_ISA": "AVX2"}, "fp32"
+    )

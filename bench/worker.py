@@ -1,0 +1,112 @@
+"""One engine with one model, in a process of its own that is stopped between its turns.
+
+Stopping takes the engine's idle threads off the cores, however long they would have gone on spinning.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import importlib.metadata
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from . import cases
+from .engines import ENGINES, Loaded, inputs_for
+
+PR_SET_PDEATHSIG = 1
+WARM_UP_SHARE = 0.15
+
+
+class Failure(Exception):
+    """The engine cannot run the model."""
+
+
+class Worker:
+    """The parent's end. Each request resumes the process and waits until it has stopped itself again."""
+
+    def __init__(self, engine: str, file: Path, threads: int, device: str, build: Path) -> None:
+        self._log = tempfile.TemporaryFile("w+", errors="replace")
+        self._reply = tempfile.NamedTemporaryFile("r")
+        search_path = os.pathsep.join([str(build / "python"), str(Path(__file__).parents[1])])
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "bench.worker", engine, file, str(threads), device, self._reply.name],
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=self._log,
+            env={**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1", **ENGINES[engine].environment},
+        )
+
+    def wait(self) -> None:
+        state = os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if state is None or state.si_code != os.CLD_STOPPED:
+            self._log.seek(0)
+            lines = self._log.read().strip().splitlines()
+            raise Failure(f"exit {self._process.wait()}: {lines[-1] if lines else 'no message'}")
+
+    def ask(self, request: str, seconds: float = 0) -> Any:
+        os.write(self._process.stdin.fileno(), f"{request} {seconds}\n".encode())  # type: ignore[union-attr]
+        self._process.send_signal(signal.SIGCONT)
+        self.wait()
+        return json.loads(Path(self._reply.name).read_text())
+
+    def close(self) -> None:
+        with self._process, self._log, self._reply:
+            self._process.kill()
+
+
+def memory(field: str) -> int:
+    return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) * 1024
+
+
+def timed_runs(loaded: Loaded, seconds: float) -> list[float]:
+    """The first runs refill the caches and wake the threads; they count only if there is time for no others."""
+    run, clock = loaded.run, time.perf_counter
+    times: list[float] = []
+    start = before = clock()
+    while before - start < seconds or not times:
+        run()
+        after = clock()
+        times.append(after - before)
+        before = after
+    return times[int(len(times) * WARM_UP_SHARE) + 1 :] or times
+
+
+def serve(name: str, file: Path, threads: int, device: str, reply_file: Path) -> None:
+    engine = ENGINES[name]
+    module = importlib.import_module(engine.module)
+    inputs = inputs_for(file)
+    while True:
+        os.kill(os.getpid(), signal.SIGSTOP)
+        request, seconds = input().split()
+        reply: Any
+        if request == "load":
+            Path("/proc/self/clear_refs").write_text("5")  # forget the peak of the imports
+            resident, start = memory("VmRSS"), time.perf_counter()
+            loaded = engine.load(module, file, inputs, threads, device)
+            ready = time.perf_counter()
+            loaded.run()
+            reply = {"load_seconds": ready - start, "first_seconds": time.perf_counter() - ready}
+        elif request == "time":
+            reply = timed_runs(loaded, float(seconds))
+        else:
+            reply = {"peak_bytes": memory("VmHWM") - resident}
+            if engine.package:
+                reply["version"] = importlib.metadata.version(engine.package)
+            if loaded.outputs:
+                reply["mismatch"] = cases.mismatch(file.parent, loaded.outputs())
+            reply |= loaded.facts()
+        reply_file.write_text(json.dumps(reply))
+
+
+if __name__ == "__main__":
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a stopped process would outlive its parent for ever
+    serve(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4], Path(sys.argv[5]))

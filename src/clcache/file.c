@@ -1,0 +1,132 @@
+/* Loading, saving and updating cache files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "clcache/codec.h"
+
+static tosart_status fill_from_file(const void *path, arena *memory, tosart_clcache *cache, tosart_error *error) {
+    /* Not mapped, because MNN rewrites its caches in place. */
+    byte_span bytes;
+    TRY(file_read(memory, path, &bytes, error));
+    return clcache_decode(memory, bytes, cache, error);
+}
+
+tosart_status tosart_clcache_load_file(const char *path, const tosart_clcache **cache, tosart_error *error) {
+    return within(error, clcache_create(fill_from_file, path, cache, error), "%s", path);
+}
+
+static tosart_status fill_from_memory(const void *argument, arena *memory, tosart_clcache *cache, tosart_error *error) {
+    const byte_span *bytes = argument;
+    return clcache_decode(memory, (byte_span){arena_copy(memory, bytes->data, bytes->size), bytes->size}, cache, error);
+}
+
+tosart_status tosart_clcache_load_memory(const void *data, size_t size, const tosart_clcache **cache,
+                                         tosart_error *error) {
+    return clcache_create(fill_from_memory, &(byte_span){data, size}, cache, error);
+}
+
+typedef struct saving {
+    arena memory;
+    const tosart_clcache *cache; /* NULL until `edit` has made it */
+    const char *path;
+    tosart_clcache_editor edit;
+    void (*write)(void *user, const void *data, size_t size);
+    void *user;
+} saving;
+
+static tosart_status run_saving(tosart_status (*body)(void *, tosart_error *), saving *job, tosart_error *error) {
+    tosart_status status = arena_guard(body, job, error);
+    arena_release(&job->memory);
+    return job->path ? within(error, status, "%s", job->path) : status;
+}
+
+static tosart_status save_to_memory(void *argument, tosart_error *error) {
+    saving *job = argument;
+    byte_spans pieces;
+    TRY(clcache_encode(&job->memory, job->cache, &pieces, error));
+    size_t size = spans_size(pieces.at, pieces.count);
+    void *data = arena_alloc(&job->memory, 1, size);
+    spans_join(pieces.at, pieces.count, data);
+    job->write(job->user, data, size);
+    return TOSART_OK;
+}
+
+tosart_status tosart_clcache_save_memory(const tosart_clcache *cache, void (*write)(void *, const void *, size_t),
+                                         void *user, tosart_error *error) {
+    return run_saving(save_to_memory, &(saving){.cache = cache, .write = write, .user = user}, error);
+}
+
+static void unlock(void *resource) {
+    /* Closing alone would leave it locked if another thread had forked meanwhile. */
+    int folder = *(int *)resource;
+    flock(folder, LOCK_UN);
+    close(folder);
+}
+
+/* The lock is on the folder: the file is replaced and may not exist yet, and a lock file would be left behind. */
+static tosart_status lock_folder(arena *memory, const char *path, tosart_error *error) {
+    char resolved[PATH_MAX], cause[128];
+    int *folder = NEW(memory, int);
+    *folder = open(dirname(arena_printf(memory, "%s", realpath(path, resolved) ? resolved : path)),
+                   O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*folder < 0)
+        return fail(error, TOSART_IO_ERROR, "cannot open its folder: %s", strerror_r(errno, cause, sizeof cause));
+    arena_on_release(memory, unlock, folder);
+    while (flock(*folder, LOCK_EX))
+        if (errno != EINTR)
+            return fail(error, TOSART_IO_ERROR, "cannot lock its folder: %s", strerror_r(errno, cause, sizeof cause));
+    return TOSART_OK;
+}
+
+static tosart_status read_replaced(arena *memory, const char *path, tosart_clcache *cache, tosart_error *error) {
+    struct stat facts;
+    if (stat(path, &facts) || !S_ISREG(facts.st_mode))
+        return TOSART_OK;
+    /* Renaming needs no right to the file itself. */
+    if (!(facts.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
+        return fail(error, TOSART_IO_ERROR, "is read-only");
+    return facts.st_size ? within(error, fill_from_file(path, memory, cache, error), "not overwritten") : TOSART_OK;
+}
+
+static void release_cache(void *cache) {
+    tosart_clcache_release(cache);
+}
+
+static tosart_status save_to_file(void *argument, tosart_error *error) {
+    saving *job = argument;
+    tosart_clcache current = {0};
+    TRY(lock_folder(&job->memory, job->path, error));
+    TRY(read_replaced(&job->memory, job->path, &current, error));
+    if (!job->cache) {
+        tosart_error ignored;
+        TRY(job->edit(job->user, &current, &job->cache, error ? error : &ignored));
+        arena_on_release(&job->memory, release_cache, (void *)job->cache);
+    }
+    byte_spans pieces;
+    TRY(clcache_encode(&job->memory, job->cache, &pieces, error));
+    return file_replace(job->path, pieces.at, pieces.count, error);
+}
+
+tosart_status tosart_clcache_save_file(const tosart_clcache *cache, const char *path, tosart_error *error) {
+    return run_saving(save_to_file, &(saving){.cache = cache, .path = path}, error);
+}
+
+tosart_status tosart_clcache_edit_file(const char *path, tosart_clcache_editor edit, void *user, tosart_error *error) {
+    return run_saving(save_to_file, &(saving){.path = path, .edit = edit, .user = user}, error);
+}
+
+static tosart_status add_to(void *additions, const tosart_clcache *current, const tosart_clcache **edited,
+                            tosart_error *error) {
+    return tosart_clcache_merge((const tosart_clcache *[]){current, additions}, 2, edited, error);
+}
+
+tosart_status tosart_clcache_update_file(const tosart_clcache *additions, const char *path, tosart_error *error) {
+    return tosart_clcache_edit_file(path, add_to, (void *)additions, error);
+}

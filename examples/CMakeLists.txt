@@ -1,0 +1,2 @@
+add_executable(classify classify.c)
+target_link_libraries(classify PRIVATE tosart_static)

@@ -1,0 +1,75 @@
+"""Fixtures for the tests of the command and of the Python package."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Program:
+    """Runs a program and checks its exit code, unless `code` is None. `env` adds to the environment."""
+
+    def __init__(self, path, environment=None):
+        self.path = path
+        self.environment = environment or {}
+
+    def __call__(self, *arguments, code=0, env=None, **options):
+        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "timeout": 600}
+        result = subprocess.run(
+            [self.path, *map(str, arguments)],
+            env={**os.environ, **self.environment, **(env or {})},
+            check=False,
+            **{**defaults, **options},
+        )
+        assert code is None or result.returncode == code, f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+        return result
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    """The build folder: TOSART_BUILD, or build/."""
+    return Path(os.environ.get("TOSART_BUILD", ROOT / "build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def tosart(build, tmp_path_factory):
+    """The built command, as in `tosart("run", model, code=2).stderr`. It keeps out of the user's cache."""
+    return Program(build / "tosart", {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))})
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Test files from other projects, which are kept beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("needs the outside test files in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def arm_bin():
+    """The folder of the programs in Arm's tosa-tools, which also holds tosa.fbs."""
+    import tosa_tools
+
+    return next(Path(folder) / "bin" for folder in tosa_tools.__path__ if (Path(folder) / "bin").is_dir())
+
+
+@pytest.fixture(scope="session")
+def arm(arm_bin):
+    """Runs one of them, as in `arm("tosa_reference_model", "--test_desc", path)`."""
+    # With gdb on the PATH, the reference model starts it at every failed check.
+    return lambda name, *arguments, **options: Program(arm_bin / name, {"PATH": ""})(*arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """The project's own trained int8 model, with its arrays."""
+    return ROOT / "examples" / "digits"

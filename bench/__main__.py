@@ -56,7 +56,7 @@ def collect(arguments: argparse.Namespace) -> report.Results:
     chosen = cases.find(arguments.folder or DEFAULT_FOLDERS, arguments.models)
     build = arguments.build.resolve()
     settings = Settings(arguments.engines, arguments.threads, arguments.device, arguments.seconds, build)
-    description = {**machine(build), "device": arguments.device}
+    description = {**machine(build, arguments.threads), "device": arguments.device}
     rows = []
     for number, case in enumerate(chosen, 1):
         print(f"[{number}/{len(chosen)}] {case.name}", file=sys.stderr)

@@ -74,16 +74,22 @@ def _play(players: Sequence[tuple[Worker, Row]], seconds: float) -> None:
     each(finish)
 
 
-def machine(build: Path) -> dict[str, Any]:
-    """The processor, and one core's operations a second for each element type."""
+def machine(build: Path, threads: Sequence[int]) -> dict[str, Any]:
+    """The processor, and its peak operations a second for each thread count and element type."""
     program = build / "bench-peak"
     source = Path(__file__).with_name("peak.c")
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
         build.mkdir(parents=True, exist_ok=True)
         subprocess.run([os.environ.get("CC", "cc"), "-O2", "-march=native", source, "-o", program], check=True)
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    peaks = {}
+    for count in threads:
+        copies = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in range(count)]
+        reports = [json.loads(copy.communicate()[0]) for copy in copies]
+        peaks[str(count)] = {name: sum(report["peak"][name] for report in reports) for name in reports[0]["peak"]}
     return {
         "processor": names[0] if names else platform.machine(),
         "cpus": len(os.sched_getaffinity(0)),
-        **json.loads(subprocess.check_output([program])),
+        "instructions": reports[0]["instructions"],
+        "peaks": peaks,
     }

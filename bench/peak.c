@@ -3,6 +3,7 @@
  * The integer peaks are those of exact instructions. AVX2's vpmaddubsw is faster but saturates, so it does not count.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #if defined(__AVX512VNNI__)
@@ -63,8 +64,12 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
 static inline __attribute__((always_inline)) double steps_a_second(element type) {
-    double best = 0;
+    double rates[TRIES];
     for (int try = 0; try < TRIES; try++) {
         vector sums[SUMS] = {{0}}, factor = {1}, scratch;
         double start = now();
@@ -79,10 +84,11 @@ static inline __attribute__((always_inline)) double steps_a_second(element type)
                     __asm__ volatile(INT16_STEP : "+" REGISTER(sums[i]), "=&" REGISTER(scratch) : REGISTER(factor));
             }
         }
-        double rate = (double)SUMS * TURNS / (now() - start);
-        best = rate > best ? rate : best;
+        rates[try] = (double)SUMS * TURNS / (now() - start);
     }
-    return best;
+    /* Not the very best: when copies run side by side, one may have had a moment alone. */
+    qsort(rates, TRIES, sizeof *rates, ascending);
+    return rates[TRIES * 3 / 4];
 }
 
 int main(void) {

@@ -53,8 +53,8 @@ class Results:
 
     def share_of_peak(self, model: str, engine: str, threads: int) -> float | None:
         operations, seconds = self.get(model, "tosart", threads, "operations"), self.get(model, engine, threads)
-        peak = self.machine["peak"].get(element_type(model))
-        return operations / seconds / (peak * threads) if operations and seconds and peak else None
+        peak = self.machine["peaks"][str(threads)].get(element_type(model))
+        return operations / seconds / peak if operations and seconds and peak else None
 
     def problems(self) -> list[str]:
         """What makes the run a failure: tosart could not run a model, or gave a wrong output."""
@@ -157,11 +157,13 @@ def _summary(results: Results) -> str:
 def _notes(results: Results) -> str:
     machine = results.machine
     versions = {ENGINES[r["engine"].partition("-")[0]].title: r["version"] for r in results.rows if "version" in r}
-    peaks = ", ".join(f"{peak / 1e9:.0f} GOP/s in {name}" for name, peak in machine["peak"].items())
     notes = [
-        f"{machine['processor']}, {machine['cpus']} CPUs, {machine['instructions']}. One core's peak: {peaks}.",
+        f"{machine['processor']}, {machine['cpus']} CPUs, {machine['instructions']}.",
         ", ".join(f"{title} {version}" for title, version in versions.items()) + ".",
     ]
+    for threads, peaks in machine["peaks"].items():
+        rates = ", ".join(f"{peak / 1e9:.0f} in {name}" for name, peak in peaks.items())
+        notes.append(f"Measured peak on {threads_text(int(threads))}, in GOP/s: {rates}.")
     if machine["device"] != "cpu":
         notes.append(f"tosart ran on the device {machine['device']}.")
     for engine in results.engines:

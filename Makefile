@@ -56,3 +56,5 @@ $(VENV)/installed: packages/python.txt | test-packages
 	test -x $(VENV)/bin/pip || python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r packages/python.txt
 	touch $@
+
+include bench/bench.mk

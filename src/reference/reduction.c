@@ -1,0 +1,69 @@
+/* REDUCE_*, ARGMAX and ARGMIN. */
+#include "reference/evaluation.h"
+
+/* The input elements behind one output element. */
+typedef struct line {
+    int64_t first, stride, length, element;
+} line;
+
+static int64_t reduce_integers(evaluation *e, line along) {
+    tosart_op op = e->node->op;
+    bool seeks_least = op == TOSART_OP_REDUCE_MIN || op == TOSART_OP_REDUCE_ALL || op == TOSART_OP_ARGMIN;
+    int64_t result = int_input(e, 0, along.first), place = 0;
+    for (int64_t i = 1; i < along.length; i++) {
+        int64_t value = int_input(e, 0, along.first + i * along.stride);
+        if (op == TOSART_OP_REDUCE_SUM) {
+            result = require_fit(e, (exact_int)result + value, output_of(e)->type, "the running sum", along.element);
+        } else if (op == TOSART_OP_REDUCE_PRODUCT) {
+            result = (int64_t)((exact_int)result * value);
+        } else if (seeks_least ? value < result : value > result) {
+            result = value;
+            place = i;
+        }
+    }
+    return op == TOSART_OP_ARGMAX || op == TOSART_OP_ARGMIN ? place : result;
+}
+
+static double combine(const evaluation *e, double value, double result) {
+    switch (e->node->op) {
+    case TOSART_OP_REDUCE_SUM:
+        return wants_bounds(e) ? fabs(result) + fabs(value) : result + value;
+    case TOSART_OP_REDUCE_PRODUCT:
+        return result * value;
+    case TOSART_OP_REDUCE_MIN:
+    case TOSART_OP_ARGMIN:
+        return float_min(result, value, e->node->attrs.nan_mode);
+    default:
+        return float_max(result, value, e->node->attrs.nan_mode);
+    }
+}
+
+static void reduce_floats(const evaluation *e, line along) {
+    double result = float_input(e, 0, along.first);
+    if (e->node->op == TOSART_OP_REDUCE_SUM)
+        result = combine(e, result, 0);
+    int64_t place = 0;
+    for (int64_t i = 1; i < along.length; i++) {
+        double next = combine(e, float_input(e, 0, along.first + i * along.stride), result);
+        if (next != result && !(isnan(next) && isnan(result)))
+            place = i;
+        result = next;
+    }
+    if (type_is_float(output_of(e)->type))
+        put_float(e, along.element, result);
+    else
+        put_int(e, along.element, place);
+}
+
+void evaluate_reduction(evaluation *e) {
+    const ir_tensor *input = input_of(e, 0);
+    int axis = e->node->attrs.axis;
+    int64_t length = input->dims[axis], inner = count_axes(input, axis + 1, input->rank);
+    for (int64_t element = 0, count = ir_count(output_of(e)); length && element < count; element++) {
+        line along = {element / inner * length * inner + element % inner, inner, length, element};
+        if (type_is_float(input->type))
+            reduce_floats(e, along);
+        else
+            put_int(e, element, reduce_integers(e, along));
+    }
+}

@@ -58,6 +58,11 @@ static _Noreturn void give_up(const arena *memory, size_t bytes, bool over_limit
     longjmp(innermost->target, 1);
 }
 
+void arena_pass_on(const tosart_error *failure) {
+    innermost->status = fail(innermost->error, failure->status, "%s", failure->message);
+    longjmp(innermost->target, 1);
+}
+
 static char *add_chunk(arena *memory, size_t bytes) {
     if (memory->limit && (bytes > memory->limit || memory->bytes > memory->limit - bytes))
         give_up(memory, bytes, true);

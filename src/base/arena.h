@@ -21,6 +21,9 @@ typedef struct arena {
 tosart_status arena_guard(tosart_status (*body)(void *argument, tosart_error *error), void *argument,
                           tosart_error *error);
 
+/* Passes a failure that an inner guard caught, to release a lock say, on to the next guard. */
+_Noreturn void arena_pass_on(const tosart_error *failure);
+
 /* Zeroed, and aligned to 16 bytes. The product is checked for overflow. */
 void *arena_alloc(arena *memory, size_t count, size_t size);
 /* Zeroed, aligned to a cache line, and followed by BUFFER_SLACK readable bytes. */

@@ -72,6 +72,7 @@ struct ir_node {
     ir_attrs attrs;
     const char *location; /* or NULL */
     const ir_custom *custom;
+    bool is_proved; /* in a strict program: its REQUIREs are known to hold in every run */
 };
 
 typedef LIST(ir_node *) ir_nodes;

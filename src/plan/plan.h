@@ -154,18 +154,21 @@ typedef struct plan_options {
 /* Plans an optimised graph. The plan lives in the graph's arena. */
 tosart_status plan_create(ir_graph *graph, const plan_options *options, plan **result, tosart_error *error);
 
+/* Gives each arena buffer an offset, from its size and lifetime. A back end that changes those calls it again. */
+void plan_assign_offsets(plan *planned, arena *scratch);
+
 /* Calls `visit` on each view that the step reads or writes. */
 void plan_visit_views(const plan_step *step, void (*visit)(void *user, const plan_view *view, bool written),
                       void *user);
 
 /* Runs a STEP_REFERENCE or STEP_GUARD on host memory: `buffers` holds each buffer's address. */
 size_t plan_call_scratch_bytes(const plan_step *step);
-tosart_status plan_run_call(const plan *plan, const plan_step *step, uint8_t *const *buffers, void *scratch,
+tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
                             tosart_error *error);
 
 /* The first element of a view of a constant, or NULL if it is no constant. */
-static inline const void *plan_constant(const plan *plan, const plan_view *view) {
-    const plan_buffer *buffer = &plan->buffers.at[view->buffer];
+static inline const void *plan_constant(const plan *planned, const plan_view *view) {
+    const plan_buffer *buffer = &planned->buffers.at[view->buffer];
     if (buffer->kind != BUFFER_CONSTANT)
         return NULL;
     return (const uint8_t *)buffer->tensor->data + view->offset * (int64_t)tosart_type_size(view->type);

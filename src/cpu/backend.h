@@ -1,0 +1,5 @@
+#pragma once
+
+#include "plan/backend.h"
+
+extern const backend cpu_backend;

@@ -1,0 +1,164 @@
+/* CPU contexts, and the loop that runs a program's steps. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "cpu/backend.h"
+#include "cpu/program.h"
+#include "cpu/threads.h"
+
+/* A program with less work than this to share is done before a second thread would have helped. */
+enum { MIN_PARALLEL_CYCLES = 60000, CHUNKS_PER_THREAD = 16 };
+
+typedef struct cpu_context {
+    const cpu_program *program;
+    uint8_t **buffers;
+    cpu_thread *threads;
+    int thread_count;
+    thread_pool *pool; /* NULL with one thread */
+    const cpu_job *job;
+} cpu_context;
+
+static uint8_t **place_buffers(const cpu_program *program, arena *memory) {
+    const plan *planned = program->plan;
+    uint8_t *base = arena_buffer(memory, planned->arena_bytes);
+    uint8_t **addresses = NEW_ARRAY(memory, uint8_t *, planned->buffers.count);
+    for (int b = 0; b < planned->buffers.count; b++) {
+        const plan_buffer *buffer = &planned->buffers.at[b];
+        if (buffer->kind == BUFFER_ARENA)
+            addresses[b] = base + buffer->offset;
+        else
+            addresses[b] = (uint8_t *)(program->constants[b] ? program->constants[b] : buffer->tensor->data);
+    }
+    return addresses;
+}
+
+static tosart_status create_context(const void *state, int threads, arena *memory, void **created,
+                                    tosart_error *error) {
+    (void)error;
+    const cpu_program *program = state;
+    cpu_context *context = *created = NEW(memory, cpu_context);
+    if (program->parallel_cycles < MIN_PARALLEL_CYCLES)
+        threads = 1;
+    context->program = program;
+    context->buffers = place_buffers(program, memory);
+    context->thread_count = threads > 0 ? (int)min64(threads, MAX_THREADS) : program->threads;
+    context->threads = NEW_ARRAY(memory, cpu_thread, context->thread_count);
+    void *shared = arena_buffer(memory, program->shared_bytes);
+    for (int t = 0; t < context->thread_count; t++) {
+        context->threads[t] = (cpu_thread){.buffers = context->buffers, .shared = shared};
+        context->threads[t].scratch = arena_buffer(memory, program->scratch_bytes);
+        context->threads[t].expression_scratch = arena_buffer(memory, program->expression_bytes);
+    }
+    if (context->thread_count > 1)
+        context->pool = pool_create(memory, context->thread_count);
+    return TOSART_OK;
+}
+
+static void run_range(const void *argument, int thread, int64_t begin, int64_t end) {
+    const cpu_context *context = argument;
+    context->job->run(context->job->state, &context->threads[thread], begin, end);
+}
+
+static void run_job(cpu_context *context, const cpu_job *job) {
+    if (!context->pool || job->items == 1 || job->cycles < 2 * MIN_CHUNK_CYCLES) {
+        job->run(job->state, context->threads, 0, job->items);
+        return;
+    }
+    int64_t threads = context->thread_count, chunks = threads * CHUNKS_PER_THREAD;
+    if (job->cycles < (double)chunks * MIN_CHUNK_CYCLES)
+        chunks = (int64_t)(job->cycles / MIN_CHUNK_CYCLES);
+    if (chunks > threads)
+        chunks -= chunks % threads;
+    context->job = job;
+    pool_run(context->pool, run_range, context, job->items, (int)min64(chunks, job->items));
+}
+
+static uint8_t *address_of(const cpu_context *context, const plan_view *view) {
+    return context->buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
+}
+
+/* Runs one step, and says which comes next. */
+static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, tosart_error *error) {
+    const cpu_program *program = context->program;
+    const cpu_step *work = &program->steps[*index];
+    const plan_step *step = &program->plan->steps.at[(*index)++];
+    if (work->first_job < work->end_job) {
+        for (int j = work->first_job; j < work->end_job; j++)
+            run_job(context, &program->jobs.at[j]);
+    } else if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD) {
+        return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);
+    } else if (step->kind == STEP_JUMP && !(step->jump.condition.rank && *address_of(context, &step->jump.condition))) {
+        int64_t limit = program->plan->graph->limits.max_loop_turns;
+        if (step->jump.target < *index && ++*turns > limit && limit >= 0)
+            return fail(error, TOSART_LIMIT, "WHILE_LOOP: more than the limit of %lld turns (max_loop_turns)",
+                        (long long)limit);
+        *index = step->jump.target;
+    }
+    return TOSART_OK;
+}
+
+static tosart_status run_steps(cpu_context *context, const backend_run *run, tosart_error *error) {
+    const plan *planned = context->program->plan;
+    int64_t turns = 0;
+    for (int next = 0; next < planned->steps.count;) {
+        if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
+            return fail(error, TOSART_CANCELLED, "the run was cancelled");
+        int index = next;
+        double start = run->seconds ? clock_seconds() : 0;
+        TRY(run_step(context, &next, &turns, error));
+        if (run->seconds)
+            run->seconds[index] += clock_seconds() - start;
+        const plan_step *step = &planned->steps.at[index];
+        if (run->observe && step->result.rank)
+            TRY(run->observe(run->user, step, context->buffers[step->result.buffer], error));
+    }
+    return TOSART_OK;
+}
+
+static void copy_in(const cpu_context *context, const plan_view *view, const void *data) {
+    const plan_buffer *buffer = &context->program->plan->buffers.at[view->buffer];
+    if (buffer->kind == BUFFER_ARENA && buffer->bytes)
+        memcpy(context->buffers[view->buffer], data, buffer->bytes);
+}
+
+static void copy_out(const cpu_context *context, const plan_view *view, void *data) {
+    size_t bytes = (size_t)view_count(view) * tosart_type_size(view->type);
+    if (bytes)
+        memcpy(data, address_of(context, view), bytes);
+}
+
+static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
+    cpu_context *context = state;
+    const plan *planned = context->program->plan;
+    const ir_block *main = planned->graph->main;
+    if (context->pool)
+        pool_begin(context->pool);
+    for (int i = 0; i < main->inputs.count; i++)
+        copy_in(context, &planned->inputs[i], run->inputs[i]);
+    TRY(run_steps(context, run, error));
+    for (int i = 0; i < main->outputs.count; i++)
+        copy_out(context, &planned->outputs[i], run->outputs[i]);
+    return TOSART_OK;
+}
+
+static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
+    (void)error;
+    const cpu_context *context = state;
+    copy_out(context, &context->program->plan->variables[index], data);
+    return TOSART_OK;
+}
+
+static tosart_status write_variable(void *state, int index, const void *data, tosart_error *error) {
+    (void)error;
+    const cpu_context *context = state;
+    const plan *planned = context->program->plan;
+    const plan_view *view = &planned->variables[index];
+    if (data)
+        copy_in(context, view, data);
+    else
+        memset(context->buffers[view->buffer], 0, planned->buffers.at[view->buffer].bytes);
+    return TOSART_OK;
+}
+
+const backend cpu_backend = {cpu_prepare, create_context, run_program, read_variable, write_variable};

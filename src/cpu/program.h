@@ -1,0 +1,31 @@
+/* A plan made ready for the CPU: what builder.c produces and executor.c runs. */
+#pragma once
+
+#include "cpu/builder.h"
+#include "cpu/weight_store.h"
+#include "plan/backend.h"
+
+typedef struct cpu_step {
+    int first_job, end_job; /* none for a jump or a call */
+    const char *kernel;
+} cpu_step;
+
+typedef struct cpu_program {
+    plan *plan;
+    cpu_step *steps; /* one for each of the plan's */
+    LIST(cpu_job) jobs;
+    const void **constants; /* by buffer: the padded copy of a constant, where a job needs one */
+    size_t shared_bytes, scratch_bytes, expression_bytes, weight_bytes;
+    double parallel_cycles; /* in the jobs that are worth sharing among threads */
+    int threads;
+
+    /* While it is being built. */
+    cpu_step *current;
+    weight_store *weights;
+} cpu_program;
+
+/* A chunk of less work than this is not worth handing to another thread. */
+enum { MIN_CHUNK_CYCLES = 3000 };
+
+tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
+                          backend_program *prepared, tosart_error *error);

@@ -1,0 +1,64 @@
+#include "ir/queries.h"
+#include "passes/rewrite.h"
+
+static ir_ints shape_as_ints(rewriter *sweep, const ir_tensor *shape) {
+    int count = (int)ir_count(shape);
+    int32_t *values = NEW_ARRAY(&sweep->graph->memory, int32_t, count);
+    for (int i = 0; i < count; i++)
+        values[i] = (int32_t)ir_int_at(shape, i);
+    return (ir_ints){values, count};
+}
+
+/* The last three inputs are the plain operator's attributes. */
+static void lower_adaptive_pool(rewriter *sweep, ir_node *node, tosart_op plain) {
+    node->op = plain;
+    node->inputs.count -= 3;
+    ir_tensor *const *shapes = node->inputs.at + node->inputs.count;
+    node->attrs.kernel = shape_as_ints(sweep, shapes[0]);
+    node->attrs.stride = shape_as_ints(sweep, shapes[1]);
+    node->attrs.pad = shape_as_ints(sweep, shapes[2]);
+}
+
+static void lower_transposed_matmul(rewriter *sweep, ir_node *node) {
+    if (node->inputs.at[1]->rank != 3 || node->inputs.at[0]->rank != 3)
+        return;
+    node->op = TOSART_OP_MATMUL;
+    node->inputs.at[1] = emit_transpose(sweep, node->inputs.at[1], (int32_t[]){0, 2, 1});
+}
+
+/* With one input channel it is a plain convolution. With more, each channel is repeated. */
+static void lower_channel_multiplier(rewriter *sweep, ir_node *node) {
+    ir_tensor *input = node->inputs.at[0], *weights = node->inputs.at[1];
+    const int64_t *x = input->dims, *w = weights->dims;
+    if (w[3] == 1)
+        return;
+    if (w[2] == 1) {
+        node->op = TOSART_OP_CONV2D;
+        node->inputs.at[1] = emit_transpose(sweep, weights, (int32_t[]){3, 0, 1, 2});
+        return;
+    }
+    int64_t count = ir_count(input), channels = w[2] * w[3];
+    ir_tensor *column = emit_reshape(sweep, input, 2, (int64_t[]){count, 1});
+    ir_tensor *repeated = emit_tensor(sweep, input->type, 2, (int64_t[]){count, w[3]});
+    emit_node(sweep, TOSART_OP_TILE, 2, (ir_tensor *[]){column, emit_shape(sweep, 2, (int64_t[]){1, w[3]})}, repeated);
+    node->inputs.at[0] = emit_reshape(sweep, repeated, 4, (int64_t[]){x[0], x[1], x[2], channels});
+    node->inputs.at[1] = emit_reshape(sweep, weights, 4, (int64_t[]){w[0], w[1], channels, 1});
+}
+
+static bool lower(rewriter *sweep, ir_node *node) {
+    if (!ir_has_plain_operands(node, TOSART_MAX_RANK))
+        return false;
+    if (node->op == TOSART_OP_AVG_POOL2D_ADAPTIVE)
+        lower_adaptive_pool(sweep, node, TOSART_OP_AVG_POOL2D);
+    else if (node->op == TOSART_OP_MAX_POOL2D_ADAPTIVE)
+        lower_adaptive_pool(sweep, node, TOSART_OP_MAX_POOL2D);
+    else if (node->op == TOSART_OP_MATMUL_T)
+        lower_transposed_matmul(sweep, node);
+    else if (node->op == TOSART_OP_DEPTHWISE_CONV2D)
+        lower_channel_multiplier(sweep, node);
+    return false;
+}
+
+void lower_variants(const pass_context *context) {
+    rewrite(context, lower, NULL);
+}

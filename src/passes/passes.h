@@ -1,0 +1,29 @@
+/* Rewrites of a program's graph. A tensor that survives a pass keeps its value. */
+#pragma once
+
+#include "ir/graph.h"
+
+/* Runs every pass. With `strict`, no pass removes a REQUIRE that could fail. */
+tosart_status optimize(ir_graph *graph, bool strict, tosart_error *error);
+
+/* What a pass needs besides the graph. */
+typedef struct pass_context {
+    ir_graph *graph;
+    arena *scratch; /* released after the pass */
+    bool strict;
+} pass_context;
+
+/* Spells rare forms of operators through common ones, so that back ends see fewer. */
+void lower_variants(const pass_context *context);
+/* Computes contractions, pools and resizes of narrow floats in fp32, between CASTs. */
+void widen_floats(const pass_context *context);
+void fold_constants(const pass_context *context);
+/* Removes operators that do nothing, and merges neighbours that act as one. */
+void simplify(const pass_context *context);
+/* Moves whole regions into the layout of their neighbours, where that leaves TRANSPOSEs in pairs that cancel. */
+void choose_layouts(const pass_context *context);
+/* Replaces any function of one int8 tensor by a table. */
+void build_tables(const pass_context *context);
+/* In a strict program, marks the nodes whose REQUIREs range analysis shows to hold. */
+void prove_requirements(const pass_context *context);
+void remove_dead_nodes(const pass_context *context);

@@ -1,0 +1,25 @@
+#include "passes/rewrite.h"
+#include "verify/ranges.h"
+
+static value_range range_of(value_range *ranges, const ir_tensor *tensor) {
+    if (!ranges[tensor->id].known)
+        ranges[tensor->id] = ir_is_constant(tensor) ? range_of_data(tensor, tensor->data) : range_of_type(tensor);
+    return ranges[tensor->id];
+}
+
+/* A node's output range holds for later nodes even where it is not proved: the run checks it before they start. */
+static bool prove(rewriter *sweep, ir_node *node) {
+    value_range *ranges = sweep->user, inputs[RANGE_INPUTS];
+    ir_family family = ir_op(node->op)->family;
+    if (family == FAMILY_CONTROL || family == FAMILY_DATA)
+        return false;
+    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
+        inputs[i] = range_of(ranges, node->inputs.at[i]);
+    node->is_proved |= range_proves(node, inputs, &ranges[node->outputs.at[0]->id]);
+    return false;
+}
+
+void prove_requirements(const pass_context *context) {
+    if (context->strict)
+        rewrite(context, prove, NEW_ARRAY(context->scratch, value_range, context->graph->tensors.count));
+}

@@ -1,0 +1,129 @@
+/* The forward sweep over each block, and the plan's interface. */
+#include "ir/queries.h"
+#include "plan/planner.h"
+#include "verify/ranges.h"
+
+static void emit_call(planner *p, const ir_node *node, step_kind kind) {
+    plan_call call = {node, NEW_ARRAY(p->memory, plan_view, node->inputs.count),
+                      NEW_ARRAY(p->memory, plan_view, node->outputs.count)};
+    for (int i = 0; i < node->inputs.count; i++)
+        call.inputs[i] = dense_view_of(p, node->inputs.at[i]);
+    for (int i = 0; i < node->outputs.count; i++) {
+        call.outputs[i] = new_buffer(p, node->outputs.at[i]);
+        if (kind == STEP_REFERENCE)
+            set_view(p, node->outputs.at[i], call.outputs[i]);
+    }
+    plan_step *step = add_step(p, kind, node->outputs.count ? node->outputs.at[0] : NULL, tosart_op_name(node->op));
+    step->call = call;
+    if (kind == STEP_REFERENCE && step->tensor) {
+        step->operations = ir_operations(node);
+        complete(p);
+    }
+}
+
+static void emit_indexed(planner *p, const ir_node *node) {
+    const ir_tensor *result = node->outputs.at[0];
+    bool gather = node->op == TOSART_OP_GATHER;
+    plan_indexed operands = {.values = dense_view_of(p, node->inputs.at[gather ? 0 : 2])};
+    operands.indices = dense_view_of(p, node->inputs.at[1]);
+    plan_view output = new_buffer(p, result);
+    set_view(p, result, output);
+    if (!gather)
+        emit_view_copy(p, result, view_of(p, node->inputs.at[0]), output);
+    plan_step *step = add_step(p, gather ? STEP_GATHER : STEP_SCATTER, result, tosart_op_name(node->op));
+    step->indexed = operands;
+    step->output = output;
+    complete(p);
+}
+
+/* A read takes a copy, since the variable may be written while the value is still needed. */
+static void emit_variable_access(planner *p, const ir_node *node) {
+    const ir_tensor *output = node->outputs.at[0];
+    if (node->op == TOSART_OP_VARIABLE_READ)
+        set_view(p, output, new_buffer(p, output));
+    emit_view_copy(p, output, view_of(p, node->inputs.at[0]), view_of(p, output));
+}
+
+static bool awaits_epilogue(const planner *p, const ir_tensor *result) {
+    const group *readers = state_of(p, result)->readers;
+    return readers && readers->source == result;
+}
+
+static void emit_tuned(planner *p, const ir_node *node) {
+    const ir_tensor *output = node->outputs.at[0];
+    const tensor_state *state = state_of(p, output);
+    if (p->options->strict && !node->is_proved && range_has_requirements(node))
+        emit_call(p, node, STEP_GUARD);
+    if (state->member_of) {
+        if (state->member_of->nodes.at[0] == node)
+            emit_group(p, state->member_of);
+    } else if (state->core) {
+        if (state->core->result == output && !awaits_epilogue(p, output))
+            emit_core(p, state->core, NULL, NULL);
+    } else if (ir_op(node->op)->family == FAMILY_LAYOUT) {
+        emit_layout(p, node);
+    } else {
+        emit_indexed(p, node);
+    }
+}
+
+void emit_block(planner *p, const ir_block *block) {
+    const ir_block *outer = p->block;
+    p->block = block;
+    fuse_block(p, block);
+    place_results(p, block);
+    for (int n = 0; n < block->nodes.count; n++) {
+        const ir_node *node = block->nodes.at[n];
+        if (ir_block_count(node))
+            emit_control(p, node);
+        else if (ir_op(node->op)->family == FAMILY_DATA)
+            emit_variable_access(p, node);
+        else if (node->outputs.count && state_of(p, node->outputs.at[0])->tuned)
+            emit_tuned(p, node);
+        else
+            emit_call(p, node, STEP_REFERENCE);
+    }
+    p->block = outer;
+}
+
+static plan_view *give_buffers(planner *p, const ir_tensors *tensors) {
+    plan_view *views = NEW_ARRAY(p->memory, plan_view, tensors->count);
+    for (int i = 0; i < tensors->count; i++) {
+        if (!ir_is_constant(tensors->at[i]))
+            set_view(p, tensors->at[i], new_buffer(p, tensors->at[i]));
+        views[i] = view_of(p, tensors->at[i]);
+    }
+    return views;
+}
+
+static tosart_status build_plan(void *argument, tosart_error *error) {
+    (void)error;
+    planner *p = argument;
+    const ir_graph *graph = p->graph;
+    const ir_block *main = graph->main;
+    const int *uses = ir_count_uses(p->scratch, graph);
+    p->tensors = NEW_ARRAY(p->scratch, tensor_state, graph->tensors.count);
+    for (int id = 0; id < graph->tensors.count; id++)
+        p->tensors[id].uses = uses[id];
+    p->plan = NEW(p->memory, plan);
+    *p->plan = (plan){.graph = graph, .strict = p->options->strict};
+    p->plan->inputs = give_buffers(p, &main->inputs);
+    p->plan->variables = give_buffers(p, &graph->variables);
+    p->block = main;
+    emit_block(p, main);
+    p->plan->outputs = NEW_ARRAY(p->memory, plan_view, main->outputs.count);
+    for (int i = 0; i < main->outputs.count; i++)
+        p->plan->outputs[i] = dense_view_of(p, main->outputs.at[i]);
+    find_lifetimes(p);
+    plan_assign_offsets(p->plan, p->scratch);
+    return TOSART_OK;
+}
+
+tosart_status plan_create(ir_graph *graph, const plan_options *options, plan **result, tosart_error *error) {
+    arena scratch = {.limit = graph->memory.limit};
+    planner p = {.graph = graph, .options = options, .memory = &graph->memory, .scratch = &scratch};
+    tosart_status status = arena_guard(build_plan, &p, error);
+    arena_release(&scratch);
+    *result = p.plan;
+    return status;
+}

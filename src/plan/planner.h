@@ -1,0 +1,92 @@
+/* The planner's working state, shared by its files.
+ *
+ * Each block is planned in two sweeps. Backwards, fusion.c decides which nodes share a step and placement.c decides
+ * where results should land. Forwards, each node that is not fused into a later one emits its steps. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Elementwise nodes, reshapes and row reductions that become one expression, which stores only its last result. */
+typedef struct group {
+    ir_nodes nodes;     /* latest first */
+    int64_t count;      /* elements in the domain */
+    int64_t row_length; /* 0 unless some value is per row */
+    int value_bound;    /* no fewer than the expression's values */
+    ir_tensor *source;  /* a core's result that it may take as an epilogue */
+} group;
+
+/* A contraction, pool, reduction or resize, with the RESCALE and CLAMP that its kernel finishes with. */
+typedef struct core {
+    const ir_node *node, *rescale, *clamp;
+    ir_tensor *result;
+} core;
+
+typedef struct tensor_state {
+    int uses;
+    const ir_block *block; /* that computes it */
+    bool tuned;            /* its producer is not left to the reference interpreter */
+    bool stored;           /* must exist in memory: something that does not fuse reads it */
+    group *readers;        /* the one group that holds all its readers seen so far */
+    group *member_of;
+    core *core;         /* that computes it, as its result or on the way there */
+    int64_t row_length; /* nonzero if it holds one value for each row of so many elements */
+    int value;          /* its index, plus 1, in the expression being built */
+    plan_view *home;    /* where its producer should write it, if that can */
+    plan_view *view;    /* where it is */
+} tensor_state;
+
+typedef struct planner {
+    plan *plan;
+    ir_graph *graph;
+    const plan_options *options;
+    arena *memory, *scratch;
+    const ir_block *block;
+    tensor_state *tensors;
+} planner;
+
+static inline tensor_state *state_of(const planner *p, const ir_tensor *tensor) {
+    return &p->tensors[tensor->id];
+}
+
+/* operands.c */
+
+/* A dense view, of the tensor's shape, of a new arena buffer. A tensor that views cannot describe is seen flat. */
+plan_view new_buffer(planner *p, const ir_tensor *tensor);
+plan_view new_temporary(planner *p, const ir_tensor *tensor, tosart_type type, int rank, const int64_t *dims);
+plan_view constant_view(planner *p, const ir_tensor *tensor);
+void set_view(planner *p, const ir_tensor *tensor, plan_view view);
+plan_view view_of(planner *p, const ir_tensor *tensor);
+/* These two copy the tensor if they must: to be dense, or to have a last stride of 1. */
+plan_view dense_view_of(planner *p, const ir_tensor *tensor);
+plan_view row_view_of(planner *p, const ir_tensor *tensor);
+/* Where a step should write the tensor, in the given shape, with a last stride of 1. */
+plan_view destination(planner *p, const ir_tensor *tensor, int rank, const int64_t *dims);
+
+/* The step is valid until the next is added. */
+plan_step *add_step(planner *p, step_kind kind, const ir_tensor *tensor, const char *operators);
+/* Records that the latest step completes its tensor. */
+void complete(planner *p);
+void emit_view_copy(planner *p, const ir_tensor *tensor, plan_view source, plan_view target);
+
+/* fusion.c and placement.c */
+void fuse_block(planner *p, const ir_block *block);
+void place_results(planner *p, const ir_block *block);
+/* The part of a CONCAT's or PAD's result that one input fills. `*start` runs along CONCAT's axis. */
+plan_view part_for_input(const ir_node *node, int input, plan_view whole, int64_t *start);
+
+/* Each of the emit_*.c files. */
+void emit_block(planner *p, const ir_block *block);
+void emit_group(planner *p, const group *members);
+/* With an epilogue, the result is that of `members`. */
+void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, const group *members);
+bool core_takes_epilogue(const core *kernel);
+/* The size of the last axis of the core's step. */
+int64_t core_columns(const core *kernel);
+void emit_layout(planner *p, const ir_node *node);
+void emit_control(planner *p, const ir_node *node);
+
+/* Such as "RESCALE+ADD+RESCALE", after `first` if that is not NULL; adds the nodes' arithmetic to `*operations`. */
+const char *describe_group(planner *p, const char *first, const group *members, double *operations);
+
+/* memory.c */
+void find_lifetimes(planner *p);

@@ -1,0 +1,97 @@
+/* What every back end asks of a step. */
+#include "base/numbers.h"
+#include "plan/backend.h"
+#include "reference/reference.h"
+#include "verify/ranges.h"
+
+void plan_visit_views(const plan_step *step, void (*visit)(void *, const plan_view *, bool), void *user) {
+    switch (step->kind) {
+    case STEP_MAP:
+        break;
+    case STEP_COPY:
+        visit(user, &step->source, false);
+        break;
+    case STEP_CONVOLUTION:
+    case STEP_DEPTHWISE:
+    case STEP_MATMUL:
+        visit(user, &step->contraction.input, false);
+        visit(user, &step->contraction.weights, false);
+        if (step->contraction.bias.rank)
+            visit(user, &step->contraction.bias, false);
+        break;
+    case STEP_POOL:
+        visit(user, &step->pool.input, false);
+        break;
+    case STEP_REDUCE:
+        visit(user, &step->reduce.input, false);
+        break;
+    case STEP_RESIZE:
+        visit(user, &step->resize.input, false);
+        break;
+    case STEP_GATHER:
+    case STEP_SCATTER:
+        visit(user, &step->indexed.values, false);
+        visit(user, &step->indexed.indices, false);
+        break;
+    case STEP_REFERENCE:
+    case STEP_GUARD:
+        for (int i = 0; i < step->call.node->inputs.count; i++)
+            visit(user, &step->call.inputs[i], false);
+        for (int i = 0; i < step->call.node->outputs.count; i++)
+            visit(user, &step->call.outputs[i], true);
+        return;
+    case STEP_JUMP:
+        if (step->jump.condition.rank)
+            visit(user, &step->jump.condition, false);
+        return;
+    }
+    const plan_expression *expression = step->expression;
+    for (int i = 0; expression && i < expression->values.count; i++)
+        if (expression->values.at[i].kind == VALUE_LOAD)
+            visit(user, expression->values.at[i].view, false);
+    visit(user, expression ? &expression->output : &step->output, true);
+}
+
+/* The scratch memory starts with the lists of operands. */
+static size_t operand_list_bytes(const ir_node *node) {
+    return (size_t)round_up((node->inputs.count + node->outputs.count) * (int64_t)sizeof(void *), CACHE_LINE);
+}
+
+size_t plan_call_scratch_bytes(const plan_step *step) {
+    return operand_list_bytes(step->call.node) + reference_scratch_bytes(step->call.node);
+}
+
+static void *address_of(uint8_t *const *buffers, const plan_view *view) {
+    return buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
+}
+
+static bool ranges_suffice(const ir_node *node, const void *const *inputs) {
+    value_range ranges[RANGE_INPUTS], result;
+    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
+        ranges[i] = range_of_data(node->inputs.at[i], inputs[i]);
+    return range_proves(node, ranges, &result);
+}
+
+tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
+                            tosart_error *error) {
+    const ir_node *node = step->call.node;
+    const void **inputs = scratch;
+    void **outputs = (void **)scratch + node->inputs.count;
+    for (int i = 0; i < node->inputs.count; i++)
+        inputs[i] = address_of(buffers, &step->call.inputs[i]);
+    for (int i = 0; i < node->outputs.count; i++)
+        outputs[i] = address_of(buffers, &step->call.outputs[i]);
+    if (step->kind == STEP_GUARD && ranges_suffice(node, inputs))
+        return TOSART_OK;
+    return reference_evaluate(node, inputs, outputs, (char *)scratch + operand_list_bytes(node), planned->strict,
+                              error);
+}
+
+tosart_step_info backend_describe_step(const plan_step *step, const char *kernel) {
+    return (tosart_step_info){
+        .operators = step->operators,
+        .kernel = kernel,
+        .output = step->tensor ? ir_describe(step->tensor) : (tosart_tensor_info){.name = "", .location = ""},
+        .operations = step->operations,
+    };
+}

@@ -1,0 +1,71 @@
+#include "plan/tuned.h"
+
+#include "ir/queries.h"
+#include "plan/view.h"
+
+static bool fits_lane(tosart_type type) {
+    switch (type) {
+    case TOSART_BOOL:
+    case TOSART_INT8:
+    case TOSART_INT16:
+    case TOSART_INT32:
+    case TOSART_FP32:
+    case TOSART_FP16:
+    case TOSART_BF16:
+    case TOSART_FP8E4M3:
+    case TOSART_FP8E5M2:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output) {
+    switch (ir_op(op)->family) {
+    case FAMILY_ELEMENTWISE:
+    case FAMILY_REDUCTION:
+        return fits_lane(input) && fits_lane(output);
+    case FAMILY_CONTRACTION:
+    case FAMILY_WINDOW:
+        return fits_lane(input);
+    case FAMILY_CONTROL:
+        return op != TOSART_OP_CUSTOM;
+    case FAMILY_OTHER:
+        return op == TOSART_OP_GATHER || op == TOSART_OP_SCATTER || (op == TOSART_OP_RESIZE && fits_lane(input));
+    default:
+        return true;
+    }
+}
+
+/* Narrow floats have been widened by now, and variants lowered, wherever that was possible. */
+static bool has_kernel_types(const ir_node *node) {
+    tosart_type input = node->inputs.at[0]->type;
+    switch (node->op) {
+    case TOSART_OP_GATHER:
+    case TOSART_OP_SCATTER:
+        return node->inputs.at[1]->type == TOSART_INT32;
+    case TOSART_OP_MATMUL_T:
+        return false;
+    case TOSART_OP_MATMUL:
+        if (node->inputs.at[0]->rank != 3 || node->inputs.at[1]->rank != 3)
+            return false;
+        break;
+    default:
+        break;
+    }
+    ir_family family = ir_op(node->op)->family;
+    if (family == FAMILY_CONTRACTION && type_is_float(input) && node->inputs.at[1]->type != TOSART_FP32)
+        return false;
+    if (family == FAMILY_CONTRACTION || family == FAMILY_WINDOW || node->op == TOSART_OP_RESIZE)
+        return input == TOSART_INT8 || input == TOSART_INT16 || input == TOSART_FP32;
+    return true;
+}
+
+bool plan_node_is_tuned(const ir_node *node) {
+    if (!node->inputs.count || !node->outputs.count || !ir_has_plain_operands(node, VIEW_MAX_RANK))
+        return false;
+    tosart_type input = node->inputs.at[node->op == TOSART_OP_SELECT]->type;
+    /* A copy reads PAD's value wherever it is. */
+    return plan_is_tuned(node->op, input, node->outputs.at[0]->type) && has_kernel_types(node) &&
+           (ir_has_constant_parameters(node) || node->op == TOSART_OP_PAD);
+}

@@ -66,7 +66,7 @@ const void *cpu_pack_weights(cpu_builder *builder, const plan_view *weights, con
     cpu_program *program = builder->program;
     const plan_buffer *source = &builder->plan->buffers.at[weights->buffer];
     const void *packed;
-    if (source->tensor->origin) {
+    if (layout && source->tensor->origin) {
         tosart_error error;
         const char *key = weight_key(builder, weights, source->tensor->origin, layout, bytes);
         packed = weight_store_get(program->weights, key, bytes, pack, argument, &error);
@@ -94,6 +94,16 @@ static void build_call(cpu_builder *builder, const plan_step *step) {
 static void build_jump(cpu_builder *builder, const plan_step *step) {
     (void)step;
     builder->program->current->kernel = "jump";
+}
+
+/* The depthwise kernels add int16 by int8 products in 32 bits. */
+static bool accepts(const void *user, const ir_node *node) {
+    (void)user;
+    if (node->op != TOSART_OP_DEPTHWISE_CONV2D || node->inputs.at[0]->type != TOSART_INT16)
+        return true;
+    const ir_tensor *weights = node->inputs.at[1];
+    return type_bits(weights->type) <= 8 &&
+           weights->dims[0] * weights->dims[1] <= INT32_MAX / (2 * INT8_MIN * INT16_MIN);
 }
 
 static void build_steps(cpu_builder *builder) {
@@ -146,7 +156,7 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     program->weights = weights;
     cpu_builder builder = {.memory = &graph->memory, .threads = program->threads, .program = program};
     TRY(isa_choose(&builder.isa, error));
-    TRY(plan_create(graph, &(plan_options){.strict = options->strict}, &program->plan, error));
+    TRY(plan_create(graph, &(plan_options){.strict = options->strict, .accepts = accepts}, &program->plan, error));
     builder.plan = program->plan;
     program->steps = NEW_ARRAY(builder.memory, cpu_step, builder.plan->steps.count);
     program->constants = NEW_ARRAY(builder.memory, const void *, builder.plan->buffers.count);

@@ -61,7 +61,7 @@ static inline void *cpu_resolve(const cpu_thread *thread, cpu_address address) {
 
 /* Packed constant weights: `bytes` of zeroed, aligned memory with slack, filled by `pack`, which may not allocate.
  * Programs of one model share them: `pack` runs only if no program has packed the same view with the same `layout`,
- * a text that names everything else that the packed bytes depend on. */
+ * a text that names everything else that the packed bytes depend on. With NULL they are not shared. */
 const void *cpu_pack_weights(cpu_builder *builder, const plan_view *weights, const char *layout, size_t bytes,
                              void (*pack)(const void *argument, void *packed), const void *argument);
 

@@ -1,0 +1,103 @@
+/* Packing for depthwise convolution, and its float form. */
+#include "cpu/depthwise.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+static void pack_channels(const depthwise_job *job, const char *weights, const char *bias, int32_t *packed,
+                          int64_t begin, int64_t end) {
+    const plan_contraction *c = job->contraction;
+    int64_t weight_step = c->weights.strides[2] * (int64_t)tosart_type_size(c->weights.type);
+    int64_t bias_step = c->bias.strides[0] * (int64_t)tosart_type_size(c->bias.type);
+    for (int64_t channel = begin; channel < end; channel++) {
+        int64_t lane = channel % job->lanes;
+        job->pack_channel(job, weights + channel * weight_step, bias + channel * bias_step,
+                          packed + (channel - lane) * (1 + job->taps) + lane);
+    }
+}
+
+static void pack_for_run(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    const depthwise_job *job = state;
+    pack_channels(job, cpu_resolve(thread, job->weights), cpu_resolve(thread, job->bias), thread->shared, begin, end);
+}
+
+typedef struct constants {
+    const depthwise_job *job;
+    const void *weights, *bias;
+} constants;
+
+static void pack_once(const void *argument, void *packed) {
+    const constants *given = argument;
+    pack_channels(given->job, given->weights, given->bias, packed, 0, given->job->window.channels);
+}
+
+void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout) {
+    const plan_contraction *c = job->contraction;
+    int64_t channels = job->window.channels;
+    size_t bytes = (size_t)(round_up(channels, job->lanes) * (1 + job->taps)) * sizeof(int32_t);
+    constants given = {job, plan_constant(builder->plan, &c->weights), plan_constant(builder->plan, &c->bias)};
+    if (given.weights && given.bias) {
+        /* The bias is packed too, so the bytes can be shared only if it can. */
+        int origin = builder->plan->buffers.at[c->bias.buffer].tensor->origin;
+        layout = arena_printf(builder->memory, "depthwise %s %d %lld %lld", layout, origin, (long long)c->bias.offset,
+                              (long long)c->bias.strides[0]);
+        job->packed = cpu_pack_weights(builder, &c->weights, origin ? layout : NULL, bytes, pack_once, &given);
+        return;
+    }
+    job->weights = cpu_locate_exactly(builder, &c->weights);
+    job->bias = cpu_locate_exactly(builder, &c->bias);
+    cpu_reserve_shared(builder, bytes);
+    cpu_add_job(builder, (cpu_job){.run = pack_for_run,
+                                   .state = job,
+                                   .items = channels,
+                                   .cycles = 10.0 * (double)(channels * job->taps)});
+}
+
+typedef struct float_job {
+    depthwise_job job;
+    depthwise_floats filter;
+    depthwise_float_function *kernel;
+} float_job;
+
+static void pack_floats(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed) {
+    const plan_view *view = &job->contraction->weights;
+    memcpy(packed, bias, sizeof(float));
+    for (int64_t y = 0; y < view->dims[0]; y++)
+        for (int64_t x = 0; x < view->dims[1]; x++)
+            memcpy(packed += job->lanes, (const char *)weights + 4 * (y * view->strides[0] + x * view->strides[1]),
+                   sizeof(float));
+}
+
+static void compute_floats(const window_job *window, const window_place *place, const window_run *run) {
+    const float_job *state = (const float_job *)window;
+    int64_t first_row;
+    window_rows rows = window_rows_at(window, place, &first_row);
+    state->kernel(&state->filter, (const float *)depthwise_weights(&state->job, place, run),
+                  first_row * window->columns.kernel, &rows, run);
+}
+
+static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    const window_kernels *kernels = PICK_PORTABLE(window_kernels, builder->isa);
+    float_job *state = NEW(builder->memory, float_job);
+    depthwise_job *job = &state->job;
+    *job = (depthwise_job){.contraction = c,
+                           .lanes = kernels->lanes,
+                           .taps = (int64_t)c->height.kernel * c->width.kernel,
+                           .pack_channel = pack_floats};
+    window_job_init(builder, &job->window, step, &c->input, c->height, c->width);
+    job->window.compute = compute_floats;
+    state->filter = (depthwise_floats){job->window.columns, job->taps, c->finish.low, c->finish.high};
+    state->kernel = kernels->choose_depthwise(&job->window.columns);
+    depthwise_pack(builder, job, "floats");
+    cpu_name_kernel(builder, "depthwise_f32");
+    window_job_add(builder, &job->window, (0.6 * (double)job->taps + 2) / kernels->lanes, 0);
+}
+
+void cpu_build_depthwise(cpu_builder *builder, const plan_step *step) {
+    if (step->contraction.input.type == TOSART_FP32)
+        build_float_depthwise(builder, step);
+    else
+        build_integer_depthwise(builder, step);
+}

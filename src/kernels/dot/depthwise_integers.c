@@ -1,0 +1,200 @@
+#include "kernels/dot.h"
+#include "kernels/rescale.h"
+#include "kernels/window.h"
+
+typedef enum staging_kind { STAGE_BYTES, STAGE_WIDENED, STAGE_WORDS } staging_kind;
+
+ALWAYS_INLINE vi32 pair_words(vi32 low, vi32 high) {
+    return (vi32)(((vu32)low & 0xffff) | (vu32)high << 16);
+}
+
+ALWAYS_INLINE vi32 pair_widened(const uint8_t *low, const uint8_t *high) {
+#if VECTOR_BYTES == 32
+    return (vi32)_mm256_cvtepi8_epi16(
+        _mm_unpacklo_epi8(_mm_loadu_si128((const void *)low), _mm_loadu_si128((const void *)high)));
+#else
+    return pair_words(vec_load_i8(low), vec_load_i8(high));
+#endif
+}
+
+#ifdef DOT_BYTES
+ALWAYS_INLINE vi32 gather_bytes(const uint8_t *const *taps, int64_t offset) {
+#ifdef VECTOR_NEON
+    uint8x16_t low = vzip1q_u8(vld1q_u8(taps[0] + offset), vld1q_u8(taps[1] + offset));
+    uint8x16_t high = vzip1q_u8(vld1q_u8(taps[2] + offset), vld1q_u8(taps[3] + offset));
+    return (vi32)vzip1q_u16((uint16x8_t)low, (uint16x8_t)high);
+#else
+    vu32 lanes = {0};
+    UNROLL
+    for (int j = 0; j < 4; j++)
+        lanes |= (vu32)vec_load_u8(taps[j] + offset) << 8 * j;
+    return (vi32)(lanes ^ 0x80808080);
+#endif
+}
+#endif
+
+ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
+    const depthwise_staging s = *shared;
+    const int depth = kind == STAGE_BYTES ? 4 : 2;
+    for (int64_t position = 0; position < s.positions; position++) {
+        const uint8_t *taps[DEPTHWISE_MAX_DEPTH];
+        UNROLL
+        for (int j = 0; j < depth; j++) {
+            int64_t pixel = s.pixels[position * depth + j];
+            taps[j] = pixel < 0 ? s.padding : s.row + pixel * s.pixel_stride;
+        }
+        uint8_t *staged = s.staged + position * VECTOR_BYTES;
+        for (int64_t c = 0; c < s.vectors * LANES; c += LANES, staged += s.vector_stride) {
+            if (kind == STAGE_WIDENED)
+                vec_store_i32(staged, pair_widened(taps[0] + c, taps[1] + c));
+            else if (kind == STAGE_WORDS)
+                vec_store_i32(staged, pair_words(vec_load_u16(taps[0] + 2 * c), vec_load_u16(taps[1] + 2 * c)));
+#ifdef DOT_BYTES
+            else
+                vec_store_i32(staged, gather_bytes(taps, c));
+#endif
+        }
+    }
+}
+
+ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, const int32_t *weights, int64_t offset,
+                              vi32 *sums) {
+    UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = vec_load_i32(weights);
+    int64_t tap = 0;
+    do {
+        const uint8_t *staged = s->taps[tap] + offset;
+        vi32 weight = vec_load_i32(weights += LANES);
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            vi32 input = vec_load_i32(staged + (int64_t)i * VECTOR_BYTES);
+#ifdef DOT_BYTES
+            if (bytes) {
+                sums[i] = dot_bytes(sums[i], (vi8)input, (vi8)weight);
+                continue;
+            }
+#endif
+            sums[i] = dot_words(sums[i], (vi16)input, (vi16)weight);
+        }
+    } while (++tap < s->tap_count);
+    (void)bytes;
+}
+
+/* Up to `count` pixels of a whole vector of channels, to int8. */
+ALWAYS_INLINE void finish_bytes(rescale_form form, int count, const rescale_parameters *parameters, int64_t channel,
+                                const vi32 *sums, uint8_t *output, int64_t stride, int64_t pixels) {
+    rescale_lanes scale = rescale_load(form, parameters, channel);
+    UNROLL
+    for (int i = 0; i < count; i += 4) {
+        vi8 results = rescale_finish_i8(
+            parameters, rescale_apply(form, &scale, sums[i]), rescale_apply(form, &scale, sums[i + 1]),
+            rescale_apply(form, &scale, sums[i + 2]), rescale_apply(form, &scale, sums[i + 3]));
+        UNROLL
+        for (int j = 0; j < 4; j++, output += stride)
+            if (i + j <= count - 4 || i + j < pixels)
+                vec_store_quarter(output, results, j);
+    }
+}
+
+ALWAYS_INLINE void sum_to_bytes(bool bytes, rescale_form form, const depthwise_sums *shared, const window_run *run,
+                                int64_t channels) {
+    const depthwise_sums s = *shared;
+    const rescale_parameters parameters = *s.rescale;
+    const int64_t stride = run->output_stride, pixels = run->pixels;
+    for (int64_t c = 0; c < channels; c += LANES) {
+        const int32_t *weights = s.weights + c * (1 + s.tap_count);
+        int64_t offset = c / LANES * s.vector_stride, x = 0;
+        vi32 sums[DEPTHWISE_PIXELS];
+        for (; x + 4 < pixels; x += DEPTHWISE_PIXELS) {
+            sum_pixels(bytes, DEPTHWISE_PIXELS, &s, weights, offset + x * VECTOR_BYTES, sums);
+            finish_bytes(form, DEPTHWISE_PIXELS, &parameters, run->channel + c, sums, run->output + x * stride + c,
+                         stride, pixels - x);
+        }
+        if (x < pixels) {
+            sum_pixels(bytes, 4, &s, weights, offset + x * VECTOR_BYTES, sums);
+            finish_bytes(form, 4, &parameters, run->channel + c, sums, run->output + x * stride + c, stride,
+                         pixels - x);
+        }
+    }
+}
+
+ALWAYS_INLINE void finish_any(rescale_form form, const depthwise_sums *s, const window_run *run, int64_t c, int64_t x,
+                              const vi32 *sums) {
+    int lanes = run->channels - c < LANES ? (int)(run->channels - c) : LANES;
+    rescale_lanes scale = s->rescale ? rescale_load(form, s->rescale, run->channel + c) : (rescale_lanes){0};
+    for (int i = 0; i < DEPTHWISE_PIXELS && x + i < run->pixels; i++) {
+        vi32 value = s->rescale ? rescale_finish_i32(s->rescale, rescale_apply(form, &scale, sums[i])) : sums[i];
+        uint8_t *output = run->output + (x + i) * run->output_stride;
+        if (s->type == TOSART_INT8)
+            vec_store_part_i8(output + c, value, lanes);
+        else if (s->type == TOSART_INT16 && lanes == LANES)
+            vec_store_half(output + 2 * c, (vi8)vec_narrow_i16(value, value), 0);
+        else if (s->type == TOSART_INT16)
+            vec_store_part_i16(output + 2 * c, value, lanes);
+        else
+            vec_store_part_i32(output + 4 * c, value, lanes);
+    }
+}
+
+ALWAYS_INLINE void sum_as(bool bytes, rescale_form form, const depthwise_sums *s, const window_run *run) {
+    int64_t whole = s->type == TOSART_INT8 ? run->channels / LANES * LANES : 0;
+    if (whole)
+        sum_to_bytes(bytes, form, s, run, whole);
+    for (int64_t c = whole; c < run->channels; c += LANES) {
+        for (int64_t x = 0; x < run->pixels; x += DEPTHWISE_PIXELS) {
+            vi32 sums[DEPTHWISE_PIXELS];
+            sum_pixels(bytes, DEPTHWISE_PIXELS, s, s->weights + c * (1 + s->tap_count),
+                       c / LANES * s->vector_stride + x * VECTOR_BYTES, sums);
+            finish_any(form, s, run, c, x, sums);
+        }
+    }
+}
+
+ALWAYS_INLINE void sum(bool bytes, const depthwise_sums *s, const window_run *run) {
+    switch (s->rescale ? s->rescale->form : RESCALE_SINGLE) {
+    case RESCALE_SINGLE:
+        sum_as(bytes, RESCALE_SINGLE, s, run);
+        break;
+    case RESCALE_DOUBLE_FLOORED:
+        sum_as(bytes, RESCALE_DOUBLE_FLOORED, s, run);
+        break;
+    case RESCALE_DOUBLE:
+        sum_as(bytes, RESCALE_DOUBLE, s, run);
+        break;
+    case RESCALE_ANY:
+        sum_as(bytes, RESCALE_ANY, s, run);
+        break;
+    }
+}
+
+static void stage_widened(const depthwise_staging *staging) {
+    stage(STAGE_WIDENED, staging);
+}
+
+static void stage_words(const depthwise_staging *staging) {
+    stage(STAGE_WORDS, staging);
+}
+
+static void sum_words(const depthwise_sums *sums, const window_run *run) {
+    sum(false, sums, run);
+}
+
+#ifdef DOT_BYTES
+static void stage_bytes(const depthwise_staging *staging) {
+    stage(STAGE_BYTES, staging);
+}
+
+static void sum_bytes(const depthwise_sums *sums, const window_run *run) {
+    sum(true, sums, run);
+}
+#endif
+
+const depthwise_integers FOR_ISA(depthwise_integers) = {
+    .lanes = LANES,
+#ifdef DOT_BYTES
+    .bytes = {"i8_dot4", 4, DOT_BYTES_UNSIGNED ? 128 : 0, stage_bytes, sum_bytes},
+#endif
+    .widened = {"i8_dot2", 2, 0, stage_widened, sum_words},
+    .words = {"i16_dot2", 2, 0, stage_words, sum_words},
+};

@@ -1,0 +1,7 @@
+/* The parts of this level's window_kernels. */
+#pragma once
+
+#include "kernels/window.h"
+
+depthwise_float_function *FOR_ISA(choose_depthwise)(const window_columns *columns);
+pool_kernel *FOR_ISA(choose_pool)(tosart_type type, bool average, bool ignore_nan);

@@ -1,0 +1,104 @@
+/* Kernels that keep channels apart: depthwise convolution, pooling and resizing. Each call computes a run of pixels of
+ * one output row, for a block of channels. Strides count bytes. */
+#pragma once
+
+#include "kernels/isa.h"
+#include "kernels/rescale_parameters.h"
+
+typedef struct window_run {
+    uint8_t *output;
+    int64_t output_stride;
+    int64_t x, pixels;
+    int64_t channel, channels;
+} window_run;
+
+/* Tap k of output x is at input pixel x * stride + k * dilation - pad. */
+typedef struct window_columns {
+    int64_t width, pixel_stride;
+    int64_t kernel, stride, dilation, pad;
+} window_columns;
+
+/* The rows of the window that are not padding. `first` is at pixel 0 and the run's first channel. */
+typedef struct window_rows {
+    const uint8_t *first;
+    int64_t count, stride;
+} window_rows;
+
+typedef struct depthwise_floats {
+    window_columns columns;
+    int64_t taps; /* weights are [vector of channels][1 + taps][lane], the bias first */
+    float low, high;
+} depthwise_floats;
+
+/* `weights` are those of the run's first channel; `first_tap` is where the rows begin in them. */
+typedef void depthwise_float_function(const depthwise_floats *filter, const float *weights, int64_t first_tap,
+                                      const window_rows *rows, const window_run *run);
+
+typedef struct pool_window {
+    window_columns columns;
+    int32_t input_zero_point, output_zero_point;
+} pool_window;
+
+typedef void pool_kernel(const pool_window *window, const window_rows *rows, const window_run *run);
+
+/* One output position along an axis: it lies `weight` of the way from `low` to `high`, out of the axis's unit. */
+typedef struct resize_tap {
+    int64_t low, high; /* in bytes */
+    int32_t weight;
+} resize_tap;
+
+typedef struct resize_row {
+    const uint8_t *image; /* at the run's first channel */
+    resize_tap y;
+    const resize_tap *x; /* of every output pixel */
+    int32_t y_unit, x_unit;
+} resize_row;
+
+typedef void resize_kernel(const resize_row *row, const window_run *run);
+
+typedef struct window_kernels {
+    int lanes;
+    depthwise_float_function *(*choose_depthwise)(const window_columns *columns);
+    pool_kernel *(*choose_pool)(tosart_type type, bool average, bool ignore_nan);
+    /* `type` is the input's: int8 gives int32, and int16 gives int48. */
+    resize_kernel *(*choose_bilinear)(tosart_type type);
+} window_kernels;
+
+DECLARE_PORTABLE(window_kernels, window_kernels);
+
+/* Integer depthwise convolution is in two parts. Staging puts `depth` neighbouring taps of one channel into each 32-bit
+ * lane, once for each input row. Every output is then a few dot products of staged vectors with weights. */
+enum { DEPTHWISE_MAX_DEPTH = 4, DEPTHWISE_PIXELS = 8 };
+
+typedef struct depthwise_staging {
+    const uint8_t *row; /* at the first channel */
+    const uint8_t *padding;
+    const int64_t *pixels; /* [position][depth]: an input pixel, or -1 for padding */
+    int64_t pixel_stride, positions, vectors;
+    uint8_t *staged; /* [vector][position] */
+    int64_t vector_stride;
+} depthwise_staging;
+
+typedef struct depthwise_sums {
+    const uint8_t *const *taps; /* for each dot product, the first pixel's staged vector */
+    int64_t tap_count, vector_stride;
+    const int32_t *weights;            /* of the run's first channel: [vector][1 + tap_count][lane], the bias first */
+    const rescale_parameters *rescale; /* NULL for raw int32 sums */
+    tosart_type type;
+} depthwise_sums;
+
+typedef struct depthwise_method {
+    const char *name;
+    int depth;                                       /* 2 for int16 operands, 4 for int8 */
+    int32_t input_lift;                              /* what staging adds to each input */
+    void (*stage)(const depthwise_staging *staging); /* NULL if the level has no such method */
+    /* Reads staged vectors up to a multiple of DEPTHWISE_PIXELS. */
+    void (*sum)(const depthwise_sums *sums, const window_run *run);
+} depthwise_method;
+
+typedef struct depthwise_integers {
+    int lanes;
+    depthwise_method bytes, widened, words; /* for int8, for int8 with wider weights, and for int16 */
+} depthwise_integers;
+
+DECLARE_DOT(depthwise_integers, depthwise_integers);

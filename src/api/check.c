@@ -1,7 +1,7 @@
 /* tosart_context_check: a run beside the reference interpreter. */
-#include <math.h>
 #include <string.h>
 
+#include "api/compare.h"
 #include "api/program.h"
 #include "reference/reference.h"
 
@@ -15,18 +15,6 @@ typedef struct checker {
     void **expected_outputs;
     double tolerance;
 } checker;
-
-/* Rounding errors carry through a graph, so its narrowest float type sets the tolerance for all of it. */
-static double tolerance_for(const ir_graph *graph) {
-    double tolerance = 1e-4;
-    for (int id = 0; id < graph->tensors.count; id++) {
-        const ir_tensor *tensor = graph->tensors.at[id];
-        bool computed = tensor->producer && type_is_float(tensor->type);
-        if (computed && type_bits(tensor->type) < 32)
-            tolerance = fmax(tolerance, tensor->type == TOSART_FP16 ? 2e-2 : tensor->type == TOSART_BF16 ? 1e-1 : 0.3);
-    }
-    return tolerance;
-}
 
 static void **allocate_like(checker *check, const ir_tensors *tensors) {
     void **buffers = NEW_ARRAY(&check->memory, void *, tensors->count);
@@ -45,40 +33,6 @@ static tosart_status interpret(checker *check, const ir_graph *graph, void *cons
     return reference_run(*interpreter, &options, check->run.inputs, outputs, error);
 }
 
-static int64_t offset_of(const plan_view *view, int64_t index) {
-    int64_t offset = view->offset;
-    for (int axis = view->rank - 1; axis > 0; axis--) {
-        offset += index % view->dims[axis] * view->strides[axis];
-        index /= view->dims[axis];
-    }
-    return offset + index * view->strides[0];
-}
-
-static tosart_status compare(const checker *check, const plan_view *view, const void *actual, const void *expected,
-                             tosart_error *error) {
-    tosart_type type = view->type;
-    bool floats = type_is_float(type) || type == TOSART_MXINT8;
-    int64_t count = view_count(view);
-    double largest = 0;
-    for (int64_t i = 0; floats && i < count; i++)
-        if (isfinite(load_float(type, expected, i)))
-            largest = fmax(largest, fabs(load_float(type, expected, i)));
-    for (int64_t i = 0; i < count; i++) {
-        if (floats) {
-            double got = load_float(type, actual, offset_of(view, i)), wanted = load_float(type, expected, i);
-            if (got != wanted && !(isnan(got) && isnan(wanted)) && !(fabs(got - wanted) <= check->tolerance * largest))
-                return fail(error, TOSART_MISMATCH, "element %lld is %.9g, but the reference interpreter gives %.9g",
-                            (long long)i, got, wanted);
-        } else {
-            long long got = load_int(type, actual, offset_of(view, i)), wanted = load_int(type, expected, i);
-            if (got != wanted)
-                return fail(error, TOSART_MISMATCH, "element %lld is %lld, but the reference interpreter gives %lld",
-                            (long long)i, got, wanted);
-        }
-    }
-    return TOSART_OK;
-}
-
 static tosart_status check_step(void *user, const plan_step *step, const void *buffer, tosart_error *error) {
     checker *check = user;
     const tosart_program *program = check->context->program;
@@ -92,23 +46,23 @@ static tosart_status check_step(void *user, const plan_step *step, const void *b
                           &check->optimised, error));
         expected = reference_storage(check->optimised, step->tensor);
     }
-    return within(error, compare(check, &step->result, buffer, expected, error), "step %.120s, tensor '%s' %s",
-                  step->operators, step->tensor->name, ir_spell(step->tensor).text);
+    return within(error, compare_view(&step->result, buffer, expected, check->tolerance, error),
+                  "step %.120s, tensor '%s' %s", step->operators, step->tensor->name, ir_spell(step->tensor).text);
 }
 
 static tosart_status check_output(const checker *check, int index, tosart_error *error) {
     const ir_tensor *output = check->context->program->original->main->outputs.at[index];
-    plan_view view = output->block_size ? view_dense(0, TOSART_INT8, 1, (int64_t[]){ir_bytes(output)})
-                                        : view_dense(0, output->type, 1, (int64_t[]){ir_count(output)});
-    return within(error, compare(check, &view, check->run.outputs[index], check->expected_outputs[index], error),
-                  "output %d, tensor '%s' %s", index, output->name, ir_spell(output).text);
+    return within(
+        error,
+        compare_tensors(output, check->run.outputs[index], check->expected_outputs[index], check->tolerance, error),
+        "output %d, tensor '%s' %s", index, output->name, ir_spell(output).text);
 }
 
 static tosart_status check_run(void *argument, tosart_error *error) {
     checker *check = argument;
     const tosart_program *program = check->context->program;
     const ir_graph *original = program->original;
-    check->tolerance = tolerance_for(original);
+    check->tolerance = float_tolerance(original);
     check->variables = allocate_like(check, &original->variables);
     for (int i = 0; i < original->variables.count; i++)
         TRY(program->device->read_variable(check->context->state, i, check->variables[i], error));

@@ -1,0 +1,180 @@
+/* Checks every kernel against the reference interpreter, at every level that this processor has, or times it. */
+#include <argp.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/compare.h"
+#include "base/names.h"
+#include "base/numbers.h"
+#include "kernels/cases.h"
+#include "kernels/guarded_run.h"
+#include "kernels/isa.h"
+
+static const kernel_case *const families[] = {window_cases};
+
+typedef struct kernel_record {
+    const char *name;
+    int runs;
+    double operations, seconds;
+} kernel_record;
+
+typedef struct harness {
+    long seed, seeds;
+    bool time;
+    const char *only, *level;
+    arena memory;
+    name_map by_name;
+    LIST(kernel_record *) records;
+    int passed, failed;
+} harness;
+
+static void must(tosart_status status, const tosart_error *error) {
+    if (status != TOSART_OK) {
+        printf("%s\n", error->message);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void **allocate_outputs(test_graph *g) {
+    const ir_tensors *outputs = &g->graph->main->outputs;
+    void **buffers = NEW_ARRAY(&g->graph->memory, void *, outputs->count);
+    for (int i = 0; i < outputs->count; i++)
+        buffers[i] = arena_buffer(&g->graph->memory, (size_t)ir_bytes(outputs->at[i]));
+    return buffers;
+}
+
+/* `seconds` gets each step's best time. */
+static void run_program(test_graph *g, tosart_program *program, int runs, void *const *outputs, double *seconds) {
+    tosart_error error;
+    tosart_context *context;
+    must(tosart_context_create(program, 1, &context, &error), &error);
+    size_t steps = tosart_program_describe(program).step_count;
+    for (int run = 0; run < runs; run++) {
+        double *times = NEW_ARRAY(&g->graph->memory, double, steps);
+        must(tosart_context_profile(context, (const void *const *)g->inputs.at, outputs, times, &error), &error);
+        for (size_t s = 0; s < steps && seconds; s++)
+            seconds[s] = run ? fmin(seconds[s], times[s]) : times[s];
+    }
+    tosart_context_release(context);
+}
+
+static void record_kernels(harness *h, const tosart_program *program, const char *level, const double *seconds) {
+    for (size_t s = 0; s < tosart_program_describe(program).step_count; s++) {
+        tosart_step_info step = tosart_program_step(program, s);
+        const char *name = arena_printf(&h->memory, "%-9s %s", level, step.kernel);
+        kernel_record *record = names_find(&h->by_name, name);
+        if (!record) {
+            record = NEW(&h->memory, kernel_record);
+            record->name = name;
+            names_put(&h->memory, &h->by_name, name, record);
+            PUSH(&h->memory, h->records, record);
+        }
+        record->runs++;
+        record->operations += step.operations ? step.operations : (double)step.output.bytes;
+        record->seconds += seconds[s];
+    }
+}
+
+static const char *check_program(test_graph *g, const tosart_program *program, void *const *expected,
+                                 tosart_error *error) {
+    void **outputs = allocate_outputs(g);
+    const char *problem = guarded_run(program, g->random, g->inputs.at, outputs);
+    for (int i = 0; i < g->graph->main->outputs.count && !problem; i++)
+        if (compare_tensors(program->original->main->outputs.at[i], outputs[i], expected[i],
+                            float_tolerance(program->original), error))
+            problem = error->message;
+    return problem;
+}
+
+static void run_case(harness *h, const kernel_case *test, long seed) {
+    random_source random = {(uint64_t)seed};
+    test_graph g = graph_begin(&random);
+    g.graph->name = arena_printf(&g.graph->memory, "%s --seed %ld", test->name, seed);
+    test->build(&g, h->time);
+    tosart_error error;
+    tosart_program *program;
+    void **expected = allocate_outputs(&g);
+    if (!h->time) {
+        must(tosart_program_create(g.model, &(tosart_program_options){.device = "reference"}, &program, &error),
+             &error);
+        run_program(&g, program, 1, expected, NULL);
+        tosart_program_release(program);
+    }
+    for (isa_level level = 0; level < ISA_COUNT; level++) {
+        if (!isa_available(level) || (h->level && strcmp(h->level, isa_name(level)) != 0))
+            continue;
+        setenv("TOSART_ISA", isa_name(level), 1);
+        must(tosart_program_create(g.model, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)},
+                                   &program, &error),
+             &error);
+        size_t steps = tosart_program_describe(program).step_count;
+        double *seconds = NEW_ARRAY(&g.graph->memory, double, steps);
+        const char *problem = NULL;
+        if (h->time)
+            run_program(&g, program, 5, expected, seconds);
+        else
+            problem = check_program(&g, program, expected, &error);
+        if (problem)
+            printf("FAILED %s --isa %s: %s\n", g.graph->name, isa_name(level), problem);
+        for (size_t s = 0; s < steps && problem; s++)
+            printf("    %s: %s\n", tosart_program_step(program, s).kernel, tosart_program_step(program, s).operators);
+        *(problem ? &h->failed : &h->passed) += 1;
+        record_kernels(h, program, isa_name(level), seconds);
+        tosart_program_release(program);
+    }
+    tosart_model_release(g.model);
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp((*(kernel_record *const *)a)->name, (*(kernel_record *const *)b)->name);
+}
+
+static void report(const harness *h) {
+    if (h->records.count)
+        qsort(h->records.at, (size_t)h->records.count, sizeof(kernel_record *), by_name);
+    for (int i = 0; i < h->records.count; i++) {
+        const kernel_record *record = h->records.at[i];
+        if (h->time)
+            printf("%-56s %9.2f GOP/s (GB/s for copies)\n", record->name, record->operations / record->seconds / 1e9);
+        else
+            printf("%-56s %6d steps\n", record->name, record->runs);
+    }
+    if (!h->time)
+        printf("%d passed, %d failed\n", h->passed, h->failed);
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    harness *h = state->input;
+    if (key == 's' || key == 'n')
+        *(key == 's' ? &h->seed : &h->seeds) = strtol(text, NULL, 10);
+    else if (key == 't')
+        h->time = true;
+    else if (key == 'i' || key == ARGP_KEY_ARG)
+        *(key == 'i' ? &h->level : &h->only) = text;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    static const struct argp_option options[] = {
+        {"seed", 's', "N", 0, "The first seed", 0},
+        {"seeds", 'n', "N", 0, "How many graphs to build for each case", 0},
+        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level", 0},
+        {"time", 't', 0, 0, "Time the kernels instead of checking them", 0},
+        {0},
+    };
+    harness h = {.seed = 1};
+    argp_parse(&(struct argp){.options = options, .parser = parse, .args_doc = "[CASE]"}, argc, argv, 0, NULL, &h);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    long seeds = h.seeds ? h.seeds : h.time ? 20 : 200;
+    for (int family = 0; family < COUNT_OF(families); family++)
+        for (const kernel_case *test = families[family]; test->name; test++)
+            for (long i = 0; i < seeds && (!h.only || strstr(test->name, h.only)); i++)
+                run_case(&h, test, h.seed + i);
+    report(&h);
+    arena_release(&h.memory);
+    return h.failed || !h.passed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -6,6 +6,9 @@
 #define COMMANDS(ROW) \
     ROW(run_command, "run", "Run a model on arrays") \
     ROW(bench_command, "bench", "Time a model, or each of its steps") \
+    ROW(inspect_command, "inspect", "Show what a model holds") \
+    ROW(compare_command, "compare", "Compare two arrays, or two folders of them") \
+    ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
     /* end of the list */
 /* clang-format on */
 

@@ -1,14 +1,18 @@
 #include "arrays/summary.h"
 #include "commands.h"
+#include "common/json.h"
 #include "common/output.h"
 #include "common/report.h"
 #include "session/session.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define SHOWN_VALUES 16
+#define MAX_FILE_STEM 200
 
 typedef struct result {
     tosart_tensor_info tensor;
@@ -29,7 +33,7 @@ typedef struct run {
     pthread_mutex_t lock;
 } run;
 
-enum { KEY_CHECK = 256, KEY_BATCH };
+enum { KEY_CHECK = 256, KEY_BATCH, KEY_TENSORS };
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     run *self = state->input;
@@ -46,9 +50,48 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case KEY_BATCH:
         self->job.batch = true;
         return 0;
+    case KEY_TENSORS:
+        text_list_add(&self->job.tensor_patterns, text);
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
+}
+
+/* Other bytes than these become %XX, so that no two names share a file and none leaves the folder. */
+static char *tensor_path(const char *folder, const char *name, size_t index) {
+    char stem[MAX_FILE_STEM + 32], *end = stem;
+    for (; *name && end < stem + MAX_FILE_STEM; name++) {
+        unsigned char byte = (unsigned char)*name;
+        end += sprintf(end, isalnum(byte) || strchr("._-", byte) ? "%c" : "%%%02X", byte);
+    }
+    sprintf(end, *name ? "~%zu" : "", index);
+    return format_text("%s/tensor-%s.npy", folder, stem);
+}
+
+static size_t model_outputs(const run *self) {
+    return self->job.output_count - self->job.tensors.count;
+}
+
+static void write_tensor_list(const run *self) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < self->job.tensors.count; i++) {
+        const result *output = &self->results[model_outputs(self) + i];
+        json_t *entry = json_tensor(&output->tensor);
+        json_object_set_new(entry, "operator", json_string(session_producer_name(&self->job, i)));
+        json_object_set_new(entry, "file", json_string(basename(output->path)));
+        json_array_append_new(list, entry);
+    }
+    char *path = format_text("%s/tensors.json", self->folder);
+    write_json(list, output_open(path));
+    free(path);
+}
+
+/* A batch keeps a file open for each result. */
+static void allow_many_files(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
 static void start_result(const run *self, size_t index, result *output) {
@@ -60,7 +103,8 @@ static void start_result(const run *self, size_t index, result *output) {
         output->dims[job->batch + axis] = output->tensor.dims[axis];
     if (!self->folder)
         return;
-    output->path = format_text("%s/output-%zu.npy", self->folder, index);
+    output->path = index < model_outputs(self) ? format_text("%s/output-%zu.npy", self->folder, index)
+                                               : tensor_path(self->folder, output->tensor.name, index);
     if (!job->batch)
         return;
     if (output->tensor.block_size)
@@ -104,12 +148,24 @@ static void receive_sample(void *user, size_t sample, void *const *outputs) {
     }
 }
 
-static void print_summary(const result *output, size_t index) {
+static void print_heading(const run *self, size_t index) {
+    const result *output = &self->results[index];
+    const char *type = tosart_type_name(output->tensor.type), *location = output->tensor.location;
+    short_text shape = shape_text(output->rank, output->dims);
+    if (index < model_outputs(self)) {
+        say("output %zu: '%s' %s %s", index, output->tensor.name, type, shape.text);
+        return;
+    }
+    say("tensor '%s' %s %s, from %s", output->tensor.name, type, shape.text,
+        session_producer_name(&self->job, index - model_outputs(self)));
+    if (location && *location)
+        say("  location: %s", location);
+}
+
+static void print_values(const result *output) {
     const summary *total = &output->summary;
     size_t count = element_count(output->rank, output->dims);
     int digits = is_integer_type(output->tensor.type) ? 19 : 6;
-    say("output %zu: '%s' %s %s", index, output->tensor.name, tosart_type_name(output->tensor.type),
-        shape_text(output->rank, output->dims).text);
     if (total->finite)
         say("  min %.*g, max %.*g at index %zu, mean %g", digits, total->least, digits, total->most, total->most_at,
             total->sum / (double)total->finite);
@@ -128,6 +184,10 @@ int run_command(int argc, char **argv) {
          0},
         {"batch", KEY_BATCH, 0, 0, "Treat each input's extra leading axis as samples, and spread them over the cores",
          0},
+        {"tensors", KEY_TENSORS, "GLOB", 0,
+         "Also give the tensors whose names match, as DIR/tensor-NAME.npy with a list in DIR/tensors.json; may be "
+         "repeated",
+         0},
         {0},
     };
     static const struct argp_child children[] = {{.argp = &session_argp}, {0}};
@@ -139,18 +199,24 @@ int run_command(int argc, char **argv) {
 
     session_load(&self.job);
     session_bind_inputs(&self.job);
+    session_select_tensors(&self.job);
     if (self.folder)
         output_folder(self.folder);
+    allow_many_files();
     session_prepare(&self.job);
     self.results = allocate(self.job.output_count, sizeof *self.results);
     for (size_t i = 0; i < self.job.output_count; i++)
         start_result(&self, i, &self.results[i]);
     session_run_samples(&self.job, self.check, receive_sample, &self);
+    if (self.folder && self.job.tensors.count)
+        write_tensor_list(&self);
     output_commit();
 
     for (size_t i = 0; i < self.job.output_count; i++) {
-        if (!self.folder)
-            print_summary(&self.results[i], i);
+        if (!self.folder) {
+            print_heading(&self, i);
+            print_values(&self.results[i]);
+        }
         free(self.results[i].path);
     }
     if (self.check)

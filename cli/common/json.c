@@ -24,12 +24,16 @@ json_t *read_json(const char *path) {
     return value;
 }
 
-void print_json(json_t *value) {
+void write_json(json_t *value, FILE *stream) {
     if (!value)
         fail("out of memory");
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    putchar('\n');
+    json_dumpf(value, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', stream);
     json_decref(value);
+}
+
+void print_json(json_t *value) {
+    write_json(value, stdout);
 }
 
 json_t *json_text(const char *text) {

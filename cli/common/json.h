@@ -8,7 +8,8 @@
 /* Takes a byte-order mark, and gives every number as a real, since some files hold integers past int64. Exits with
  * the line and the cause if the file is not JSON. */
 json_t *read_json(const char *path);
-/* Prints the value on standard output and releases it. */
+/* These release the value. */
+void write_json(json_t *value, FILE *stream);
 void print_json(json_t *value);
 
 /* A string from users' text: if it is not UTF-8, the bad bytes become \xNN. */

@@ -62,6 +62,8 @@ void session_prepare(session *job) {
     tosart_program_options options = job->options;
     options.inputs = inputs;
     options.input_count = job->input_count;
+    options.tensors = job->tensors.items;
+    options.tensor_count = job->tensors.count;
     tosart_error error;
     tosart_status status = tosart_program_create(job->model, &options, &job->program, &error);
     for (size_t i = 0; i < job->input_count; i++)
@@ -80,4 +82,8 @@ void session_close(session *job) {
     free(job->sources);
     free(job->arguments.items);
     free(job->shapes.items);
+    free(job->tensor_patterns.items);
+    free(job->tensors.items);
+    free(job->producers);
+    tosart_graph_release(job->graph);
 }

@@ -4,6 +4,7 @@
 #define CLI_SESSION_H
 
 #include "arrays/array_file.h"
+#include "common/graph.h"
 #include "common/options.h"
 
 typedef struct text_list {
@@ -24,7 +25,7 @@ typedef struct input_source {
 typedef struct session {
     /* From the command line. */
     const char *model_path;
-    text_list arguments, shapes;
+    text_list arguments, shapes, tensor_patterns;
     tosart_load_options load;
     tosart_program_options options;
     bool batch, random_inputs;
@@ -35,7 +36,12 @@ typedef struct session {
     input_source *sources;
     array_file *files; /* one for each argument */
 
-    /* From session_prepare. */
+    /* From session_select_tensors. */
+    const tosart_graph *graph;
+    text_list tensors;
+    const tosart_operator **producers; /* one for each of `tensors`; NULL for an input */
+
+    /* From session_prepare. The outputs are the model's, then `tensors`. */
     tosart_program *program;
     size_t output_count;
 } session;
@@ -46,6 +52,10 @@ extern const struct argp session_argp;
 void session_load(session *job);
 /* Gives each input its array and its shape. */
 void session_bind_inputs(session *job);
+/* Finds the entry block's tensors that match a pattern, in the order in which they are computed. */
+void session_select_tensors(session *job);
+/* The name of the operator that produces one of `tensors`, or "input". */
+const char *session_producer_name(const session *job, size_t index);
 void session_prepare(session *job);
 void session_close(session *job);
 

@@ -1,0 +1,25 @@
+#include "common/graph.h"
+
+#include "common/report.h"
+
+#include <string.h>
+
+const tosart_graph *describe_model(const tosart_model *model) {
+    const tosart_graph *graph = NULL;
+    tosart_error error;
+    or_exit(tosart_model_describe(model, &graph, &error), &error);
+    return graph;
+}
+
+const tosart_block *entry_block(const tosart_graph *graph) {
+    const tosart_region *region = &graph->regions[0];
+    for (size_t i = 0; i < region->block_count; i++) {
+        if (strcmp(region->blocks[i].name, "main") == 0)
+            return &region->blocks[i];
+    }
+    return &region->blocks[0];
+}
+
+bool is_constant_op(tosart_op op) {
+    return op == TOSART_OP_CONST || op == TOSART_OP_CONST_SHAPE;
+}

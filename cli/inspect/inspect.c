@@ -1,0 +1,109 @@
+#include "inspect/inspect.h"
+
+#include "arrays/npy.h"
+#include "commands.h"
+#include "common/options.h"
+#include "common/report.h"
+
+#include <stdlib.h>
+
+enum { KEY_JSON = 256, KEY_DOT, KEY_OPERATORS };
+
+typedef struct settings {
+    const char *path;
+    int form; /* one of the keys, or 0 */
+    tosart_load_options load;
+} settings;
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    settings *chosen = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &chosen->load;
+        return 0;
+    case KEY_JSON:
+    case KEY_DOT:
+    case KEY_OPERATORS:
+        if (chosen->form && chosen->form != key)
+            argp_error(state, "choose one of --operators, --json and --dot");
+        chosen->form = key;
+        return 0;
+    case ARGP_KEY_ARG:
+        chosen->path = text;
+        return 0;
+    case ARGP_KEY_END:
+        if (state->arg_num != 1)
+            argp_error(state, "one MODEL is needed");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+char *hex_text(const uint8_t *bytes, size_t count) {
+    char *text = allocate(count + 1, 2);
+    for (size_t i = 0; i < count; i++)
+        sprintf(text + 2 * i, "%02x", bytes[i]);
+    return text;
+}
+
+static void add_weight(weight_count *count, const tosart_tensor_info *tensor) {
+    count->tensors++;
+    count->elements += element_count(tensor->rank, tensor->dims);
+    count->bytes += tensor->bytes;
+}
+
+static void add_block(inspection *model, const tosart_block *block) {
+    model->blocks[model->block_count++] = block;
+    for (size_t i = 0; i < block->operator_count; i++) {
+        const tosart_operator *op = &block->operators[i];
+        model->uses[op->op]++;
+        model->operators += !is_constant_op(op->op);
+        if (op->op == TOSART_OP_CONST && op->output_count == 1) {
+            const tosart_tensor_info *tensor = &op->output_tensors[0]->info;
+            add_weight(&model->weights, tensor);
+            add_weight(&model->weights_by_type[tensor->type], tensor);
+        }
+    }
+}
+
+static void take_stock(inspection *model) {
+    const tosart_graph *graph = model->graph;
+    size_t blocks = 0;
+    for (size_t i = 0; i < graph->region_count; i++)
+        blocks += graph->regions[i].block_count;
+    model->blocks = allocate(blocks, sizeof *model->blocks);
+    for (size_t i = 0; i < graph->region_count; i++) {
+        for (size_t j = 0; j < graph->regions[i].block_count; j++)
+            add_block(model, &graph->regions[i].blocks[j]);
+    }
+}
+
+int inspect_command(int argc, char **argv) {
+    static const struct argp_option options[] = {
+        {"operators", KEY_OPERATORS, 0, 0, "Also list each operator with its tensors and attributes", 0},
+        {"json", KEY_JSON, 0, 0, "Print all of it as JSON", 0},
+        {"dot", KEY_DOT, 0, 0, "Print the graph for Graphviz, as in `| dot -Tsvg > model.svg'", 0},
+        {0},
+    };
+    static const struct argp_child children[] = {{.argp = &model_argp}, {0}};
+    static const struct argp parser = {options, parse_option, "MODEL",
+                                       "Show a model's version, inputs, outputs, operators and weights.",
+                                       .children = children};
+    settings chosen = {0};
+    argp_parse(&parser, argc, argv, 0, NULL, &chosen);
+
+    tosart_model *loaded = load_model(chosen.path, &chosen.load);
+    inspection model = {.path = chosen.path, .model = loaded, .graph = describe_model(loaded)};
+    take_stock(&model);
+    if (chosen.form == KEY_JSON)
+        inspect_as_json(&model);
+    else if (chosen.form == KEY_DOT)
+        inspect_as_dot(&model);
+    else
+        inspect_as_text(&model, chosen.form == KEY_OPERATORS);
+    free(model.blocks);
+    tosart_graph_release(model.graph);
+    tosart_model_release(loaded);
+    return 0;
+}

@@ -10,6 +10,9 @@
 
 #include <tosart/types.h>
 
+/* The first release with the current layout. */
+#define TOSART_CLCACHE_LAYOUT "3.5.0"
+
 #define TOSART_CLCACHE_LIST(type) \
     struct {                      \
         const type *at;           \

@@ -144,7 +144,7 @@ static tosart_status fill_converted(const void *argument, arena *memory, tosart_
     TRY(release_parse(job.source->layout, &job.from, error));
     TRY(release_parse(job.options.layout, &job.to, error));
     tosart_clcache draft = *job.source;
-    draft.layout = job.options.layout ? job.options.layout : CURRENT_LAYOUT;
+    draft.layout = job.options.layout ? job.options.layout : TOSART_CLCACHE_LAYOUT;
     if (job.to < RELEASE_BACKENDS && draft.backends.count > 1)
         TRY(choose_backend(&job, &draft, error));
     tosart_clcache_backend *backends = own_backends(memory, &draft);

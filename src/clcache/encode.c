@@ -28,7 +28,7 @@ static fb_ref encode_entry(fb_builder *builder, const schema_table *table, const
 }
 
 static tosart_status check_fit(arena *memory, const tosart_clcache *cache, int release, tosart_error *error) {
-    const char *layout = cache->layout ? cache->layout : CURRENT_LAYOUT;
+    const char *layout = cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT;
     lost_fields losses = clcache_lost_fields(memory, cache, release);
     if (losses.count)
         return fail(error, TOSART_INVALID_ARGUMENT, "layout %s has no field %s.%s; convert the cache first", layout,

@@ -17,8 +17,6 @@ enum {
     PREFIX_BYTES = 128,
 };
 
-#define CURRENT_LAYOUT "3.5.0"
-
 /* NULL is the current release. Gives 0 for text that is no release, or one before the first. */
 int release_number(const char *text);
 tosart_status release_parse(const char *text, int *release, tosart_error *error);

@@ -1,0 +1,268 @@
+/* `tosart cache`: its actions and their options. */
+#include "cache/cache.h"
+#include "commands.h"
+#include "common/file.h"
+#include "common/output.h"
+#include "common/report.h"
+
+#include <argp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define PREFIX_BYTES 128
+
+typedef struct cache_job {
+    const struct action *action;
+    char **files;
+    size_t file_count;
+    const char *output, *model, *layout, *device_name, *driver_version;
+    bool json, invert, binaries;
+} cache_job;
+
+typedef struct action {
+    const char *name;
+    int (*run)(cache_job *job);
+    const char *keys; /* of the options that it takes */
+    bool takes_many;
+} action;
+
+static bool is_json(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ".json") == 0;
+}
+
+static const tosart_clcache *load(const char *path) {
+    if (is_json(path))
+        return cache_read_json(path);
+    const tosart_clcache *cache;
+    tosart_error error;
+    or_exit(tosart_clcache_load_file(path, &cache, &error), &error);
+    return cache;
+}
+
+static void save(const tosart_clcache *cache, const char *path) {
+    tosart_error error;
+    struct stat facts;
+    if (!is_json(path)) {
+        or_exit(tosart_clcache_save_file(cache, path, &error), &error);
+        return;
+    }
+    if (stat(path, &facts) == 0 && facts.st_size && !holds_cache_json(path))
+        fail("%s: not overwritten: it is not a cache's JSON", path);
+    if (cache->prefix.count)
+        warn_user("%s: JSON has no place for the model's first %d bytes", path, PREFIX_BYTES);
+    json_t *root = cache_to_json(cache);
+    FILE *stream = output_open(path);
+    json_dumpf(root, stream, JSON_INDENT(2));
+    fputc('\n', stream);
+    output_commit();
+    json_decref(root);
+}
+
+static void report_about(void *path, const char *message) {
+    warn_user("%s: %s", (const char *)path, message);
+}
+
+static const tosart_clcache *convert(const cache_job *job, const tosart_clcache *cache, const char *path) {
+    tosart_clcache_convert_options options = {
+        job->layout, job->device_name, job->driver_version, .warn = report_about, .user = (void *)path};
+    file_bytes model = job->model ? file_open(job->model) : (file_bytes){0};
+    if (job->model && model.size < PREFIX_BYTES)
+        fail("%s: a model has at least %d bytes", job->model, PREFIX_BYTES);
+    options.prefix = (tosart_clcache_bytes){model.data, job->model ? PREFIX_BYTES : 0};
+    const tosart_clcache *converted;
+    tosart_error error;
+    if (tosart_clcache_convert(cache, &options, &converted, &error) != TOSART_OK)
+        fail("%s: %s", path, error.message);
+    if (job->model)
+        file_close(&model);
+    return converted;
+}
+
+static bool is_output(const cache_job *job, const char *path) {
+    struct stat input, output;
+    return stat(path, &input) == 0 && stat(job->output, &output) == 0 && input.st_dev == output.st_dev &&
+           input.st_ino == output.st_ino;
+}
+
+/* Writes what `edit` makes of the one input. In place, that is read under the lock, so no other writer's work is lost. */
+static int rewrite(cache_job *job, tosart_clcache_editor edit) {
+    tosart_error error;
+    if (is_output(job, job->files[0]) && !is_json(job->output)) {
+        or_exit(tosart_clcache_edit_file(job->output, edit, job, &error), &error);
+        return 0;
+    }
+    const tosart_clcache *cache = load(job->files[0]), *edited;
+    or_exit(edit(job, cache, &edited, &error), &error);
+    save(edited, job->output);
+    tosart_clcache_release(edited);
+    tosart_clcache_release(cache);
+    return 0;
+}
+
+static int show_action(cache_job *job) {
+    const tosart_clcache *cache = load(job->files[0]);
+    if (job->json)
+        cache_show_json(cache);
+    else
+        cache_show(job->files[0], cache);
+    tosart_clcache_release(cache);
+    return 0;
+}
+
+static int check_action(cache_job *job) {
+    int code = 0;
+    for (size_t i = 0; i < job->file_count; i++) {
+        const tosart_clcache *cache = load(job->files[i]);
+        if (tosart_clcache_check(cache, report_about, job->files[i], NULL) == TOSART_OK)
+            say("%s: sound", job->files[i]);
+        else
+            code = EXIT_ERROR;
+        tosart_clcache_release(cache);
+    }
+    return code;
+}
+
+static tosart_status merge_into(void *user, const tosart_clcache *current, const tosart_clcache **merged,
+                                tosart_error *error) {
+    const cache_job *job = user;
+    const tosart_clcache **caches = allocate(job->file_count + 1, sizeof(const tosart_clcache *));
+    size_t count = 0;
+    if (current->backends.at || current->tuned.at)
+        caches[count++] = convert(job, current, job->output);
+    for (size_t i = 0; i < job->file_count; i++) {
+        if (is_output(job, job->files[i]))
+            continue;
+        const tosart_clcache *cache = load(job->files[i]);
+        caches[count++] = convert(job, cache, job->files[i]);
+        tosart_clcache_release(cache);
+    }
+    tosart_status status = tosart_clcache_merge(caches, count, merged, error);
+    while (count)
+        tosart_clcache_release(caches[--count]);
+    free(caches);
+    return status;
+}
+
+static int merge_action(cache_job *job) {
+    tosart_error error;
+    if (is_json(job->output))
+        fail("%s: merge writes a cache, which `tosart cache convert' can turn into JSON", job->output);
+    or_exit(tosart_clcache_edit_file(job->output, merge_into, job, &error), &error);
+    return 0;
+}
+
+static size_t count_entries(const tosart_clcache *cache) {
+    size_t count = cache->backends.count;
+    for (size_t i = 0; i < cache->backends.count; i++)
+        count += cache->backends.at[i].programs.count;
+    return count;
+}
+
+static tosart_status prune(void *user, const tosart_clcache *cache, const tosart_clcache **pruned,
+                           tosart_error *error) {
+    const cache_job *job = user;
+    tosart_clcache_prune_options options = {job->device_name, job->driver_version, job->invert,
+                                            .keep_tunings = job->binaries};
+    tosart_status status = tosart_clcache_prune(cache, &options, pruned, error);
+    if (status == TOSART_OK && job->invert && cache->backends.count && !(*pruned)->backends.count)
+        fail("%s: no backend has that device and driver; `tosart cache show' lists them", job->files[0]);
+    if (status == TOSART_OK && count_entries(*pruned) == count_entries(cache))
+        warn_user("%s: there was nothing to drop", job->files[0]);
+    if (status == TOSART_OK && job->layout) {
+        const tosart_clcache *draft = *pruned;
+        *pruned = convert(&(cache_job){.layout = job->layout}, draft, job->files[0]);
+        tosart_clcache_release(draft);
+    }
+    return status;
+}
+
+static int prune_action(cache_job *job) {
+    if (!job->device_name && !job->driver_version && (!job->binaries || job->invert))
+        fail("prune needs --device-name, --driver-version or --binaries");
+    return rewrite(job, prune);
+}
+
+static tosart_status convert_one(void *user, const tosart_clcache *cache, const tosart_clcache **converted,
+                                 tosart_error *error) {
+    const cache_job *job = user;
+    (void)error;
+    *converted = convert(job, cache, job->files[0]);
+    return TOSART_OK;
+}
+
+static int convert_action(cache_job *job) {
+    return rewrite(job, convert_one);
+}
+
+static const action actions[] = {
+    {"show", show_action, "j", false},           {"check", check_action, "", true},
+    {"merge", merge_action, "olndm", true},      {"prune", prune_action, "olndbk", false},
+    {"convert", convert_action, "olndm", false},
+};
+
+static const struct argp_option options[] = {
+    {"output", 'o', "OUT", 0, "merge, prune, convert: the file to write", 0},
+    {"json", 'j', 0, 0, "show: print JSON", 0},
+    {"layout", 'l', "VERSION", 0, "Write what this release of MNN reads, such as 2.9.4", 0},
+    {"device-name", 'n', "NAME", 0, "prune: drop this device; else the name for an old cache, or the device to take", 0},
+    {"driver-version", 'd', "TEXT", 0, "The same for a driver version", 0},
+    {"model", 'm', "FILE", 0, "For layouts up to 1.2.5: the MNN model whose first bytes lead the file", 0},
+    {"binaries", 'b', 0, 0, "prune: drop only the binaries, and keep the tunings", 0},
+    {"keep", 'k', 0, 0, "prune: keep the named device or driver, and prune the others", 0},
+    {0},
+};
+
+static void choose_action(cache_job *job, struct argp_state *state) {
+    for (size_t i = 0; i < LENGTH(actions); i++)
+        if (strcmp(actions[i].name, state->argv[state->next]) == 0)
+            job->action = &actions[i];
+    if (!job->action)
+        fail("cache has no action '%s'; `tosart cache --help' lists them", state->argv[state->next]);
+    job->files = state->argv + state->next + 1;
+    job->file_count = (size_t)(state->argc - state->next - 1);
+    if (!job->file_count || (job->file_count > 1 && !job->action->takes_many))
+        argp_error(state, "%s takes %s", job->action->name, job->action->takes_many ? "one or more files" : "one file");
+    const bool given[] = {job->output,         job->json,  job->layout,   job->device_name,
+                          job->driver_version, job->model, job->binaries, job->invert};
+    for (size_t i = 0; i < LENGTH(given); i++)
+        if (given[i] && !strchr(job->action->keys, options[i].key))
+            argp_error(state, "%s does not take --%s", job->action->name, options[i].name);
+    if (strchr(job->action->keys, 'o') && !job->output)
+        argp_error(state, "%s needs -o OUT", job->action->name);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state) {
+    cache_job *job = state->input;
+    const char **value = key == 'o'   ? &job->output
+                         : key == 'l' ? &job->layout
+                         : key == 'n' ? &job->device_name
+                         : key == 'd' ? &job->driver_version
+                         : key == 'm' ? &job->model
+                                      : NULL;
+    bool *flag = key == 'j' ? &job->json : key == 'b' ? &job->binaries : key == 'k' ? &job->invert : NULL;
+    if (value)
+        *value = text;
+    else if (flag)
+        *flag = true;
+    else if (key == ARGP_KEY_ARGS)
+        choose_action(job, state);
+    else if (key == ARGP_KEY_NO_ARGS)
+        argp_usage(state);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+int cache_command(int argc, char **argv) {
+    static const struct argp parser = {
+        options, parse_option,
+        "show FILE\ncheck FILE...\nmerge FILE... -o OUT\nprune FILE -o OUT\nconvert FILE -o OUT",
+        .doc = "Work on CLCache files: the compiled programs and tunings of tosart's and MNN's OpenCL back ends."
+               "\vA name that ends in .json means the JSON of `flatc --strict-json'. merge keeps what OUT already "
+               "holds. A file that is not a cache is never overwritten."};
+    cache_job job = {0};
+    argp_parse(&parser, argc, argv, 0, NULL, &job);
+    return job.action->run(&job);
+}

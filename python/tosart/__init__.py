@@ -6,8 +6,10 @@ outputs = model.run(image)
 
 import ctypes
 
-from . import _native
+from . import _native, clcache, graph, reference_model
 from ._program import Step
+from .builder import Builder, build
+from .device import Device, devices
 from .errors import (
     CancelledError,
     DeviceError,
@@ -29,7 +31,9 @@ __version__: str = _native.decode(_native.function("version", ctypes.c_char_p)()
 
 __all__ = [
     "BlockScaled",
+    "Builder",
     "CancelledError",
+    "Device",
     "DeviceError",
     "Error",
     "FileAccessError",
@@ -45,5 +49,10 @@ __all__ = [
     "TensorInfo",
     "UnpredictableError",
     "UnsupportedError",
+    "build",
+    "clcache",
+    "devices",
+    "graph",
     "load",
+    "reference_model",
 ]

@@ -8,12 +8,10 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from . import _native
 from ._convert import to_storage
 from .errors import InvalidArgumentError
-from .tensors import Array, describe, from_storage, storage
+from .tensors import describe, from_storage, view
 
 CustomOp = Callable[[list[Any], bytes], Any]
 
@@ -30,7 +28,7 @@ def table(functions: Mapping[tuple[str, str], CustomOp], plugins: Iterable[str |
         ops.append(_native.tosart_custom_op(*map(_native.encode, key), run=_callback(function)))
     for path in plugins:
         plugin = ctypes.POINTER(_native.tosart_plugin)()
-        _load_plugin(os.fsencode(path), ctypes.byref(plugin))
+        _load_plugin(_native.encode(path), ctypes.byref(plugin))
         ops += plugin.contents.ops[: plugin.contents.op_count]
     return _native.array(_native.tosart_custom_op, ops)
 
@@ -59,8 +57,8 @@ def _call(function: CustomOp, node: _native.tosart_custom_node, inputs: Any, out
     # The function gets copies: it may keep them, and the library's memory is reused.
     arguments = []
     for index in range(node.input_count):
-        info = node.inputs[index]
-        arguments.append(from_storage(describe(info), _view(info, inputs[index]).copy()))
+        info = describe(node.inputs[index])
+        arguments.append(from_storage(info, view(info, inputs[index]).copy()))
     results = function(arguments, ctypes.string_at(node.attributes, node.attribute_bytes))
 
     label = f"CUSTOM {_native.decode(node.domain_name)!r} / {_native.decode(node.operator_name)!r}"
@@ -69,11 +67,5 @@ def _call(function: CustomOp, node: _native.tosart_custom_node, inputs: Any, out
     if len(results) != node.output_count:
         raise InvalidArgumentError(f"{label}: expected {node.output_count} results, given {len(results)}")
     for index, result in enumerate(results):
-        info = node.outputs[index]
-        _view(info, outputs[index])[...] = to_storage(describe(info), result, f"{label}, output").array
-
-
-def _view(info: _native.tosart_tensor_info, address: int | None) -> Array:
-    shape, dtype = storage(describe(info))
-    memory = (ctypes.c_char * info.bytes).from_address(address or 0)
-    return np.frombuffer(memory, dtype).reshape(shape)
+        info = describe(node.outputs[index])
+        view(info, outputs[index])[...] = to_storage(info, result, f"{label}, output").array

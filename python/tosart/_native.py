@@ -224,7 +224,17 @@ def decode(data: bytes | None) -> str:
 
 
 def array(item: Any, values: Sequence[Any]) -> Any:
+    """Its address is never NULL, even when it is empty."""
     return (item * len(values))(*values)
+
+
+def inputs(shapes: Sequence[Sequence[int]], values: Sequence[bytes | None]) -> Any:
+    """An array of tosart_input. The caller keeps `values` alive."""
+    described = [
+        tosart_input(len(shape), array(c_int64, shape), ctypes.cast(c_char_p(value), c_void_p))
+        for shape, value in zip(shapes, values, strict=True)
+    ]
+    return array(tosart_input, described)
 
 
 def choice(what: str, value: _Item, values: Sequence[_Item]) -> int:

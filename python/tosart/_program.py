@@ -8,7 +8,7 @@ import os
 import threading
 import warnings
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -188,15 +188,11 @@ class Context:
 
 
 def _program_options(options: Options, custom_ops: Any, signature: Signature) -> _native.tosart_program_options:
-    inputs = [
-        _native.tosart_input(len(shape), _native.array(c_int64, [*shape, 0]), ctypes.cast(c_char_p(value), c_void_p))
-        for shape, value in zip(signature.shapes, signature.parameters, strict=True)
-    ]
     return _native.tosart_program_options(
         device=_native.encode(options.device),
         threads=options.threads or 0,
-        inputs=_native.array(_native.tosart_input, inputs),
-        input_count=len(inputs),
+        inputs=_native.inputs(signature.shapes, signature.parameters),
+        input_count=len(signature.shapes),
         tensors=_native.array(c_char_p, [_native.encode(name) for name in signature.tensors]),
         tensor_count=len(signature.tensors),
         custom_ops=custom_ops,
@@ -206,5 +202,5 @@ def _program_options(options: Options, custom_ops: Any, signature: Signature) ->
         precision=get_args(Precision).index(options.precision),
         tune=get_args(Tune).index(options.tune),
         tune_seconds=options.tune_seconds or 0,
-        cache=None if options.cache is None else os.fsencode(options.cache),
+        cache=None if options.cache is None else _native.encode(options.cache),
     )

@@ -35,14 +35,17 @@ def read(source: Source) -> tuple[Any, str | None]:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(source)
 
 
-def open_model(data: Any, name: str | None, options: Options) -> _native.Handle:
-    native = _native.tosart_load_options(
+def load_options(name: str | None, options: Options) -> _native.tosart_load_options:
+    return _native.tosart_load_options(
         tosa_version=None if options.tosa_version is None else _native.encode(options.tosa_version),
         name=None if name is None else os.fsencode(name),
         borrow=True,
         limits=_native.tosart_limits(**dataclasses.asdict(options.limits)),
     )
+
+
+def open_model(data: Any, name: str | None, options: Options) -> _native.Handle:
     memory = np.frombuffer(data, np.uint8)
     handle = _native.Handle(release_model, memory)
-    _load(memory.ctypes.data, len(memory), byref(native), byref(handle))
+    _load(memory.ctypes.data, len(memory), byref(load_options(name, options)), byref(handle))
     return handle

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import itertools
 import os
 import threading
@@ -13,11 +14,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from numpy import ndarray
 
-from . import _custom, _map, _native, _source
+from . import _custom, _graph_native, _map, _native, _source
 from ._convert import NARROW_RANGES, to_storage
 from ._program import Program, Signature, Step, tensor_list
 from .device import check_device
 from .errors import InvalidArgumentError
+from .graph import Graph, Operator
 from .options import Keywords, Level, Options, Precision, Tune
 from .tensors import Array, TensorInfo, from_storage, widened
 
@@ -103,6 +105,43 @@ class Model:
     def prepare(self, *shapes: Sequence[int]) -> None:
         """Verifies, optimises and packs the model now. One with dynamic shapes needs a shape for each input."""
         self._prepared(shapes)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        version: str | None = None,
+        *,
+        upgrade: bool = False,
+        shapes: Sequence[Sequence[int]] | None = None,
+    ) -> None:
+        """Writes a TOSA "1.0" or "1.1" file, atomically.
+
+        `upgrade` also rewrites what Arm's tools refuse. `shapes`, one for each input, does so and fixes every shape.
+        """
+        _graph_native.save_file(self._handle, path, _graph_native.save_options(version, upgrade, shapes))
+
+    def to_bytes(
+        self, version: str | None = None, *, upgrade: bool = False, shapes: Sequence[Sequence[int]] | None = None
+    ) -> bytes:
+        """What `save` would write."""
+        return _graph_native.save_memory(self._handle, _graph_native.save_options(version, upgrade, shapes))
+
+    def graph(self) -> Graph:
+        """A new description of all that the model holds. Edit it and pass it to `build` to make another model."""
+        return _graph_native.read(self._handle)
+
+    @functools.cached_property
+    def operators(self) -> list[Operator]:
+        """Those of the entry block, in an order in which they can run."""
+        return self.graph().main.operators
+
+    @functools.cached_property
+    def tensors(self) -> dict[str, TensorInfo]:
+        """The entry block's inputs and each tensor that it computes, by name, in the order of `operators`."""
+        block = self.graph().main
+        known = {tensor.info.name: tensor.info for tensor in block.tensors if not tensor.is_variable}
+        computed = [name for op in block.operators if op.op not in ("CONST", "CONST_SHAPE") for name in op.outputs]
+        return {name: known[name] for name in block.inputs + computed if name in known}
 
     @property
     def variables(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from ctypes import c_char_p, c_int
+from ctypes import c_char, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from . import _native
 Array = NDArray[Any]
 
 type_name = _native.function("type_name", c_char_p, c_int)
+_to_doubles = _native.function("to_doubles", None, c_int, c_void_p, c_size_t, c_void_p)
 TYPE_NUMBERS = {_native.decode(type_name(number)): number for number in range(128) if type_name(number) != b"unknown"}
 
 _NUMPY_TYPES = {
@@ -101,6 +102,14 @@ def storage(info: TensorInfo) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return (math.prod(shape) * info.dtype.itemsize + scales,), np.dtype(np.uint8)
 
 
+def view(info: TensorInfo, address: int | None, owner: object = None) -> Array:
+    """The library's memory as an array of the form that `storage` gives. It keeps `owner` alive."""
+    shape, dtype = storage(info)
+    memory: Any = (c_char * (math.prod(shape) * dtype.itemsize)).from_address(address or 0)
+    memory.owner = owner
+    return np.frombuffer(memory, dtype).reshape(shape)
+
+
 def from_storage(info: TensorInfo, stored: Array) -> Any:
     """What the user sees of an array that has the form `storage` gives."""
     if not info.scale_type:
@@ -114,3 +123,10 @@ def from_storage(info: TensorInfo, stored: Array) -> Any:
 def widened(info: TensorInfo) -> TensorInfo:
     """The tensor as precise mode sees it."""
     return replace(info, type="fp64") if info.type.startswith(("fp", "bf")) and not info.scale_type else info
+
+
+def to_doubles(name: str, elements: Array) -> Array:
+    """Takes row-major elements of any type, also those that are only bits to NumPy."""
+    values = np.empty(elements.shape, np.float64)
+    _to_doubles(TYPE_NUMBERS[name], elements.ctypes.data, elements.size, values.ctypes.data)
+    return values

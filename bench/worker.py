@@ -34,8 +34,8 @@ class Worker:
     """The parent's end. Each request resumes the process and waits until it has stopped itself again."""
 
     def __init__(self, engine: str, file: Path, threads: int, device: str, build: Path) -> None:
-        self._log = tempfile.TemporaryFile("w+", errors="replace")
-        self._reply = tempfile.NamedTemporaryFile("r")
+        self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (see close)
+        self._reply = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         search_path = os.pathsep.join([str(build / "python"), str(Path(__file__).parents[1])])
         self._process = subprocess.Popen(
             [sys.executable, "-m", "bench.worker", engine, file, str(threads), device, self._reply.name],

@@ -148,7 +148,7 @@ def _to_c(kind: Any, value: Any) -> Any:
         if kind(value).value != value:
             raise InvalidArgumentError(f"{value} does not fit in a CLCache's 32-bit field")
         return value
-    native = _structure(kind)()
+    native = _structure(kind)()  # type: ignore[arg-type]
     for member in fields(kind):
         given, item = getattr(value, member.name), member.metadata.get("item")
         if given is not None:

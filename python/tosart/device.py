@@ -7,7 +7,8 @@ import os
 import platform
 import re
 from ctypes import Structure, byref, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from . import _native
 from .errors import InvalidArgumentError, UnsupportedError
@@ -65,6 +66,7 @@ def _opencl_devices() -> list[Device]:
     _native.checked("opencl_device_count", c_void_p)(byref(count))
     found = []
     for info in map(_native.function("opencl_device", tosart_device_info, c_size_t), range(count.value)):
-        values = {name: getattr(info, name) for name in Device.__dataclass_fields__}
-        found.append(Device(**{k: _native.decode(v) if isinstance(v, bytes) else v for k, v in values.items()}))
+        given = (getattr(info, member.name) for member in fields(Device))
+        values: list[Any] = [_native.decode(value) if isinstance(value, bytes) else value for value in given]
+        found.append(Device(*values))
     return found

@@ -179,7 +179,7 @@ class Model:
 
     def _bind(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Program, Sequence[Array]]:
         """The program for these inputs, and the inputs as it takes them. Most calls repeat the last one's shapes."""
-        if named or len(arrays) != len(self.inputs) or (arrays and type(arrays[0]) is dict):
+        if named or len(arrays) != len(self.inputs) or (arrays and isinstance(arrays[0], dict)):
             arrays = self._arrange(arrays, named)
         program = self._latest
         if program and self._plain:
@@ -194,7 +194,7 @@ class Model:
 
     def _arrange(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         if len(arrays) == 1 and isinstance(arrays[0], Mapping):
-            arrays, named = (), {**arrays[0], **named}
+            named, arrays = {**arrays[0], **named}, ()
         names = [info.name for info in self.inputs]
         for name in named:
             if name not in names:

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <tosart/model.h>
 
+#include "base/file.h"
 #include "ir/graph.h"
 
 struct tosart_model {
@@ -11,5 +12,17 @@ struct tosart_model {
     ir_graph graph;      /* its arena also holds the model and its file's mapping */
     const void *mapping; /* NULL unless the constants lie in a mapped file */
     size_t mapping_bytes;
+    bool *parameters;                     /* by tensor id: see tosart_tensor_info.is_parameter */
     struct weight_store *_Atomic weights; /* shared by the model's programs; made by the first of them */
 };
+
+/* Takes a reference, for tosart_model_release to drop. */
+static inline tosart_model *model_retain(const tosart_model *model) {
+    tosart_model *shared = (tosart_model *)model;
+    atomic_fetch_add(&shared->references, 1);
+    return shared;
+}
+
+/* Loads the concatenation of `pieces`. `options` is not NULL. */
+tosart_status model_load_pieces(const byte_span *pieces, int count, const tosart_load_options *options,
+                                tosart_model **model, tosart_error *error);

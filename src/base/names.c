@@ -50,3 +50,11 @@ void *names_put(arena *memory, name_map *map, const char *name, void *value) {
     *entry = (name_entry){name, value, hash};
     return previous;
 }
+
+const char *names_invent(arena *memory, name_map *map, arena *text_memory, const char *base, const char *suffix) {
+    char *name = arena_printf(text_memory, "%s/%s", base, suffix);
+    for (int attempt = 0; names_find(map, name); attempt++)
+        name = arena_printf(text_memory, "%s/%s_%zu_%d", base, suffix, map->count, attempt);
+    names_put(memory, map, name, name);
+    return name;
+}

@@ -15,3 +15,6 @@ typedef struct name_map {
 void *names_find(const name_map *map, const char *name);
 /* Sets the name's value and returns the one it had, or NULL. The name is not copied. */
 void *names_put(arena *memory, name_map *map, const char *name, void *value);
+/* Adds a name that the map does not hold yet, "<base>/<suffix>" or that with a number, and returns it. The name is
+ * allocated from `text_memory`. */
+const char *names_invent(arena *memory, name_map *map, arena *text_memory, const char *base, const char *suffix);

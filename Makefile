@@ -4,37 +4,68 @@ VENV ?= .venv
 JOBS ?= $(shell nproc)
 CMAKE_OPTIONS ?=
 PYTHON := $(VENV)/bin/python
+PYTEST = $(PYTHON) -m pytest $(PYTEST_OPTIONS)
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_OPTIONS)
+SANITIZE := -DCMAKE_C_COMPILER=clang -DTOSART_SANITIZE
 MAKEFLAGS += --no-print-directory
 
 sources = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all run test lint format install clean build-tests test-packages venv
+.PHONY: all run test test-sanitized test-threads test-arm coverage lint format install clean
+.PHONY: build-tests test-packages clang-packages venv
 .NOTPARALLEL:
 
 all:
 	@tools/install_packages.sh packages/build.txt
 	cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
-	cmake --build $(BUILD) --parallel $(JOBS)
+	cmake --build $(BUILD) --parallel $(JOBS) $(TARGETS:%=--target %)
 
 run: all
 	$(BUILD)/classify examples/digits/model.tosa < examples/digits/image.txt
 
 test: build-tests venv
-	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
-	TOSART_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_OPTIONS)
+	cd $(BUILD) && $(CTEST)
+	TOSART_BUILD=$(BUILD) $(PYTEST)
+
+# The C tests and the command's, built by clang with the address and undefined-behaviour sanitizers.
+test-sanitized: clang-packages venv
+	$(MAKE) build-tests BUILD=$(BUILD)-asan CMAKE_OPTIONS="$(SANITIZE)=address,undefined $(CMAKE_OPTIONS)"
+	cd $(BUILD)-asan && $(CTEST)
+	TOSART_BUILD=$(BUILD)-asan $(PYTEST) tests/cli -m 'not slow'
+
+test-threads: clang-packages
+	$(MAKE) build-tests BUILD=$(BUILD)-tsan TARGETS=test_threads CMAKE_OPTIONS="$(SANITIZE)=thread $(CMAKE_OPTIONS)"
+	cd $(BUILD)-tsan && $(CTEST) -R test_threads
+
+# The C tests, the kernel harness and the sample models, cross-compiled and emulated. It shows nothing of speed.
+test-arm: $(BUILD)-arm/root/unpacked venv
+	@tools/install_packages.sh packages/arm.txt
+	$(MAKE) build-tests BUILD=$(BUILD)-arm CMAKE_OPTIONS="-DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake $(CMAKE_OPTIONS)"
+	cd $(BUILD)-arm && $(CTEST)
+	TOSART_BUILD=$(BUILD)-arm $(PYTEST) tests/cli/test_models.py -m 'not slow'
+
+$(BUILD)-arm/root/unpacked:
+	tools/fetch_arm_packages.sh $(@D) libcmocka0 libcmocka-dev libjansson-dev libminizip-dev zlib1g-dev
+	touch $@
+
+coverage:
+	@tools/install_packages.sh packages/coverage.txt
+	mkdir -p $(BUILD)-coverage && find $(BUILD)-coverage -name '*.gcda' -delete
+	$(MAKE) test BUILD=$(BUILD)-coverage CMAKE_OPTIONS="-DCMAKE_BUILD_TYPE=Coverage $(CMAKE_OPTIONS)"
+	gcovr $(BUILD)-coverage --filter src/ -j $(JOBS) --sort-uncovered --print-summary --fail-under-line 90 \
+	    --txt $(BUILD)-coverage/lines.txt --html-details $(BUILD)-coverage/lines.html
 
 lint: venv
-	@tools/install_packages.sh packages/ci.txt
+	@tools/install_packages.sh packages/lint.txt
 	@clang-format --dry-run --Werror $(call sources,'*.c' '*.h')
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy $(call sources,'*.py' ':!tests')
 	cmake -S . -B $(BUILD) --log-level=WARNING -DTOSART_TESTS=ON $(CMAKE_OPTIONS)
-	run-clang-tidy -quiet -p $(BUILD) -j $(JOBS) > $(BUILD)/clang-tidy.log 2>&1 || \
-	    { grep -A3 -E '(error|warning):' $(BUILD)/clang-tidy.log; exit 1; }
+	$(PYTHON) tools/tidy.py $(BUILD)
 
 format: venv
-	@tools/install_packages.sh packages/ci.txt
+	@tools/install_packages.sh packages/lint.txt
 	@clang-format -i $(call sources,'*.c' '*.h')
 	$(VENV)/bin/ruff format .
 
@@ -42,13 +73,16 @@ install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,asan tsan arm coverage)
 
 build-tests: test-packages
 	$(MAKE) all CMAKE_OPTIONS="-DTOSART_TESTS=ON $(CMAKE_OPTIONS)"
 
 test-packages:
 	@tools/install_packages.sh packages/build.txt packages/test.txt
+
+clang-packages:
+	@tools/install_packages.sh packages/clang.txt
 
 venv: $(VENV)/installed
 

@@ -21,3 +21,13 @@ set_target_properties(tosart_command PROPERTIES OUTPUT_NAME tosart)
 target_include_directories(tosart_command PRIVATE .)
 target_include_directories(tosart_command SYSTEM PRIVATE ${JANSSON_INCLUDE} ${MINIZIP_INCLUDE})
 target_link_libraries(tosart_command PRIVATE tosart_static ${JANSSON} ${MINIZIP} ${ZLIB} Threads::Threads m)
+
+if(NOT CMAKE_CROSSCOMPILING)
+    set(share ${CMAKE_CURRENT_SOURCE_DIR}/share)
+    add_custom_command(
+        OUTPUT tosart.1
+        COMMAND sh ${share}/make_manual.sh $<TARGET_FILE:tosart_command> ${share}/manual.in tosart.1
+        DEPENDS tosart_command share/make_manual.sh share/manual.in
+        VERBATIM)
+    add_custom_target(manual ALL DEPENDS tosart.1)
+endif()

@@ -4,6 +4,7 @@
 
 #include <argp.h>
 #include <errno.h>
+#include <jansson.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,11 @@ static void check_standard_output(void) {
     _exit(EXIT_ERROR);
 }
 
+/* jansson would leave out what it cannot allocate. */
+static void *allocate_for_json(size_t bytes) {
+    return reallocate(NULL, bytes, 1);
+}
+
 static int dispatch(const char *name, int argc, char **argv) {
     static char title[64];
     for (size_t i = 0; i < LENGTH(commands); i++) {
@@ -53,6 +59,7 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* names in models are UTF-8 whatever the user's locale */
     argp_err_exit_status = EXIT_ERROR;
     argp_program_version_hook = print_version;
+    json_set_alloc_funcs(allocate_for_json, free);
     atexit(check_standard_output);
     output_guard_process();
 

@@ -1,9 +1,11 @@
 # Each unit/test_*.c is a cmocka program, linked with the library's internals and with support/.
 find_library(CMOCKA cmocka REQUIRED)
+find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE})
 target_link_libraries(test_support PUBLIC tosart_internal)
 
 file(GLOB tests CONFIGURE_DEPENDS unit/test_*.c)
@@ -20,3 +22,6 @@ add_executable(kernel_harness ${sources})
 set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kernel_harness PRIVATE test_support)
 add_test(NAME kernels COMMAND kernel_harness)
+
+# The Python tests start the programs of a cross build through this.
+file(WRITE ${PROJECT_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")

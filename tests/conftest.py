@@ -12,14 +12,15 @@ ROOT = Path(__file__).resolve().parent.parent
 class Program:
     """Runs a program and checks its exit code, unless `code` is None. `env` adds to the environment."""
 
-    def __init__(self, path, environment=None):
+    def __init__(self, path, environment=None, emulator=()):
         self.path = path
+        self.emulator = emulator
         self.environment = environment or {}
 
     def __call__(self, *arguments, code=0, env=None, **options):
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "timeout": 600}
         result = subprocess.run(
-            [self.path, *map(str, arguments)],
+            [*self.emulator, self.path, *map(str, arguments)],
             env={**os.environ, **self.environment, **(env or {})},
             check=False,
             **{**defaults, **options},
@@ -42,7 +43,9 @@ def build():
 @pytest.fixture(scope="session")
 def tosart(build, tmp_path_factory):
     """The built command, as in `tosart("run", model, code=2).stderr`. It keeps out of the user's cache."""
-    return Program(build / "tosart", {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))})
+    note = build / "emulator.txt"
+    emulator = note.read_text().split(";") if note.exists() and note.stat().st_size else ()
+    return Program(build / "tosart", {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}, emulator)
 
 
 @pytest.fixture(scope="session")

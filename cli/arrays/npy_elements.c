@@ -111,6 +111,15 @@ static tosart_status refuse(const npy_array *array, const tosart_tensor_info *te
                      tensor->name, tosart_type_name(tensor->type), npy_type_name(array), fix);
 }
 
+/* TOSA 1.0 has no unsigned types: a model that starts with an unsigned RESCALE declares a signed input. */
+static const char *unsigned_advice(const npy_array *array, tosart_type type) {
+    if (array->kind == 'u' && array->item_size == 1 && type == TOSART_INT8)
+        return "; if the model reads it as unsigned, pass array.view(numpy.int8)";
+    if (array->kind == 'u' && array->item_size == 2 && type == TOSART_INT16)
+        return "; if the model reads it as unsigned, pass array.view(numpy.int16)";
+    return "";
+}
+
 /* Each turns an item's bits into the element's, and says whether the value survived. */
 static bool fit_integer(const npy_array *array, tosart_type type, uint64_t *bits, double *value) {
     int spare = 64 - 8 * (int)array->item_size;
@@ -148,9 +157,10 @@ tosart_status npy_read(const npy_array *array, const tosart_tensor_info *tensor,
         double value = 0;
         if (how != COPY_BITS && !(how == FIT_INTEGER ? fit_integer : fit_float)(array, tensor->type, &bits, &value))
             return set_error(error, TOSART_INVALID_ARGUMENT,
-                             "%s: '%s' expects %s, but element %zu of the %s array is %.*g, which does not fit",
+                             "%s: '%s' expects %s, but element %zu of the %s array is %.*g, which does not fit%s",
                              array->origin, tensor->name, tosart_type_name(tensor->type), first + i,
-                             npy_type_name(array), how == FIT_INTEGER ? 20 : 9, value);
+                             npy_type_name(array), how == FIT_INTEGER ? 20 : 9, value,
+                             unsigned_advice(array, tensor->type));
         memcpy((uint8_t *)elements + i * size, &bits, size);
     }
     return TOSART_OK;

@@ -26,7 +26,7 @@ json_t *read_json(const char *path) {
 
 void write_json(json_t *value, FILE *stream) {
     if (!value)
-        fail("out of memory");
+        fail("a value has no form in JSON");
     json_dumpf(value, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', stream);
     json_decref(value);

@@ -76,10 +76,8 @@ static json_t *blocks_json(const tosart_graph *graph) {
 
 static json_t *interface_json(const tosart_model *model, tosart_tensor_info (*get)(const tosart_model *, size_t)) {
     json_t *list = json_array();
-    for (tosart_tensor_info tensor; (tensor = get(model, json_array_size(list))).name;) {
-        if (json_array_append_new(list, json_tensor(&tensor)) != 0)
-            return NULL;
-    }
+    for (tosart_tensor_info tensor; (tensor = get(model, json_array_size(list))).name;)
+        json_array_append_new(list, json_tensor(&tensor));
     return list;
 }
 

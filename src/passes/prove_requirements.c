@@ -11,7 +11,8 @@ static value_range range_of(value_range *ranges, const ir_tensor *tensor) {
 static bool prove(rewriter *sweep, ir_node *node) {
     value_range *ranges = sweep->user, inputs[RANGE_INPUTS];
     ir_family family = ir_op(node->op)->family;
-    if (family == FAMILY_CONTROL || family == FAMILY_DATA)
+    bool has_only_floats = type_is_float(node->outputs.at[0]->type) && !range_has_requirements(node);
+    if (family == FAMILY_CONTROL || family == FAMILY_DATA || has_only_floats)
         return false;
     for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
         inputs[i] = range_of(ranges, node->inputs.at[i]);

@@ -9,6 +9,7 @@
     ROW(inspect_command, "inspect", "Show what a model holds") \
     ROW(compare_command, "compare", "Compare two arrays, or two folders of them") \
     ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
+    ROW(cache_command, "cache", "Show, check, merge, prune or convert CLCache files") \
     /* end of the list */
 /* clang-format on */
 

@@ -65,8 +65,8 @@ static void report_about(void *path, const char *message) {
 }
 
 static const tosart_clcache *convert(const cache_job *job, const tosart_clcache *cache, const char *path) {
-    tosart_clcache_convert_options options = {
-        job->layout, job->device_name, job->driver_version, .warn = report_about, .user = (void *)path};
+    tosart_clcache_convert_options options = {job->layout, job->device_name, job->driver_version, .warn = report_about,
+                                              .user = (void *)path};
     file_bytes model = job->model ? file_open(job->model) : (file_bytes){0};
     if (job->model && model.size < PREFIX_BYTES)
         fail("%s: a model has at least %d bytes", job->model, PREFIX_BYTES);
@@ -86,7 +86,8 @@ static bool is_output(const cache_job *job, const char *path) {
            input.st_ino == output.st_ino;
 }
 
-/* Writes what `edit` makes of the one input. In place, that is read under the lock, so no other writer's work is lost. */
+/* Writes what `edit` makes of the one input. In place, that is read under the lock, so no other writer's work is lost.
+ */
 static int rewrite(cache_job *job, tosart_clcache_editor edit) {
     tosart_error error;
     if (is_output(job, job->files[0]) && !is_json(job->output)) {
@@ -206,7 +207,8 @@ static const struct argp_option options[] = {
     {"output", 'o', "OUT", 0, "merge, prune, convert: the file to write", 0},
     {"json", 'j', 0, 0, "show: print JSON", 0},
     {"layout", 'l', "VERSION", 0, "Write what this release of MNN reads, such as 2.9.4", 0},
-    {"device-name", 'n', "NAME", 0, "prune: drop this device; else the name for an old cache, or the device to take", 0},
+    {"device-name", 'n', "NAME", 0, "prune: drop this device; else the name for an old cache, or the device to take",
+     0},
     {"driver-version", 'd', "TEXT", 0, "The same for a driver version", 0},
     {"model", 'm', "FILE", 0, "For layouts up to 1.2.5: the MNN model whose first bytes lead the file", 0},
     {"binaries", 'b', 0, 0, "prune: drop only the binaries, and keep the tunings", 0},
@@ -257,8 +259,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 
 int cache_command(int argc, char **argv) {
     static const struct argp parser = {
-        options, parse_option,
-        "show FILE\ncheck FILE...\nmerge FILE... -o OUT\nprune FILE -o OUT\nconvert FILE -o OUT",
+        options, parse_option, "show FILE\ncheck FILE...\nmerge FILE... -o OUT\nprune FILE -o OUT\nconvert FILE -o OUT",
         .doc = "Work on CLCache files: the compiled programs and tunings of tosart's and MNN's OpenCL back ends."
                "\vA name that ends in .json means the JSON of `flatc --strict-json'. merge keeps what OUT already "
                "holds. A file that is not a cache is never overwritten."};

@@ -24,12 +24,10 @@ typedef TOSART_CLCACHE_LIST(char) any_list;
 #define LIST_OF(name, type, field, element) \
     { name, TABLES, offsetof(tosart_##type, field), sizeof(tosart_clcache_##element), element##_members }
 
-static const member program_members[] = {MEMBER("buffer", BYTES, clcache_program, buffer),
-                                         MEMBER("program", TEXT, clcache_program, program),
-                                         MEMBER("kernel", TEXT, clcache_program, kernel),
-                                         MEMBER("buildInfo", TEXT, clcache_program, build_info),
-                                         MEMBER("md5", TEXT, clcache_program, md5),
-                                         {0}};
+static const member program_members[] = {
+    MEMBER("buffer", BYTES, clcache_program, buffer), MEMBER("program", TEXT, clcache_program, program),
+    MEMBER("kernel", TEXT, clcache_program, kernel),  MEMBER("buildInfo", TEXT, clcache_program, build_info),
+    MEMBER("md5", TEXT, clcache_program, md5),        {0}};
 static const member tuning_members[] = {MEMBER("key", TEXT, clcache_tuning, key),
                                         MEMBER("gloablSize", UINTS, clcache_tuning, global_size),
                                         MEMBER("localSize", UINTS, clcache_tuning, local_size),

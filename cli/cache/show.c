@@ -130,8 +130,8 @@ static json_t *backend_summary(const tosart_clcache_backend *backend) {
 }
 
 void cache_show_json(const tosart_clcache *cache) {
-    json_t *root = json_pack("{s:s, s:I, s:[], s:[]}", "layout", cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT, "prefixBytes",
-                             (json_int_t)cache->prefix.count, "backends", "tuned");
+    json_t *root = json_pack("{s:s, s:I, s:[], s:[]}", "layout", cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT,
+                             "prefixBytes", (json_int_t)cache->prefix.count, "backends", "tuned");
     for (size_t i = 0; i < cache->backends.count; i++)
         json_array_append_new(json_object_get(root, "backends"), backend_summary(&cache->backends.at[i]));
     json_t *tuned = cache_to_json(&(tosart_clcache){.tuned = {cache->tuned.at, cache->tuned.count}});

@@ -98,8 +98,8 @@ static const char *const *guess_family(byte_span bytes) {
         return flat_family;
     if (!first.position)
         return NULL;
-    bool named = holds_string(first, 0), may_be_backend = named || !fb_has(first, 0);
-    if (may_be_backend && first_table(first, 1).position)
+    bool named = holds_string(first, 0), may_be_backend = named || !fb_vector_of(first, 0, 1).data;
+    if (first_table(first, 1).position)
         return current_family;
     if (!holds_string(first, 1) || !*fb_string(first, 1))
         return may_be_backend ? current_family : flat_family;

@@ -8,7 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from clcache_schemas import LAYOUTS, Flatc
 
-SAMPLES = {"mobilenet-v2": (16, 71, 0, 0), "gemm": (27, 2, 1, 0), "tuned-ops": (4, 0, 0, 2), "squeezenet": (18, 68, 0, 0)}
+SAMPLES = {
+    "mobilenet-v2": (16, 71, 0, 0),
+    "gemm": (27, 2, 1, 0),
+    "tuned-ops": (4, 0, 0, 2),
+    "squeezenet": (18, 68, 0, 0),
+}
 OLD_SAMPLES = [(f"mnn-{layout.replace('2.9.4', '2.9.5')}", layout, 0) for layout in LAYOUTS]
 OLD_SAMPLES += [(f"mnn-{layout}-prefixed", layout, 128) for layout in LAYOUTS[:3]]
 

@@ -10,6 +10,7 @@
     ROW(compare_command, "compare", "Compare two arrays, or two folders of them") \
     ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
     ROW(cache_command, "cache", "Show, check, merge, prune or convert CLCache files") \
+    ROW(devices_command, "devices", "List the OpenCL devices") \
     /* end of the list */
 /* clang-format on */
 

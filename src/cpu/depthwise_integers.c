@@ -1,8 +1,13 @@
-/* Integer depthwise convolution: a ring of staged input rows slides down each tile. See kernels/window.h. */
+/* Integer depthwise convolution: stages the input rows under a tile, then sums. See kernels/window.h.
+ *
+ * Rows are staged in groups that fill a lane. Where the groups hold more rows than the kernel, one staging serves
+ * several output rows, its phases, each with the weights moved further down. */
+#include <string.h>
+
 #include "base/numbers.h"
 #include "cpu/depthwise.h"
 
-enum { BLOCK_CHANNELS = 64, RING_BYTES = 18 << 10 };
+enum { BLOCK_CHANNELS = 256, STAGED_BYTES = 16 << 10 };
 
 typedef struct integer_job {
     depthwise_job job;
@@ -10,41 +15,35 @@ typedef struct integer_job {
     rescale_parameters rescale;
     bool wide; /* the bias and the RESCALE need 64 bits, so the kernel gives raw sums */
 
-    /* A kernel row is `groups` dot products. Group g of pixel x is at position x + g * group_step of its tile. */
-    int64_t groups, group_step, positions;
-    const int64_t *pixels; /* [tile][position][depth] */
-    int64_t slots, vector_stride, slot_bytes;
-    const uint8_t *padding, *padding_slot;
-    int64_t tags_at, taps_at, sums_at; /* in scratch memory, after the slots */
+    int64_t groups, phases;
+    /* A strip is the input pixels under a tile. Taps far apart, or a long stride, take a strip for each column. */
+    int64_t strips, strip_pixels, strip_stride, strip_lanes;
+    const int64_t *taps[2]; /* for whole blocks of channels, and for the last */
+    const uint8_t *padding_row;
+    int32_t padding_lane;
+    int64_t sums_at; /* in scratch memory, after the strips */
 } integer_job;
-
-static int64_t weight_at(const plan_contraction *c, const void *weights, int64_t y, int64_t x) {
-    return load_int(c->weights.type, weights, y * c->weights.strides[0] + x * c->weights.strides[1]) -
-           c->weight_zero_point;
-}
 
 static void pack_channel(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed) {
     const integer_job *state = (const integer_job *)job;
     const plan_contraction *c = job->contraction;
     int depth = state->method->depth, bits = 32 / depth;
-    int64_t total = 0;
-    int32_t *lane = packed;
+    int64_t total = 0, columns = c->width.kernel;
+    for (int64_t tap = 1; tap <= job->taps; tap++)
+        packed[tap * job->lanes] = 0;
     for (int64_t y = 0; y < c->height.kernel; y++) {
-        for (int64_t first = 0; first < c->width.kernel; first += depth) {
-            uint32_t group = 0;
-            for (int j = 0; j < depth && first + j < c->width.kernel; j++) {
-                int64_t weight = weight_at(c, weights, y, first + j);
-                group |= ((uint32_t)weight & ((1U << bits) - 1)) << bits * j;
-                total += weight;
-            }
-            *(lane += job->lanes) = (int32_t)group;
+        for (int64_t x = 0; x < columns; x++) {
+            int64_t at = y * c->weights.strides[0] + x * c->weights.strides[1];
+            int64_t weight = load_int(c->weights.type, weights, at) - c->weight_zero_point;
+            total += weight;
+            for (int64_t phase = 0, row = y; phase < state->phases; phase++, row += c->height.stride)
+                packed[(1 + (phase * state->groups + row / depth) * columns + x) * job->lanes] |=
+                    (int32_t)(((uint32_t)weight & ((1U << bits) - 1)) << bits * (row % depth));
         }
     }
     /* Padding is staged as the zero point, so every output is too large by the same amount. */
-    *packed =
-        state->wide
-            ? 0
-            : (int32_t)(load_int(c->bias.type, bias, 0) - total * (c->input_zero_point + state->method->input_lift));
+    int64_t excess = total * (c->input_zero_point + state->method->input_lift);
+    *packed = state->wide ? 0 : (int32_t)(load_int(c->bias.type, bias, 0) - excess);
 }
 
 /* Whether int16 inputs can give a sum that, with its bias, does not fit 32 bits. */
@@ -84,43 +83,59 @@ static void finish_wide(const integer_job *state, const cpu_thread *thread, cons
     }
 }
 
-static void stage_row(const integer_job *state, const uint8_t *row, const window_run *run, uint8_t *slot) {
+/* Lays out the strip whose first pixel is `start`, and returns its first pixel that is not padding. */
+static int64_t clip_strip(const integer_job *state, const window_run *run, int64_t start, depthwise_staging *strip) {
     const window_job *window = &state->job.window;
-    state->method->stage(&(depthwise_staging){
-        .row = row,
-        .padding = state->padding,
-        .pixels = state->pixels + (run->x ? run->x / window->tile_pixels : 0) * state->positions * state->method->depth,
-        .pixel_stride = window->columns.pixel_stride,
-        .positions = run->pixels + (state->groups - 1) * state->group_step,
-        .vectors = (run->channels + state->job.lanes - 1) >> __builtin_ctzll((uint64_t)state->job.lanes),
-        .staged = slot,
-        .vector_stride = state->vector_stride,
-    });
+    int64_t stride = state->strip_stride, width = window->columns.width;
+    int64_t pixels = state->strip_pixels - (window->tile_pixels - run->pixels) * (stride == 1 ? window->columns.stride : 1);
+    int64_t first = clamp64(stride == 1 ? -start : ceil_div(-start, stride), 0, pixels);
+    int64_t end = clamp64(stride == 1 ? width - start : ceil_div(width - start, stride), first, pixels);
+    bool flat = stride * window->columns.pixel_stride == run->channels * window->input_size;
+    strip->before = first * run->channels;
+    strip->runs = flat ? 1 : end - first;
+    strip->run_length = flat ? (end - first) * run->channels : run->channels;
+    strip->after = (pixels - end) * run->channels;
+    return start + first * stride;
+}
+
+static void stage_rows(const integer_job *state, const window_place *place, const window_run *run) {
+    const window_job *window = &state->job.window;
+    const window_columns *columns = &window->columns;
+    const plan_axis *axis = &window->height;
+    int64_t top = place->y * axis->stride - axis->pad, last_y = place->y + min64(place->rows_left, state->phases) - 1;
+    int64_t end = min64(last_y * axis->stride - axis->pad + (int64_t)(axis->kernel - 1) * axis->dilation + 1, axis->input);
+    depthwise_staging strip = {.padding = state->padding_lane, .staged = (int32_t *)place->scratch};
+    for (int64_t column = 0; column < state->strips; column++) {
+        int64_t x = clip_strip(state, run, run->x * columns->stride - columns->pad + column * columns->dilation, &strip);
+        for (int64_t group = 0, y = top; group < state->groups; group++, strip.staged += state->strip_lanes) {
+            for (int j = 0; j < state->method->depth; j++, y += axis->dilation) {
+                bool inside = y >= 0 && y < end;
+                strip.rows[j] = inside ? place->image + y * window->input_row_stride + x * columns->pixel_stride
+                                       : state->padding_row;
+                strip.run_strides[j] = inside ? state->strip_stride * columns->pixel_stride : 0;
+            }
+            state->method->stage(&strip);
+        }
+    }
 }
 
 static void compute(const window_job *window, const window_place *place, const window_run *run) {
     const integer_job *state = (const integer_job *)window;
-    const plan_axis *axis = &window->height;
-    int64_t *tags = (int64_t *)(place->scratch + state->tags_at); /* the input row that each slot holds */
-    const uint8_t **taps = (const uint8_t **)(place->scratch + state->taps_at), **tap = taps;
-    for (int64_t slot = 0; !place->continues && slot < state->slots; slot++)
-        tags[slot] = -1;
-    for (int64_t k = 0, y = place->y * axis->stride - axis->pad; k < axis->kernel; k++, y += axis->dilation) {
-        const uint8_t *staged = state->padding_slot;
-        if (y >= 0 && y < axis->input) {
-            int64_t slot = y % state->slots;
-            if (tags[slot] != y)
-                stage_row(state, place->image + y * window->input_row_stride, run,
-                          place->scratch + slot * state->slot_bytes);
-            tags[slot] = y;
-            staged = place->scratch + slot * state->slot_bytes;
-        }
-        for (int64_t g = 0; g < state->groups; g++)
-            *tap++ = staged + g * state->group_step * 4 * state->job.lanes;
-    }
     const plan_finish *finish = &state->job.contraction->finish;
-    depthwise_sums sums = {taps, state->job.taps, state->vector_stride, depthwise_weights(&state->job, place, run),
-                           NULL, TOSART_INT32};
+    int64_t phase = (uint32_t)place->rows_done % (uint32_t)state->phases, taps = state->groups * window->columns.kernel;
+    if (!phase)
+        stage_rows(state, place, run);
+    const int32_t *packed = depthwise_weights(&state->job, place, run);
+    depthwise_sums sums = {
+        .staged = (const int32_t *)place->scratch,
+        .taps = state->taps[run->channels != window->block_channels],
+        .tap_count = taps,
+        .pixel_step = run->channels * (state->strip_stride == 1 ? window->columns.stride : 1),
+        .bias = packed,
+        .weights = packed + (1 + phase * taps) * state->job.lanes,
+        .weight_step = (1 + state->job.taps) * state->job.lanes,
+        .type = TOSART_INT32,
+    };
     if (state->wide) {
         window_run raw = *run;
         raw.output = place->scratch + state->sums_at;
@@ -134,58 +149,39 @@ static void compute(const window_job *window, const window_place *place, const w
     state->method->sum(&sums, run);
 }
 
-/* Where one group of a pixel is the first group of a later pixel, they share positions. Else each has its own run. */
 static void choose_tiles(integer_job *state) {
     window_job *window = &state->job.window;
     const window_columns *columns = &window->columns;
-    int64_t group_span = state->method->depth * columns->dilation, vector_bytes = 4 * state->job.lanes;
     window->block_channels = min64(window->channels, BLOCK_CHANNELS);
-    int64_t vectors = ceil_div(window->block_channels, state->job.lanes);
-    int64_t fitting = RING_BYTES / (window->height.kernel * vectors * vector_bytes);
-    int64_t tiles = ceil_div(window->pixels, round_up(max64(fitting, 1), DEPTHWISE_PIXELS) + DEPTHWISE_PIXELS);
-    window->tile_pixels = round_up(ceil_div(window->pixels, tiles), DEPTHWISE_PIXELS);
-    state->group_step =
-        group_span % columns->stride ? window->tile_pixels : min64(group_span / columns->stride, window->tile_pixels);
-    state->positions = window->tile_pixels + (state->groups - 1) * state->group_step;
-    state->slots = min64((int64_t)(window->height.kernel - 1) * window->height.dilation + 1, window->height.input);
-    state->vector_stride = state->positions * vector_bytes;
-    state->slot_bytes = vectors * state->vector_stride;
-    state->tags_at = state->slots * state->slot_bytes;
-    state->taps_at = state->tags_at + state->slots * (int64_t)sizeof(int64_t);
-    state->sums_at = state->taps_at + state->job.taps * (int64_t)sizeof(void *);
+    int64_t fitting = STAGED_BYTES / (4 * state->groups * window->block_channels * min64(columns->stride, columns->kernel));
+    int64_t tiles = ceil_div(window->pixels, round_up(fitting + 1, DEPTHWISE_PIXELS));
+    int64_t pixels = window->tile_pixels = round_up(ceil_div(window->pixels, tiles), DEPTHWISE_PIXELS);
+    int64_t span = (pixels - 1) * columns->stride + (columns->kernel - 1) * columns->dilation + 1;
+    bool shared = span <= pixels * columns->kernel;
+    state->strips = shared ? 1 : columns->kernel;
+    state->strip_pixels = shared ? span : pixels;
+    state->strip_stride = shared ? 1 : columns->stride;
+    state->strip_lanes = round_up(state->strip_pixels * window->block_channels, state->job.lanes);
+    state->sums_at = state->strips * state->groups * state->strip_lanes * 4 + DEPTHWISE_OVERRUN;
 }
 
-static void find_pixels(arena *memory, integer_job *state) {
-    const window_job *window = &state->job.window;
-    const window_columns *columns = &window->columns;
-    int depth = state->method->depth;
-    int64_t *pixel =
-        NEW_ARRAY(memory, int64_t, ceil_div(window->pixels, window->tile_pixels) * state->positions * depth);
-    state->pixels = pixel;
-    for (int64_t x = 0; x < window->pixels; x += window->tile_pixels) {
-        for (int64_t position = 0; position < state->positions; position++) {
-            int64_t group = min64(position / state->group_step, state->groups - 1);
-            int64_t start = (x + position - group * state->group_step) * columns->stride - columns->pad;
-            for (int j = 0; j < depth; j++) {
-                int64_t input = start + (group * depth + j) * columns->dilation;
-                *pixel++ = input >= 0 && input < columns->width ? input : -1;
-            }
-        }
-    }
+static const int64_t *find_taps(arena *memory, const integer_job *state, int64_t channels) {
+    const window_columns *columns = &state->job.window.columns;
+    int64_t *taps = NEW_ARRAY(memory, int64_t, state->groups * columns->kernel);
+    int64_t column_step = state->strips == 1 ? columns->dilation * channels : state->groups * state->strip_lanes;
+    for (int64_t group = 0; group < state->groups; group++)
+        for (int64_t column = 0; column < columns->kernel; column++)
+            taps[group * columns->kernel + column] = group * state->strip_lanes + column * column_step;
+    return taps;
 }
 
 static void make_padding(arena *memory, integer_job *state) {
     const plan_contraction *c = state->job.contraction;
-    uint8_t *padding = arena_buffer(memory, BLOCK_CHANNELS * sizeof(int16_t));
-    for (int channel = 0; channel < BLOCK_CHANNELS; channel++)
-        store_int(c->input.type, padding, channel, c->input_zero_point);
-    state->padding = padding;
-    integer_job flat = *state;
-    flat.job.window.columns.pixel_stride = 0;
-    uint8_t *slot = arena_buffer(memory, (size_t)state->slot_bytes);
-    stage_row(&flat, padding,
-              &(window_run){.pixels = flat.job.window.tile_pixels, .channels = flat.job.window.block_channels}, slot);
-    state->padding_slot = slot;
+    uint32_t lifted = (uint32_t)(c->input_zero_point + state->method->input_lift);
+    state->padding_lane = (int32_t)(state->method->depth == 4 ? (lifted & 0xff) * 0x01010101 : (lifted & 0xffff) * 0x10001);
+    /* Only int8 has a zero point. */
+    size_t bytes = (size_t)(state->strip_lanes * state->job.window.input_size);
+    state->padding_row = memset(arena_buffer(memory, bytes), c->input_zero_point, bytes);
 }
 
 void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
@@ -194,22 +190,25 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     integer_job *state = NEW(builder->memory, integer_job);
     bool bytes = kernels->bytes.stage && !c->weight_zero_point;
     state->method = c->input.type == TOSART_INT16 ? &kernels->words : bytes ? &kernels->bytes : &kernels->widened;
-    state->groups = ceil_div(c->width.kernel, state->method->depth);
+    state->groups = ceil_div(c->height.kernel, state->method->depth);
+    int64_t spare_rows = state->groups * state->method->depth - c->height.kernel;
+    state->phases = c->height.dilation == 1 ? spare_rows / c->height.stride + 1 : 1;
     state->wide = needs_wide_sums(builder->plan, c);
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
                            .lanes = kernels->lanes,
-                           .taps = c->height.kernel * state->groups,
+                           .taps = state->phases * state->groups * c->width.kernel,
                            .pack_channel = pack_channel};
     window_job *window = &job->window;
     window_job_init(builder, window, step, &c->input, c->height, c->width);
     window->compute = compute;
     choose_tiles(state);
-    find_pixels(builder->memory, state);
+    state->taps[0] = find_taps(builder->memory, state, window->block_channels);
+    state->taps[1] = find_taps(builder->memory, state, window->channels % window->block_channels);
     make_padding(builder->memory, state);
     depthwise_pack(builder, job,
-                   arena_printf(builder->memory, "%s %d %d %d", state->method->name, c->input_zero_point,
-                                c->weight_zero_point, state->wide));
+                   arena_printf(builder->memory, "%s %d %d %d %d %d", state->method->name, c->input_zero_point,
+                                c->weight_zero_point, state->wide, (int)state->phases, c->height.stride));
     job->bias = cpu_locate_exactly(builder, &c->bias);
     const plan_finish *f = &c->finish;
     if (f->multiplier) {
@@ -219,6 +218,6 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     }
     cpu_name_kernel(builder, "depthwise_%s%s", state->method->name, state->wide ? "_scalar_finish" : "");
     int64_t sums_bytes = state->wide ? window->tile_pixels * window->block_channels * (int64_t)sizeof(int32_t) : 0;
-    window_job_add(builder, window, (0.6 * (double)job->taps + 4) / kernels->lanes,
+    window_job_add(builder, window, (0.6 * (double)(state->groups * c->width.kernel) + 3) / kernels->lanes,
                    (size_t)(state->sums_at + sums_bytes));
 }

@@ -54,6 +54,7 @@ static void compute_tile(const window_job *job, const cpu_thread *thread, window
         .y = begin % job->rows, .scratch = (uint8_t *)thread->scratch + job->tile_bytes, .thread = thread};
     for (int64_t row = begin; row < end; row++) {
         place.image = input + image * job->input_image_stride;
+        place.rows_left = min64(end - row, job->rows - place.y);
         if (job->epilogue) {
             run.output = thread->scratch;
             run.output_stride = run.channels * job->output_size;
@@ -67,9 +68,9 @@ static void compute_tile(const window_job *job, const cpu_thread *thread, window
                          place.y * job->output_strides[1] + run.x * run.output_stride + run.channel * job->output_size;
             job->compute(job, &place, &run);
         }
-        place.continues = ++place.y < job->rows;
-        if (!place.continues) {
-            place.y = 0;
+        place.rows_done++;
+        if (++place.y == job->rows) {
+            place.y = place.rows_done = 0;
             image++;
         }
     }

@@ -12,7 +12,7 @@ typedef struct window_job window_job;
 typedef struct window_place {
     const uint8_t *image; /* of the input, at the run's first channel */
     int64_t y;
-    bool continues; /* the last call was for the row above, in the same tile */
+    int64_t rows_done, rows_left; /* of this image in this walk down the tile; the latter counts `y` itself */
     uint8_t *scratch;
     const cpu_thread *thread;
 } window_place;

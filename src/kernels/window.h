@@ -66,23 +66,25 @@ typedef struct window_kernels {
 
 DECLARE_PORTABLE(window_kernels, window_kernels);
 
-/* Integer depthwise convolution is in two parts. Staging puts `depth` neighbouring taps of one channel into each 32-bit
- * lane, once for each input row. Every output is then a few dot products of staged vectors with weights. */
-enum { DEPTHWISE_MAX_DEPTH = 4, DEPTHWISE_PIXELS = 8 };
+/* Integer depthwise convolution is in two parts. Staging puts one element of each of `depth` input rows into a 32-bit
+ * lane. Every output is then a few dot products of staged vectors with weights. */
+enum { DEPTHWISE_MAX_DEPTH = 4, DEPTHWISE_PIXELS = 8, DEPTHWISE_OVERRUN = 256 };
 
+/* Writes lanes of padding, runs of elements, and padding again; and up to DEPTHWISE_OVERRUN bytes more. */
 typedef struct depthwise_staging {
-    const uint8_t *row; /* at the first channel */
-    const uint8_t *padding;
-    const int64_t *pixels; /* [position][depth]: an input pixel, or -1 for padding */
-    int64_t pixel_stride, positions, vectors;
-    uint8_t *staged; /* [vector][position] */
-    int64_t vector_stride;
+    const uint8_t *rows[DEPTHWISE_MAX_DEPTH];
+    int64_t run_strides[DEPTHWISE_MAX_DEPTH];
+    int64_t before, runs, run_length, after;
+    int32_t padding;
+    int32_t *staged;
 } depthwise_staging;
 
 typedef struct depthwise_sums {
-    const uint8_t *const *taps; /* for each dot product, the first pixel's staged vector */
-    int64_t tap_count, vector_stride;
-    const int32_t *weights;            /* of the run's first channel: [vector][1 + tap_count][lane], the bias first */
+    const int32_t *staged;
+    const int64_t *taps; /* for each dot product, the lane of the first pixel's first channel */
+    int64_t tap_count, pixel_step;
+    const int32_t *bias, *weights; /* of the run's first vector of channels; weights are [tap][lane] */
+    int64_t weight_step;           /* from one vector of channels to the next */
     const rescale_parameters *rescale; /* NULL for raw int32 sums */
     tosart_type type;
 } depthwise_sums;

@@ -18,57 +18,81 @@ ALWAYS_INLINE vi32 pair_widened(const uint8_t *low, const uint8_t *high) {
 }
 
 #ifdef DOT_BYTES
-ALWAYS_INLINE vi32 gather_bytes(const uint8_t *const *taps, int64_t offset) {
-#ifdef VECTOR_NEON
-    uint8x16_t low = vzip1q_u8(vld1q_u8(taps[0] + offset), vld1q_u8(taps[1] + offset));
-    uint8x16_t high = vzip1q_u8(vld1q_u8(taps[2] + offset), vld1q_u8(taps[3] + offset));
-    return (vi32)vzip1q_u16((uint16x8_t)low, (uint16x8_t)high);
-#else
-    vu32 lanes = {0};
+#if VECTOR_BYTES == 64
+#define UNPACK(half, bits, a, b) _mm512_unpack##half##_epi##bits((__m512i)(a), (__m512i)(b))
+#define UNPACKING_ORDER 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15
+#elif VECTOR_BYTES == 32
+#define UNPACK(half, bits, a, b) _mm256_unpack##half##_epi##bits((__m256i)(a), (__m256i)(b))
+#define UNPACKING_ORDER 0, 2, 4, 6, 1, 3, 5, 7
+#endif
+
+/* A whole vector of each row, into four vectors. */
+ALWAYS_INLINE void interleave_bytes(const uint8_t *const *rows, int64_t offset, int32_t *staged) {
+    vi32 row[4];
     UNROLL
     for (int j = 0; j < 4; j++)
-        lanes |= (vu32)vec_load_u8(taps[j] + offset) << 8 * j;
-    return (vi32)(lanes ^ 0x80808080);
+        row[j] = vec_load_i32(rows[j] + offset);
+#ifdef VECTOR_NEON
+    vst4q_s8((int8_t *)staged,
+             (int8x16x4_t){{(int8x16_t)row[0], (int8x16_t)row[1], (int8x16_t)row[2], (int8x16_t)row[3]}});
+#else
+    /* x86 unpacks within groups of 16 bytes, so those are dealt out first. */
+    UNROLL
+    for (int j = 0; j < 4; j++)
+        row[j] = __builtin_shufflevector(row[j], row[j], UNPACKING_ORDER) ^ (int32_t)0x80808080;
+    vi32 pairs[2][2] = {{(vi32)UNPACK(lo, 8, row[0], row[1]), (vi32)UNPACK(lo, 8, row[2], row[3])},
+                        {(vi32)UNPACK(hi, 8, row[0], row[1]), (vi32)UNPACK(hi, 8, row[2], row[3])}};
+    UNROLL
+    for (int half = 0; half < 2; half++, staged += (int64_t)2 * LANES) {
+        vec_store_i32(staged, (vi32)UNPACK(lo, 16, pairs[half][0], pairs[half][1]));
+        vec_store_i32(staged + LANES, (vi32)UNPACK(hi, 16, pairs[half][0], pairs[half][1]));
+    }
 #endif
 }
 #endif
+
+ALWAYS_INLINE int32_t *fill(int32_t *staged, int64_t count, int32_t lane) {
+    for (int64_t i = 0; i < count; i += LANES)
+        vec_store_i32(staged + i, vec_splat_i32(lane));
+    return staged + count;
+}
 
 ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
-    const depthwise_staging s = *shared;
-    const int depth = kind == STAGE_BYTES ? 4 : 2;
-    for (int64_t position = 0; position < s.positions; position++) {
-        const uint8_t *taps[DEPTHWISE_MAX_DEPTH];
-        UNROLL
-        for (int j = 0; j < depth; j++) {
-            int64_t pixel = s.pixels[position * depth + j];
-            taps[j] = pixel < 0 ? s.padding : s.row + pixel * s.pixel_stride;
-        }
-        uint8_t *staged = s.staged + position * VECTOR_BYTES;
-        for (int64_t c = 0; c < s.vectors * LANES; c += LANES, staged += s.vector_stride) {
+    depthwise_staging s = *shared;
+    int32_t *staged = fill(s.staged, s.before, s.padding);
+    for (int64_t run = 0; run < s.runs; run++, staged += s.run_length) {
+        for (int64_t i = 0; i < s.run_length; i += kind == STAGE_BYTES ? VECTOR_BYTES : LANES) {
             if (kind == STAGE_WIDENED)
-                vec_store_i32(staged, pair_widened(taps[0] + c, taps[1] + c));
+                vec_store_i32(staged + i, pair_widened(s.rows[0] + i, s.rows[1] + i));
             else if (kind == STAGE_WORDS)
-                vec_store_i32(staged, pair_words(vec_load_u16(taps[0] + 2 * c), vec_load_u16(taps[1] + 2 * c)));
+                vec_store_i32(staged + i, pair_words(vec_load_u16(s.rows[0] + 2 * i), vec_load_u16(s.rows[1] + 2 * i)));
 #ifdef DOT_BYTES
             else
-                vec_store_i32(staged, gather_bytes(taps, c));
+                interleave_bytes(s.rows, i, staged + i);
 #endif
         }
+        UNROLL
+        for (int j = 0; j < (kind == STAGE_BYTES ? 4 : 2); j++)
+            s.rows[j] += s.run_strides[j];
     }
+    fill(staged, s.after, s.padding);
 }
 
-ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, const int32_t *weights, int64_t offset,
-                              vi32 *sums) {
+ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, int64_t channel, int64_t x, vi32 *sums) {
+    const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_step;
+    const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_step + channel;
     UNROLL
     for (int i = 0; i < count; i++)
-        sums[i] = vec_load_i32(weights);
+        sums[i] = vec_load_i32(s->bias + vector);
     int64_t tap = 0;
     do {
-        const uint8_t *staged = s->taps[tap] + offset;
-        vi32 weight = vec_load_i32(weights += LANES);
+        const int32_t *staged = first + s->taps[tap];
+        vi32 weight = vec_load_i32(weights + tap * LANES);
         UNROLL
-        for (int i = 0; i < count; i++) {
-            vi32 input = vec_load_i32(staged + (int64_t)i * VECTOR_BYTES);
+        for (int i = 0; i < count; i++, staged += s->pixel_step) {
+            /* Keeps the compiler from holding every pixel's offset, which would spill. */
+            __asm__("" : "+r"(staged));
+            vi32 input = vec_load_i32(staged);
 #ifdef DOT_BYTES
             if (bytes) {
                 sums[i] = dot_bytes(sums[i], (vi8)input, (vi8)weight);
@@ -103,16 +127,15 @@ ALWAYS_INLINE void sum_to_bytes(bool bytes, rescale_form form, const depthwise_s
     const rescale_parameters parameters = *s.rescale;
     const int64_t stride = run->output_stride, pixels = run->pixels;
     for (int64_t c = 0; c < channels; c += LANES) {
-        const int32_t *weights = s.weights + c * (1 + s.tap_count);
-        int64_t offset = c / LANES * s.vector_stride, x = 0;
+        int64_t x = 0;
         vi32 sums[DEPTHWISE_PIXELS];
         for (; x + 4 < pixels; x += DEPTHWISE_PIXELS) {
-            sum_pixels(bytes, DEPTHWISE_PIXELS, &s, weights, offset + x * VECTOR_BYTES, sums);
+            sum_pixels(bytes, DEPTHWISE_PIXELS, &s, c, x, sums);
             finish_bytes(form, DEPTHWISE_PIXELS, &parameters, run->channel + c, sums, run->output + x * stride + c,
                          stride, pixels - x);
         }
         if (x < pixels) {
-            sum_pixels(bytes, 4, &s, weights, offset + x * VECTOR_BYTES, sums);
+            sum_pixels(bytes, 4, &s, c, x, sums);
             finish_bytes(form, 4, &parameters, run->channel + c, sums, run->output + x * stride + c, stride,
                          pixels - x);
         }
@@ -144,8 +167,7 @@ ALWAYS_INLINE void sum_as(bool bytes, rescale_form form, const depthwise_sums *s
     for (int64_t c = whole; c < run->channels; c += LANES) {
         for (int64_t x = 0; x < run->pixels; x += DEPTHWISE_PIXELS) {
             vi32 sums[DEPTHWISE_PIXELS];
-            sum_pixels(bytes, DEPTHWISE_PIXELS, s, s->weights + c * (1 + s->tap_count),
-                       c / LANES * s->vector_stride + x * VECTOR_BYTES, sums);
+            sum_pixels(bytes, DEPTHWISE_PIXELS, s, c, x, sums);
             finish_any(form, s, run, c, x, sums);
         }
     }

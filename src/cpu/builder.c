@@ -1,7 +1,10 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
+#include "cpu/bands.h"
 #include "cpu/program.h"
 #include "cpu/threads.h"
 
@@ -138,7 +141,7 @@ static void describe(const cpu_builder *builder, backend_program *prepared) {
     tosart_step_info *steps = NEW_ARRAY(builder->memory, tosart_step_info, count);
     for (int s = 0; s < count; s++)
         steps[s] = backend_describe_step(&program->plan->steps.at[s], program->steps[s].kernel);
-    size_t each_thread = program->scratch_bytes + program->expression_bytes;
+    size_t each_thread = program->scratch_bytes + program->expression_bytes + program->band_bytes;
     tosart_program_info info = {
         .device = arena_printf(builder->memory, "cpu (%s)", isa_name(builder->isa)),
         .threads = program->threads,
@@ -149,12 +152,23 @@ static void describe(const cpu_builder *builder, backend_program *prepared) {
     *prepared = (backend_program){program, info, steps};
 }
 
+/* Arm systems seldom report it. */
+static int64_t second_level_cache_bytes(void) {
+    enum { TYPICAL = 512 << 10, LARGEST = 64 << 20 };
+    const char *given = getenv("TOSART_L2_BYTES");
+    long bytes = given ? strtol(given, NULL, 10) : sysconf(_SC_LEVEL2_CACHE_SIZE);
+    return bytes > 0 ? min64(bytes, LARGEST) : TYPICAL;
+}
+
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error) {
     cpu_program *program = NEW(&graph->memory, cpu_program);
     program->threads = options->threads > 0 ? (int)min64(options->threads, MAX_THREADS) : available_cpus();
     program->weights = weights;
-    cpu_builder builder = {.memory = &graph->memory, .threads = program->threads, .program = program};
+    cpu_builder builder = {.memory = &graph->memory,
+                           .threads = program->threads,
+                           .cache_bytes = second_level_cache_bytes(),
+                           .program = program};
     TRY(isa_choose(&builder.isa, error));
     TRY(plan_create(graph, &(plan_options){.strict = options->strict, .accepts = accepts}, &program->plan, error));
     builder.plan = program->plan;
@@ -164,6 +178,7 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     for (const cpu_job *job = program->jobs.at; job != program->jobs.at + program->jobs.count; job++)
         if (job->items > 1 && job->cycles >= 2 * MIN_CHUNK_CYCLES)
             program->parallel_cycles += job->cycles;
+    cpu_form_bands(&builder);
     weight_store_evict_all(weights);
     describe(&builder, prepared);
     return TOSART_OK;

@@ -7,10 +7,15 @@
 /* What a job sees while it runs. Scratch memory is aligned to a cache line, is followed by BUFFER_SLACK, and holds
  * whatever the last job left there. */
 typedef struct cpu_thread {
-    uint8_t *const *buffers;
+    uint8_t **buffers;
     void *shared;             /* common to all threads, and kept from one job of a step to the next */
     void *scratch;            /* this thread's own */
     void *expression_scratch; /* this thread's own, for cpu_expression_run */
+
+    /* For bands.c. */
+    void *bands;
+    uint64_t job_serial; /* changes whenever a job starts */
+    double *seconds;     /* in a profile, for the first thread: by step */
 } cpu_thread;
 
 /* Computes items [begin, end). Threads take disjoint ranges, and results must not depend on how they are cut. */
@@ -30,7 +35,8 @@ typedef struct cpu_builder {
     arena *memory; /* the program's */
     const plan *plan;
     isa_level isa;
-    int threads; /* for choosing tiles; a context may use another number */
+    int threads;         /* for choosing tiles; a context may use another number */
+    int64_t cache_bytes; /* of one core's second level */
     struct cpu_program *program;
 } cpu_builder;
 

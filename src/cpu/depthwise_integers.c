@@ -87,7 +87,8 @@ static void finish_wide(const integer_job *state, const cpu_thread *thread, cons
 static int64_t clip_strip(const integer_job *state, const window_run *run, int64_t start, depthwise_staging *strip) {
     const window_job *window = &state->job.window;
     int64_t stride = state->strip_stride, width = window->columns.width;
-    int64_t pixels = state->strip_pixels - (window->tile_pixels - run->pixels) * (stride == 1 ? window->columns.stride : 1);
+    int64_t pixels =
+        state->strip_pixels - (window->tile_pixels - run->pixels) * (stride == 1 ? window->columns.stride : 1);
     int64_t first = clamp64(stride == 1 ? -start : ceil_div(-start, stride), 0, pixels);
     int64_t end = clamp64(stride == 1 ? width - start : ceil_div(width - start, stride), first, pixels);
     bool flat = stride * window->columns.pixel_stride == run->channels * window->input_size;
@@ -103,10 +104,12 @@ static void stage_rows(const integer_job *state, const window_place *place, cons
     const window_columns *columns = &window->columns;
     const plan_axis *axis = &window->height;
     int64_t top = place->y * axis->stride - axis->pad, last_y = place->y + min64(place->rows_left, state->phases) - 1;
-    int64_t end = min64(last_y * axis->stride - axis->pad + (int64_t)(axis->kernel - 1) * axis->dilation + 1, axis->input);
+    int64_t end =
+        min64(last_y * axis->stride - axis->pad + (int64_t)(axis->kernel - 1) * axis->dilation + 1, axis->input);
     depthwise_staging strip = {.padding = state->padding_lane, .staged = (int32_t *)place->scratch};
     for (int64_t column = 0; column < state->strips; column++) {
-        int64_t x = clip_strip(state, run, run->x * columns->stride - columns->pad + column * columns->dilation, &strip);
+        int64_t x =
+            clip_strip(state, run, run->x * columns->stride - columns->pad + column * columns->dilation, &strip);
         for (int64_t group = 0, y = top; group < state->groups; group++, strip.staged += state->strip_lanes) {
             for (int j = 0; j < state->method->depth; j++, y += axis->dilation) {
                 bool inside = y >= 0 && y < end;
@@ -153,7 +156,8 @@ static void choose_tiles(integer_job *state) {
     window_job *window = &state->job.window;
     const window_columns *columns = &window->columns;
     window->block_channels = min64(window->channels, BLOCK_CHANNELS);
-    int64_t fitting = STAGED_BYTES / (4 * state->groups * window->block_channels * min64(columns->stride, columns->kernel));
+    int64_t fitting =
+        STAGED_BYTES / (4 * state->groups * window->block_channels * min64(columns->stride, columns->kernel));
     int64_t tiles = ceil_div(window->pixels, round_up(fitting + 1, DEPTHWISE_PIXELS));
     int64_t pixels = window->tile_pixels = round_up(ceil_div(window->pixels, tiles), DEPTHWISE_PIXELS);
     int64_t span = (pixels - 1) * columns->stride + (columns->kernel - 1) * columns->dilation + 1;
@@ -178,7 +182,8 @@ static const int64_t *find_taps(arena *memory, const integer_job *state, int64_t
 static void make_padding(arena *memory, integer_job *state) {
     const plan_contraction *c = state->job.contraction;
     uint32_t lifted = (uint32_t)(c->input_zero_point + state->method->input_lift);
-    state->padding_lane = (int32_t)(state->method->depth == 4 ? (lifted & 0xff) * 0x01010101 : (lifted & 0xffff) * 0x10001);
+    state->padding_lane =
+        (int32_t)(state->method->depth == 4 ? (lifted & 0xff) * 0x01010101 : (lifted & 0xffff) * 0x10001);
     /* Only int8 has a zero point. */
     size_t bytes = (size_t)(state->strip_lanes * state->job.window.input_size);
     state->padding_row = memset(arena_buffer(memory, bytes), c->input_zero_point, bytes);

@@ -17,6 +17,7 @@ typedef struct cpu_context {
     int thread_count;
     thread_pool *pool; /* NULL with one thread */
     const cpu_job *job;
+    uint64_t job_serial;
 } cpu_context;
 
 static uint8_t **place_buffers(const cpu_program *program, arena *memory) {
@@ -47,6 +48,11 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     void *shared = arena_buffer(memory, program->shared_bytes);
     for (int t = 0; t < context->thread_count; t++) {
         context->threads[t] = (cpu_thread){.buffers = context->buffers, .shared = shared};
+        /* A thread points the buffers inside a chain at its own bands. */
+        if (program->band_bytes)
+            context->threads[t].buffers =
+                arena_copy(memory, context->buffers, (size_t)program->plan->buffers.count * sizeof(void *));
+        context->threads[t].bands = arena_buffer(memory, program->band_bytes);
         context->threads[t].scratch = arena_buffer(memory, program->scratch_bytes);
         context->threads[t].expression_scratch = arena_buffer(memory, program->expression_bytes);
     }
@@ -57,12 +63,16 @@ static tosart_status create_context(const void *state, int threads, arena *memor
 
 static void run_range(const void *argument, int thread, int64_t begin, int64_t end) {
     const cpu_context *context = argument;
-    context->job->run(context->job->state, &context->threads[thread], begin, end);
+    cpu_thread own = context->threads[thread];
+    own.job_serial = context->job_serial;
+    context->job->run(context->job->state, &own, begin, end);
 }
 
 static void run_job(cpu_context *context, const cpu_job *job) {
+    context->job = job;
+    context->job_serial++;
     if (!context->pool || job->items == 1 || job->cycles < 2 * MIN_CHUNK_CYCLES) {
-        job->run(job->state, context->threads, 0, job->items);
+        run_range(context, 0, 0, job->items);
         return;
     }
     int64_t threads = context->thread_count, chunks = threads * CHUNKS_PER_THREAD;
@@ -70,7 +80,6 @@ static void run_job(cpu_context *context, const cpu_job *job) {
         chunks = (int64_t)(job->cycles / MIN_CHUNK_CYCLES);
     if (chunks > threads)
         chunks -= chunks % threads;
-    context->job = job;
     pool_run(context->pool, run_range, context, job->items, (int)min64(chunks, job->items));
 }
 
@@ -101,6 +110,7 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
 static tosart_status run_steps(cpu_context *context, const backend_run *run, tosart_error *error) {
     const plan *planned = context->program->plan;
     int64_t turns = 0;
+    context->threads->seconds = run->seconds;
     for (int next = 0; next < planned->steps.count;) {
         if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
             return fail(error, TOSART_CANCELLED, "the run was cancelled");

@@ -15,7 +15,7 @@ typedef struct cpu_program {
     cpu_step *steps; /* one for each of the plan's */
     LIST(cpu_job) jobs;
     const void **constants; /* by buffer: the padded copy of a constant, where a job needs one */
-    size_t shared_bytes, scratch_bytes, expression_bytes, weight_bytes;
+    size_t shared_bytes, scratch_bytes, expression_bytes, band_bytes, weight_bytes;
     double parallel_cycles; /* in the jobs that are worth sharing among threads */
     int threads;
 

@@ -83,8 +83,8 @@ typedef struct depthwise_sums {
     const int32_t *staged;
     const int64_t *taps; /* for each dot product, the lane of the first pixel's first channel */
     int64_t tap_count, pixel_step;
-    const int32_t *bias, *weights; /* of the run's first vector of channels; weights are [tap][lane] */
-    int64_t weight_step;           /* from one vector of channels to the next */
+    const int32_t *bias, *weights;     /* of the run's first vector of channels; weights are [tap][lane] */
+    int64_t weight_step;               /* from one vector of channels to the next */
     const rescale_parameters *rescale; /* NULL for raw int32 sums */
     tosart_type type;
 } depthwise_sums;

@@ -43,13 +43,14 @@ static void run_in_pieces(cpu_job_function *run, const void *state, const cpu_th
             run(state, thread, pieces[i][0], pieces[i][1]);
 }
 
-static const char *run_steps(const cpu_program *program, const cpu_thread *thread, random_source *random) {
+static const char *run_steps(const cpu_program *program, cpu_thread *thread, random_source *random) {
     for (int s = 0; s < program->plan->steps.count; s++) {
         const plan_step *step = &program->plan->steps.at[s];
         if (step->kind == STEP_REFERENCE)
             return "a step was left to the reference interpreter";
         for (int j = program->steps[s].first_job; j < program->steps[s].end_job; j++) {
             const cpu_job *job = &program->jobs.at[j];
+            thread->job_serial++;
             int64_t rows = step->output.dims[0] * step->output.dims[step->output.rank < 3 ? 0 : step->output.rank - 3];
             if (job->run_rows && (step->output.rank == 4 || step->output.dims[1] == 1) && random_between(random, 0, 1))
                 run_in_pieces(job->run_rows, job->state, thread, rows, random);
@@ -67,7 +68,7 @@ const char *guarded_run(const tosart_program *prepared, random_source *random, v
     int count = planned->buffers.count;
     bool against_end = random_between(random, 0, 3);
     arena memory = {0};
-    guarded *areas = NEW_ARRAY(&memory, guarded, count + 3);
+    guarded *areas = NEW_ARRAY(&memory, guarded, count + 4);
     uint8_t **addresses = NEW_ARRAY(&memory, uint8_t *, count);
     for (int b = 0; b < count; b++) {
         const plan_buffer *buffer = &planned->buffers.at[b];
@@ -79,16 +80,21 @@ const char *guarded_run(const tosart_program *prepared, random_source *random, v
     areas[count] = map_guarded(program->shared_bytes, against_end);
     areas[count + 1] = map_guarded(program->scratch_bytes, against_end);
     areas[count + 2] = map_guarded(program->expression_bytes, against_end);
+    areas[count + 3] = map_guarded(program->band_bytes, against_end);
     for (int i = 0; i < planned->graph->main->inputs.count; i++)
         memcpy(addresses[planned->inputs[i].buffer], inputs[i], areas[planned->inputs[i].buffer].bytes);
-    const char *problem = run_steps(
-        program, &(cpu_thread){addresses, areas[count].data, areas[count + 1].data, areas[count + 2].data}, random);
+    cpu_thread thread = {.buffers = addresses,
+                         .shared = areas[count].data,
+                         .scratch = areas[count + 1].data,
+                         .expression_scratch = areas[count + 2].data,
+                         .bands = areas[count + 3].data};
+    const char *problem = run_steps(program, &thread, random);
     for (int i = 0; i < planned->graph->main->outputs.count; i++) {
         const plan_view *view = &planned->outputs[i];
         int64_t size = (int64_t)tosart_type_size(view->type);
         memcpy(outputs[i], addresses[view->buffer] + view->offset * size, (size_t)(view_count(view) * size));
     }
-    for (int b = 0; b < count + 3; b++)
+    for (int b = 0; b < count + 4; b++)
         if (!unmap_guarded(areas[b]))
             problem = b < count ? "wrote past the end of a tensor" : "wrote past the end of its scratch memory";
     arena_release(&memory);

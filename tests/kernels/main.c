@@ -12,7 +12,7 @@
 #include "kernels/guarded_run.h"
 #include "kernels/isa.h"
 
-static const kernel_case *const families[] = {window_cases};
+static const kernel_case *const families[] = {window_cases, chain_cases};
 
 typedef struct kernel_record {
     const char *name;
@@ -97,6 +97,8 @@ static void run_case(harness *h, const kernel_case *test, long seed) {
     tosart_program *program;
     void **expected = allocate_outputs(&g);
     if (!h->time) {
+        /* With a small cache, small tensors are cut up as large ones would be. */
+        setenv("TOSART_L2_BYTES", arena_printf(&g.graph->memory, "%d", 4096 << seed / 3 % 6 * 3 / 2), 1);
         must(tosart_program_create(g.model, &(tosart_program_options){.device = "reference"}, &program, &error),
              &error);
         run_program(&g, program, 1, expected, NULL);

@@ -59,6 +59,7 @@ ALWAYS_INLINE int32_t *fill(int32_t *staged, int64_t count, int32_t lane) {
 
 ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
     depthwise_staging s = *shared;
+    const int depth = kind == STAGE_BYTES ? 4 : 2;
     int32_t *staged = fill(s.staged, s.before, s.padding);
     for (int64_t run = 0; run < s.runs; run++, staged += s.run_length) {
         for (int64_t i = 0; i < s.run_length; i += kind == STAGE_BYTES ? VECTOR_BYTES : LANES) {
@@ -72,7 +73,7 @@ ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
 #endif
         }
         UNROLL
-        for (int j = 0; j < (kind == STAGE_BYTES ? 4 : 2); j++)
+        for (int j = 0; j < depth; j++)
             s.rows[j] += s.run_strides[j];
     }
     fill(staged, s.after, s.padding);

@@ -92,3 +92,4 @@ $(VENV)/installed: packages/python.txt | test-packages
 	touch $@
 
 include bench/bench.mk
+include python/python.mk

@@ -4,7 +4,7 @@ EXPORT_VENV ?= .venv-export
 export TOSART_MODELS ?= $(HOME)/.cache/tosart-models
 
 BENCH_NETWORKS ?= mobilenet-v2 resnet-18 resnet-50 deit-tiny minilm
-BENCH_MODELS ?= $(foreach network,$(BENCH_NETWORKS),$(network)-fp32 $(network)-int8 $(network)-int16)
+BENCH_MODELS ?= $(BENCH_NETWORKS:%=%-fp32) $(BENCH_NETWORKS:%=%-int8) mobilenet-v2-int16 resnet-18-int16
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
 .PHONY: bench bench-docs bench-python

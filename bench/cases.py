@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-FLOAT_TOLERANCE = 1e-4
+FLOAT_TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2, "bf16": 1e-1}
 # Its expected values are LiteRT's, because Arm's model refuses its CUSTOM operator.
 LOOSER_TOLERANCES = {"selfie-segmentation-fp32": 1e-3}
 
@@ -39,11 +39,12 @@ def mismatch(case: Path, outputs: Sequence[Array]) -> str | None:
     for index, (output, expected) in enumerate(zip(outputs, arrays(case, "expected"), strict=True)):
         if output.shape != expected.shape:
             return f"output {index} has shape {output.shape}, not {expected.shape}"
-        if expected.dtype.kind != "f":
+        if expected.dtype.kind in "iub":
             if wrong := np.count_nonzero(output != expected):
                 return f"output {index} differs in {wrong} of {expected.size} values"
             continue
-        error = np.abs(output - expected).max() / np.abs(expected).max()
-        if not error <= LOOSER_TOLERANCES.get(case.name, FLOAT_TOLERANCE):
+        wanted = expected.view(output.dtype).astype(np.float64)  # a .npy file holds bf16 as plain bytes
+        error = np.abs(output.astype(np.float64) - wanted).max() / np.abs(wanted).max()
+        if not error <= LOOSER_TOLERANCES.get(case.name, FLOAT_TOLERANCES[element_type(case.name)]):
             return f"output {index} is off by {error:.2g} of its largest value"
     return None

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import platform
 from collections.abc import Callable, Mapping
+from ctypes import byref, c_void_p
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,18 +47,18 @@ def inputs_for(file: Path) -> list[Array]:
 
 
 def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, device: str) -> Loaded:
-    model = tosart.load(file, device, threads)
+    model = tosart.load(file, device, threads, mmap=True)  # as the C API and the command load a file
     program, bound = model._bind(inputs, {})
     context = program.take_context()
-    outputs = [np.empty(*form) for form in program.output_forms]
-    buffers = [*bound, *outputs]
-
-    def run() -> None:
-        if context.run(buffers, 1):
-            raise context.exception() or KeyboardInterrupt
+    outputs = [np.zeros(*form) for form in program.output_forms]
+    lists = [(c_void_p * len(side))(*(array.ctypes.data for array in side)) for side in (bound, outputs)]
+    error = tosart._native.tosart_error()
+    run = functools.partial(tosart._native._library.tosart_context_run, context.handle, *lists, byref(error))
 
     def facts() -> dict[str, Any]:
-        steps = model.profile(*inputs)
+        if error.status:
+            raise tosart._native.exception(error)
+        steps = model.profile(*bound)
         return {
             "version": tosart.__version__,
             "operations": sum(step.operations for step in steps),

@@ -66,7 +66,7 @@ def _play(players: Sequence[tuple[Worker, Row]], seconds: float) -> None:
         row.update(worker.ask("report"), seconds=statistics.median(row.pop("times")))
 
     each(lambda worker, _: worker.wait())
-    each(lambda worker, row: row.update(worker.ask("load")))
+    each(lambda worker, row: row.update(worker.ask("start", seconds)))
     typical = statistics.median([row["first_seconds"] for _, row in players if "failure" not in row] or [seconds])
     rounds = max(FEWEST_ROUNDS, min(MOST_ROUNDS, int(seconds / (RUNS_PER_TURN * typical))))
     for _ in range(rounds):

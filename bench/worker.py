@@ -6,6 +6,7 @@ Stopping takes the engine's idle threads off the cores, however long they would 
 from __future__ import annotations
 
 import ctypes
+import functools
 import importlib
 import importlib.metadata
 import json
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +69,11 @@ def memory(field: str) -> int:
     return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) * 1024
 
 
+def timed(action: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return action(), time.perf_counter() - start
+
+
 def timed_runs(loaded: Loaded, seconds: float) -> list[float]:
     """The first runs refill the caches and wake the threads; they count only if there is time for no others."""
     run, clock = loaded.run, time.perf_counter
@@ -80,33 +87,46 @@ def timed_runs(loaded: Loaded, seconds: float) -> list[float]:
     return times[int(len(times) * WARM_UP_SHARE) + 1 :] or times
 
 
-def serve(name: str, file: Path, threads: int, device: str, reply_file: Path) -> None:
-    engine = ENGINES[name]
-    module = importlib.import_module(engine.module)
-    inputs = inputs_for(file)
+class Player:
+    """The child's end. Its methods are the requests."""
+
+    def __init__(self, name: str, file: Path, threads: int, device: str) -> None:
+        self._engine, self._file = ENGINES[name], file
+        module = importlib.import_module(self._engine.module)
+        self._load = functools.partial(self._engine.load, module, file, inputs_for(file), threads, device)
+
+    def start(self, seconds: float) -> dict[str, Any]:
+        """Peak memory is what loading and two runs add to the process; some engines plan their memory in the second."""
+        with self._file.open("rb") as file:
+            while file.read(1 << 16):  # every engine finds its file in the page cache
+                pass
+        Path("/proc/self/clear_refs").write_text("5")  # forget the peak of the imports
+        resident = memory("VmRSS")
+        self._loaded, load_seconds = timed(self._load)
+        _, first_seconds = timed(self._loaded.run)
+        if first_seconds < seconds:
+            self._loaded.run()
+        return {"load_seconds": load_seconds, "first_seconds": first_seconds, "peak_bytes": memory("VmHWM") - resident}
+
+    def time(self, seconds: float) -> list[float]:
+        return timed_runs(self._loaded, seconds)
+
+    def report(self, _seconds: float) -> dict[str, Any]:
+        reply: dict[str, Any] = self._loaded.facts()
+        if self._engine.package:
+            reply["version"] = importlib.metadata.version(self._engine.package)
+        if self._loaded.outputs:
+            reply["mismatch"] = cases.mismatch(self._file.parent, self._loaded.outputs())
+        return reply
+
+
+def serve(player: Player, reply_file: Path) -> None:
     while True:
         os.kill(os.getpid(), signal.SIGSTOP)
         request, seconds = input().split()
-        reply: Any
-        if request == "load":
-            Path("/proc/self/clear_refs").write_text("5")  # forget the peak of the imports
-            resident, start = memory("VmRSS"), time.perf_counter()
-            loaded = engine.load(module, file, inputs, threads, device)
-            ready = time.perf_counter()
-            loaded.run()
-            reply = {"load_seconds": ready - start, "first_seconds": time.perf_counter() - ready}
-        elif request == "time":
-            reply = timed_runs(loaded, float(seconds))
-        else:
-            reply = {"peak_bytes": memory("VmHWM") - resident}
-            if engine.package:
-                reply["version"] = importlib.metadata.version(engine.package)
-            if loaded.outputs:
-                reply["mismatch"] = cases.mismatch(file.parent, loaded.outputs())
-            reply |= loaded.facts()
-        reply_file.write_text(json.dumps(reply))
+        reply_file.write_text(json.dumps(getattr(player, request)(float(seconds))))
 
 
 if __name__ == "__main__":
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a stopped process would outlive its parent for ever
-    serve(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4], Path(sys.argv[5]))
+    serve(Player(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4]), Path(sys.argv[5]))

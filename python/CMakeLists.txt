@@ -17,6 +17,9 @@ if(SKBUILD)
     if(TARGET tosart_command)
         add_dependencies(tosart_python tosart_command)
         install(PROGRAMS $<TARGET_FILE:tosart_command> DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+        # The command holds a copy of jansson, whose licence asks for its notice to go along.
+        install(FILES /usr/share/doc/libjansson-dev/copyright RENAME jansson
+                DESTINATION ${SKBUILD_METADATA_DIR}/licenses COMPONENT python OPTIONAL)
     else()
         install(PROGRAMS missing-command.sh RENAME tosart DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
     endif()

@@ -30,13 +30,25 @@ from onnxruntime import quantization as ortq
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 from tosa.TosaGraph import TosaGraph
 
-SPECS = {"fp32": "TOSA-1.0+FP", "int8": "TOSA-1.0+INT", "int16": "TOSA-1.0+INT+int16"}
+SPECS = {
+    "fp32": "TOSA-1.0+FP",
+    "fp16": "TOSA-1.0+FP",
+    "bf16": "TOSA-1.0+FP+bf16",
+    "int8": "TOSA-1.0+INT",
+    "int16": "TOSA-1.0+INT+int16",
+    "int4": "TOSA-1.0+INT+int4",  # weights; the activations are int8
+}
+FLOATS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+QUANTIZATIONS = {
+    "int8": arm.get_symmetric_quantization_config(is_per_channel=True),
+    "int16": arm.get_symmetric_a16w8_quantization_config(is_per_channel=True),
+    "int4": arm.get_symmetric_quantization_config(is_per_channel=True, weight_qmin=-7, weight_qmax=7),
+}
 
 
 def quantize(model: Any, samples: Samples, spec: Any, dtype: str) -> tuple[Any, list[Any]]:
     """The quantized module, and the first sample as the integers that the .tosa file takes."""
-    config = arm.get_symmetric_quantization_config if dtype == "int8" else arm.get_symmetric_a16w8_quantization_config
-    quantizer = arm.TOSAQuantizer(spec).set_global(config(is_per_channel=True))
+    quantizer = arm.TOSAQuantizer(spec).set_global(QUANTIZATIONS[dtype])
     module = prepare_pt2e(torch.export.export(model, samples[0]).module(check_guards=False), quantizer)
     for sample in samples:
         module(*sample)
@@ -56,13 +68,17 @@ def lower(module: Any, sample: tuple[Any, ...], spec: Any) -> Any:
 def write_tosa(model: Any, samples: Samples, dtype: str, folder: Path) -> list[Any]:
     with tempfile.TemporaryDirectory() as scratch:
         spec = TosaCompileSpec(SPECS[dtype]).dump_intermediate_artifacts_to(scratch)
-        module, inputs = (model, list(samples[0])) if dtype == "fp32" else quantize(model, samples, spec, dtype)
-        lower(module, samples[0], spec)
+        if dtype in FLOATS:
+            inputs = [x.to(FLOATS[dtype]) for x in samples[0]]
+            lower(model.to(FLOATS[dtype]), tuple(inputs), spec)
+        else:
+            module, inputs = quantize(model, samples, spec, dtype)
+            lower(module, samples[0], spec)
         parts = list(Path(scratch).glob("*.tosa"))
         if len(parts) != 1:
             raise RuntimeError(f"lowered to {len(parts)} partitions, not one")
         shutil.copy(parts[0], folder / "model.tosa")
-    return [x.numpy() for x in inputs]
+    return [x.view(torch.int16).numpy().view("V2") if dtype == "bf16" else x.numpy() for x in inputs]
 
 
 def write_case(inputs: list[Any], folder: Path) -> None:
@@ -118,7 +134,7 @@ def export(name: str, dtype: str, destination: Path) -> None:
         folder = Path(scratch) / destination.name
         folder.mkdir()
         write_case(write_tosa(model, samples, dtype, folder), folder)
-        if dtype != "int16":
+        if dtype in ("fp32", "int8"):
             write_peer(model, samples, dtype, folder)
         folder.rename(destination)
 

@@ -73,6 +73,58 @@ def unet() -> Network:
     return untrained(nn.Sequential(convolution(3, 16), levels, nn.Conv2d(16, 2, 1)), 128)
 
 
+class DecoderLayer(nn.Module):  # type: ignore[misc]
+    """RMS normalisation, rotary positions, causal attention and a gated feed-forward part."""
+
+    def __init__(self, length: int, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norms = nn.ModuleList(nn.RMSNorm(width, 1e-5) for _ in range(2))
+        self.query, self.key, self.value, self.project = (nn.Linear(width, width, bias=False) for _ in range(4))
+        self.gate, self.up, self.down = nn.Linear(width, 688), nn.Linear(width, 688), nn.Linear(688, width)
+        angles = torch.arange(length)[:, None] * 1e4 ** -torch.linspace(0, 1, width // heads // 2).repeat(2)
+        self.register_buffer("cos", angles.cos())
+        self.register_buffer("sin", angles.sin())
+        self.register_buffer("mask", torch.full((length, length), -20.0).triu(1))
+
+    def split(self, x: Any) -> Any:
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
+
+    def rotate(self, x: Any) -> Any:
+        low, high = x.chunk(2, -1)
+        return x * self.cos + torch.cat([-high, low], -1) * self.sin
+
+    def forward(self, x: Any) -> Any:
+        y = self.norms[0](x)
+        query, key, value = (self.split(layer(y)) for layer in (self.query, self.key, self.value))
+        scores = self.rotate(query) @ self.rotate(key).transpose(2, 3) * key.shape[-1] ** -0.5 + self.mask
+        x = x + self.project((scores.softmax(-1) @ value).transpose(1, 2).flatten(2))
+        y = self.norms[1](x)
+        return x + self.down(nn.functional.silu(self.gate(y)) * self.up(y))
+
+
+def decoder(length: int = 100, width: int = 256) -> Network:
+    layers = nn.Sequential(*(DecoderLayer(length, width, 4) for _ in range(3)))
+    return layers, [(x,) for x in torch.randn(5, 1, length, width)]
+
+
+def audio() -> Network:
+    """One second of sound through strided, dilated and long depthwise 1-D convolutions, with group normalisation."""
+    layers = [nn.Conv1d(1, 48, 10, stride=5), nn.GroupNorm(4, 48), nn.GELU(), nn.Conv1d(48, 96, 3, stride=2), nn.ELU()]
+    for dilation in (1, 3, 9):
+        layers += [nn.Conv1d(96, 192, 3, padding=dilation, dilation=dilation), nn.GLU(1)]
+        layers += [nn.Conv1d(96, 96, 31, padding=15, groups=96), nn.Conv1d(96, 96, 1), nn.LeakyReLU()]
+    layers += [nn.Conv1d(96, 35, 1), nn.Tanh()]
+    return nn.Sequential(*layers), [(x,) for x in torch.randn(5, 1, 1, 16000)]
+
+
+def super_resolution() -> Network:
+    """Few channels at full size, 5x5 and 9x9 windows, PReLU, an overlapping transposed convolution, a pixel shuffle."""
+    layers = [nn.Conv2d(3, 56, 5, padding=2), nn.PReLU(56), nn.Conv2d(56, 12, 1), nn.PReLU(12), convolution(12, 12)]
+    layers += [nn.ConvTranspose2d(12, 12, 4, stride=2, padding=1), nn.PixelShuffle(2), nn.Conv2d(3, 3, 9, padding=4)]
+    return untrained(nn.Sequential(*layers), 96)
+
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "mobilenet-v2": lambda: untrained(torchvision.models.mobilenet_v2()),
     "resnet-18": lambda: (timm.create_model("resnet18.a1_in1k", pretrained=True), photos()),
@@ -87,4 +139,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "squeezenet": lambda: untrained(torchvision.models.squeezenet1_1()),
     "convnext-atto": lambda: untrained(timm.create_model("convnext_atto", ls_init_value=0.5)),
     "unet": unet,
+    "decoder": decoder,
+    "audio": audio,
+    "super-resolution": super_resolution,
 }

@@ -19,6 +19,7 @@ from .errors import (
     InvalidFileError,
     InvalidGraphError,
     LimitError,
+    MismatchError,
     OutOfMemoryError,
     UnpredictableError,
     UnsupportedError,
@@ -26,6 +27,7 @@ from .errors import (
 from .model import Model, load
 from .options import Limits, Options
 from .tensors import BlockScaled, TensorInfo
+from .verification import Problem, Report
 
 __version__: str = _native.decode(_native.function("version", ctypes.c_char_p)())
 
@@ -42,9 +44,12 @@ __all__ = [
     "InvalidGraphError",
     "LimitError",
     "Limits",
+    "MismatchError",
     "Model",
     "Options",
     "OutOfMemoryError",
+    "Problem",
+    "Report",
     "Step",
     "TensorInfo",
     "UnpredictableError",

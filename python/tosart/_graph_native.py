@@ -118,9 +118,9 @@ _release = _native.function("graph_release", None, c_void_p)
 _build = _native.checked("model_build", c_void_p, c_void_p, c_void_p)
 _save_file = _native.checked("model_save_file", c_void_p, c_char_p, c_void_p)
 _save_memory = _native.checked("model_save_memory", c_void_p, c_void_p, c_void_p, c_void_p)
-_op_name = _native.function("op_name", c_char_p, c_int)
+op_name = _native.function("op_name", c_char_p, c_int)
 _free = ctypes.CFUNCTYPE(None, c_void_p)(("free", ctypes.CDLL(None)))
-_OP_NUMBERS = {decode(_op_name(number)): number for number in range(256) if _op_name(number) != b"UNKNOWN"}
+_OP_NUMBERS = {decode(op_name(number)): number for number in range(256) if op_name(number) != b"UNKNOWN"}
 
 
 def read(model: c_void_p) -> Graph:
@@ -153,7 +153,7 @@ def _read_tensor(tensor: tosart_tensor, owner: object) -> Tensor:
 def _read_operator(operator: tosart_operator) -> Operator:
     attributes = {decode(a.name): _read_attribute(a) for a in operator.attributes[: operator.attribute_count]}
     inputs, outputs = _read_operands(operator)
-    return Operator(decode(_op_name(operator.op)), inputs, outputs, attributes, decode(operator.location))
+    return Operator(decode(op_name(operator.op)), inputs, outputs, attributes, decode(operator.location))
 
 
 def _read_operands(owner: tosart_block | tosart_operator) -> tuple[list[str], list[str]]:

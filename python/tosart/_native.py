@@ -40,6 +40,7 @@ _EXCEPTIONS: dict[int, type[errors.Error]] = {
     8: errors.FileAccessError,
     9: errors.DeviceError,
     10: errors.CancelledError,
+    11: errors.MismatchError,
 }
 
 

@@ -27,6 +27,7 @@ _create_context = _native.checked("context_create", c_void_p, c_int, c_void_p)
 _release_context = _native.function("context_release", None, c_void_p)
 _cancel = _native.function("context_cancel", None, c_void_p)
 _profile = _native.checked("context_profile", c_void_p, c_void_p, c_void_p, c_void_p)
+_check = _native.checked("context_check", c_void_p, c_void_p, c_void_p)
 _read_variable = _native.checked("context_read_variable", c_void_p, c_size_t, c_void_p)
 _write_variable = _native.checked("context_write_variable", c_void_p, c_size_t, c_void_p)
 _reset_variables = _native.checked("context_reset_variables", c_void_p)
@@ -111,20 +112,16 @@ class Program:
         return self._read_state(Context(self, 1))
 
     def profile(self, inputs: Sequence[Array]) -> list[Step]:
-        outputs = [np.empty(shape, dtype) for shape, dtype in self.output_forms]
-        pointers = [_native.array(c_void_p, [array.ctypes.data for array in arrays]) for arrays in (inputs, outputs)]
         seconds = (c_double * _describe_program(self.handle).step_count)()
-        context = self.take_context()
-        try:
-            _profile(context.handle, *pointers, seconds)
-        except BaseException as error:
-            raise _custom.take_exception() or error from None
-        self._idle.append(context)
+        self._examine(_profile, inputs, seconds)
         steps = (_describe_step(self.handle, index) for index in range(len(seconds)))
         return [
             Step(_native.decode(step.operators), _native.decode(step.kernel), describe(step.output), step.operations, t)
             for step, t in zip(steps, seconds, strict=True)
         ]
+
+    def check(self, inputs: Sequence[Array]) -> None:
+        self._examine(_check, inputs)
 
     def present(self, outputs: list[Array]) -> list[Any]:
         return list(map(from_storage, self.outputs, outputs)) if self._has_block_scaled_output else outputs
@@ -135,6 +132,18 @@ class Program:
             return self._idle.pop()
         except IndexError:
             return Context(self, 0)
+
+    def _examine(self, function: Any, inputs: Sequence[Array], *rest: Any) -> None:
+        """Calls one of the library's other kinds of run, and drops the outputs."""
+        outputs = [np.empty(shape, dtype) for shape, dtype in self.output_forms]
+        pointers = [_native.array(c_void_p, [array.ctypes.data for array in arrays]) for arrays in (inputs, outputs)]
+        context = self.take_context()
+        self._load_state(context, {})
+        try:
+            function(context.handle, *pointers, *rest)
+        except BaseException as error:
+            raise _custom.take_exception() or error from None
+        self._idle.append(context)
 
     def _load_state(self, context: Context, state: dict[str, Array]) -> None:
         if len(state) < len(self.variables):

@@ -5,10 +5,8 @@ from __future__ import annotations
 import dataclasses
 import mmap
 import os
-from ctypes import byref, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_size_t, c_void_p
 from typing import Any
-
-import numpy as np
 
 from . import _native
 from .errors import InvalidArgumentError
@@ -16,23 +14,25 @@ from .options import Options
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
-# Smaller files are read, so that exporting again to the same path cannot change a model that is in use.
+# By default smaller files are read, so that exporting again to the same path cannot harm a model that is in use.
 MAPPED_FROM_BYTES = 1 << 30
 
-_load = _native.checked("model_load_memory", c_void_p, c_size_t, c_void_p, c_void_p)
+_load_memory = _native.checked("model_load_memory", c_void_p, c_size_t, c_void_p, c_void_p)
+_load_file = _native.checked("model_load_file", c_char_p, c_void_p, c_void_p)
 release_model = _native.function("model_release", None, c_void_p)
 
 
-def read(source: Source) -> tuple[Any, str | None]:
-    """Bytes that will not change, and what to call them in messages."""
+def read(source: Source, mapped: bool | None) -> tuple[Any, str | None]:
+    """The bytes or a mapping of them, and what to call them in messages."""
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source), None
     if not isinstance(source, str | os.PathLike):
         raise InvalidArgumentError(f"expected a path or the bytes of a .tosa file, given {type(source).__name__}")
     with open(source, "rb") as file:
-        if os.fstat(file.fileno()).st_size < MAPPED_FROM_BYTES:
-            return file.read(), os.fspath(source)
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(source)
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which cannot be mapped
+        if size and (size >= MAPPED_FROM_BYTES if mapped is None else mapped):
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(source)
+        return file.read(), os.fspath(source)
 
 
 def load_options(name: str | None, options: Options) -> _native.tosart_load_options:
@@ -45,7 +45,10 @@ def load_options(name: str | None, options: Options) -> _native.tosart_load_opti
 
 
 def open_model(data: Any, name: str | None, options: Options) -> _native.Handle:
-    memory = np.frombuffer(data, np.uint8)
-    handle = _native.Handle(release_model, memory)
-    _load(memory.ctypes.data, len(memory), byref(load_options(name, options)), byref(handle))
+    handle, native = _native.Handle(release_model, data), load_options(name, options)
+    if isinstance(data, mmap.mmap):
+        # The library gives back the pages of its own mapping as it packs them. Ours is only there to be pickled.
+        _load_file(native.name, byref(native), byref(handle))
+    else:
+        _load_memory(data, len(data), byref(native), byref(handle))
     return handle

@@ -43,3 +43,7 @@ class DeviceError(Error):
 
 class CancelledError(Error):
     """The run was stopped before its end."""
+
+
+class MismatchError(Error):
+    """`Model.check` found a step whose result is not the reference interpreter's."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from numpy import ndarray
 
-from . import _custom, _graph_native, _map, _native, _source
+from . import _custom, _graph_native, _map, _native, _source, verification
 from ._convert import NARROW_RANGES, to_storage
 from ._program import Program, Signature, Step, tensor_list
 from .device import check_device
@@ -36,7 +36,8 @@ def load(
     path_or_bytes: _source.Source, device: str = "cpu", threads: int | None = None, **options: Unpack[Keywords]
 ) -> Model:
     """Loads a .tosa file. It is verified and prepared by its first run, or by `Model.prepare`."""
-    return Model(*_source.read(path_or_bytes), Options(device, threads, **options))
+    settings = Options(device, threads, **options)
+    return Model(*_source.read(path_or_bytes, settings.mmap), settings)
 
 
 class Model:
@@ -98,9 +99,18 @@ class Model:
         return dict(zip(names, outputs[len(self.outputs) :], strict=True))
 
     def profile(self, /, *arrays: Any, **named: Any) -> list[Step]:
-        """Runs the model and returns each step with its kernel and time. Variables are not changed."""
+        """Runs the model and returns each step with its kernel and time, from the variables' initial values."""
         program, inputs = self._bind(arrays, named)
         return program.profile(inputs)
+
+    def check(self, /, *arrays: Any, **named: Any) -> None:
+        """Runs the model beside the reference interpreter; `MismatchError` names the first step that differs."""
+        program, inputs = self._bind(arrays, named)
+        program.check(inputs)
+
+    def verify(self, *shapes: Sequence[int], level: Level | None = None) -> verification.Report:
+        """Lists every rule of the specification that the model breaks, optionally given a shape for each input."""
+        return verification.verify(self._handle, level or self.options.level, shapes)
 
     def prepare(self, *shapes: Sequence[int]) -> None:
         """Verifies, optimises and packs the model now. One with dynamic shapes needs a shape for each input."""

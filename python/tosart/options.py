@@ -42,6 +42,7 @@ class Options:
     cache: str | os.PathLike[str] | None = None  # None: a file under $XDG_CACHE_HOME/tosart; "": no cache
     tosa_version: str | None = None  # for old files that carry no number and are ambiguous
     limits: Limits = Limits()
+    mmap: bool | None = None  # saves memory, but the file must not be rewritten in place. None: from 1 GiB
 
 
 class Keywords(TypedDict, total=False):
@@ -57,3 +58,4 @@ class Keywords(TypedDict, total=False):
     cache: str | os.PathLike[str] | None
     tosa_version: str | None
     limits: Limits
+    mmap: bool | None

@@ -43,13 +43,18 @@ def test_loads_paths_and_bytes(tmp_path, device):
         assert_outputs(model.run(A, B), A - B)
 
 
-def test_maps_large_files(tmp_path, monkeypatch):
-    monkeypatch.setattr(tosart._source, "MAPPED_FROM_BYTES", 1)
+@pytest.mark.parametrize(
+    "mmap, large, mapped", [(None, 1, True), (None, 9999, False), (True, 9999, True), (False, 1, False)]
+)
+def test_maps_large_files_or_on_request(tmp_path, monkeypatch, mmap, large, mapped):
+    monkeypatch.setattr(tosart._source, "MAPPED_FROM_BYTES", large)
     path = tmp_path / "large.tosa"
     path.write_bytes(small_models.add_constant(4))
-    model = tosart.load(path)
+    model = tosart.load(path, mmap=mmap)
     with open("/proc/self/maps") as maps:
-        assert str(path) in maps.read()
+        assert (str(path) in maps.read()) == mapped
+    assert_outputs(model.run([1, 2, 3]), np.int32([5, 6, 7]))
+    path.unlink()
     assert_outputs(pickle.loads(pickle.dumps(model)).run([1, 2, 3]), np.int32([5, 6, 7]))
 
 
@@ -274,6 +279,34 @@ def test_profile_lists_the_steps(digits):
     steps = tosart.load(digits / "model.tosa").profile(np.load(digits / "image.npy"))
     assert sum("CONV2D" in step.operators for step in steps) >= 3
     assert sum(step.seconds for step in steps) > 0
+
+
+def test_check_names_a_step_that_differs():
+    results = iter([1, 1, 1, 2])
+    scale = {("example", "scale"): lambda inputs, _: inputs[0] * np.float32(next(results))}
+    model = tosart.load(small_models.custom(), custom_ops=scale)
+    model.check([1.0, 2.0, 3.0])
+    with pytest.raises(tosart.MismatchError, match="'y'"):
+        model.check([1.0, 2.0, 3.0])
+
+
+def test_verify():
+    assert tosart.load(small_models.binary("ADD", "bf16")).verify().extensions == ["EXT-BF16"]
+    assert tosart.load(small_models.binary("ADD", "fp32")).verify() == tosart.Report("valid", [], ["PRO-FP"], [], False)
+
+    report = tosart.load(small_models.binary(result_shape=(2, 4))).verify()
+    problem = report.problems[0]
+    assert not report and report.verdict == problem.verdict == "error"
+    assert (problem.op, problem.block, problem.index) == ("SUB", "main", 0) and problem.rule in problem.message
+
+    deep = tosart.load(small_models.binary(shape=[1] * 7))
+    assert deep.verify() and deep.verify(level="8k").verdict == "unpredictable"
+
+    dynamic = tosart.load(small_models.binary(shape=(-1, 3)))
+    assert dynamic.verify().is_dynamic and not dynamic.verify((2, 3), (2, 3)).is_dynamic
+    assert dynamic.verify((2, 3), (4, 3)).verdict == "error"
+    with pytest.raises(tosart.InvalidArgumentError):
+        dynamic.verify((2, 3))
 
 
 def test_devices():

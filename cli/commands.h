@@ -11,6 +11,7 @@
     ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
     ROW(cache_command, "cache", "Show, check, merge, prune or convert CLCache files") \
     ROW(devices_command, "devices", "List the OpenCL devices") \
+    ROW(reference_model_command, "reference-model", "Stand in for Arm's tosa_reference_model") \
     /* end of the list */
 /* clang-format on */
 

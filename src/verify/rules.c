@@ -124,7 +124,9 @@ void check_tensor(checker *c, const ir_tensor *tensor) {
            "the element type must be one of TOSA's", "its number is %d", (int)tensor->type);
     if (tensor->block_size)
         check_scaled_tensor(c, tensor);
-    check_level(c, tensor, "it", tensor->rank, "the rank must be within MAX_RANK", c->level.rank);
+    /* An error, where other level checks are unpredictable: Arm's model and conformance tests have it so. */
+    EXPECT(c, tensor->rank <= c->level.rank, tensor, "the rank must be within MAX_RANK",
+           "it is %d and the level allows %lld", tensor->rank, number(c->level.rank));
     if (!ir_is_static(tensor)) {
         c->found.is_dynamic = true;
         return;

@@ -27,7 +27,7 @@ static ir_tensor *declare(walker *w, const ir_tensor *tensor) {
     check_phase phase = w->checks.phase;
     w->checks.phase = PHASE_BUILD;
     for (int axis = 0; axis < copy->rank && copy->type != TOSART_SHAPE; axis++)
-        if (!REQUIRE(&w->checks, copy->dims[axis] != 0, copy, "a dimension must be at least 1", "axis %d has 0", axis))
+        if (!EXPECT(&w->checks, copy->dims[axis] != 0, copy, "a dimension must be at least 1", "axis %d has 0", axis))
             copy->dims[axis] = UNKNOWN; /* rules divide by dimensions */
     w->checks.phase = phase;
     return copy;

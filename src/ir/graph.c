@@ -21,6 +21,7 @@ void ir_init(ir_graph *graph, const tosart_limits *limits) {
 
 ir_block *ir_add_block(ir_graph *graph, const char *region, const char *name) {
     ir_block *block = NEW(&graph->memory, ir_block);
+    block->id = graph->blocks.count;
     block->region = region;
     block->name = name;
     PUSH(&graph->memory, graph->blocks, block);

@@ -78,6 +78,7 @@ struct ir_node {
 typedef LIST(ir_node *) ir_nodes;
 
 struct ir_block {
+    int id; /* its index in the blocks of a model's graph */
     const char *name, *region;
     ir_nodes nodes;
     ir_tensors tensors; /* those that it declares */

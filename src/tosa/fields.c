@@ -61,3 +61,14 @@ const char *tosa_value_name(const tosa_field *field, int64_t value) {
             return field->values[i];
     return NULL;
 }
+
+tosart_attribute_kind tosa_attribute_kind(const tosa_field *field) {
+    static const tosart_attribute_kind kinds[] = {
+        [FIELD_INT] = TOSART_ATTRIBUTE_INT,     [FIELD_BOOL] = TOSART_ATTRIBUTE_BOOL,
+        [FIELD_ENUM] = TOSART_ATTRIBUTE_ENUM,   [FIELD_TYPE] = TOSART_ATTRIBUTE_ENUM,
+        [FIELD_BOUND] = TOSART_ATTRIBUTE_INT,   [FIELD_INTS] = TOSART_ATTRIBUTE_INTS,
+        [FIELD_TEXT] = TOSART_ATTRIBUTE_TEXT,   [FIELD_BYTES] = TOSART_ATTRIBUTE_BYTES,
+        [FIELD_BLOCK] = TOSART_ATTRIBUTE_BLOCK,
+    };
+    return kinds[field->kind];
+}

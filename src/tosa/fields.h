@@ -1,6 +1,8 @@
 /* The fields of operators' attributes: the one table behind reading, describing and writing them. */
 #pragma once
 
+#include <tosart/graph.h>
+
 #include "ir/graph.h"
 
 typedef enum tosa_field_kind {
@@ -35,3 +37,5 @@ typedef struct tosa_fields {
 tosa_fields tosa_fields_of(tosart_op op);
 /* For FIELD_ENUM and FIELD_TYPE. NULL for a value that has no name. */
 const char *tosa_value_name(const tosa_field *field, int64_t value);
+/* A FIELD_BOUND is TOSART_ATTRIBUTE_REAL instead if its operator works on floats. */
+tosart_attribute_kind tosa_attribute_kind(const tosa_field *field);

@@ -75,5 +75,6 @@ tosart_status tosa_refuse_foreign(byte_span file, tosart_error *error) {
         file.size ? recognise((byte_span){file.data, file.size < LEADING_BYTES ? file.size : LEADING_BYTES}) : "empty";
     if (what)
         return fail(error, TOSART_INVALID_FILE, "not a TOSA file: it is %s", what);
-    return fail(error, TOSART_INVALID_FILE, "not a TOSA file: it lacks the identifier \"TOSA\" at byte 4");
+    return fail(error, TOSART_INVALID_FILE,
+                "not a TOSA file: it has neither the identifier \"TOSA\" at byte 4 nor a block named 'main'");
 }

@@ -210,32 +210,11 @@ static tosart_status read_graph(void *argument, tosart_error *error) {
     return TOSART_OK;
 }
 
-bool tosa_has_identifier(const void *data, size_t size, bool size_prefixed) {
-    size_t prefix = size_prefixed ? sizeof(uint32_t) : 0;
-    return size > prefix && fb_has_identifier((const char *)data + prefix, size - prefix, TOSA_IDENTIFIER);
-}
-
-static tosart_status open_buffer(byte_span file, fb_reader *reader, tosart_error *error) {
-    uint32_t length = 0;
-    if (tosa_has_identifier(file.data, file.size, false)) {
-        *reader = fb_open(file.data, file.size);
-        return TOSART_OK;
-    }
-    if (!tosa_has_identifier(file.data, file.size, true))
-        return tosa_refuse_foreign(file, error);
-    memcpy(&length, file.data, sizeof length);
-    if (length > file.size - sizeof length)
-        return fail(error, TOSART_INVALID_FILE, "is cut short: its size prefix says %u bytes, and %zu follow", length,
-                    file.size - sizeof length);
-    *reader = fb_open(file.data + sizeof length, length);
-    return TOSART_OK;
-}
-
 tosart_status tosa_read(ir_graph *graph, const void *data, size_t size, const char *version, tosart_error *error) {
     loader load = {.source = {.graph = graph, .file = {data, size}, .error = error}, .chosen_version = version};
     load.source.scratch.limit = graph->memory.limit;
     load.order.memory = &load.source.scratch;
-    TRY(open_buffer(load.source.file, &load.source.reader, error));
+    TRY(tosa_open(load.source.file, &load.source.reader, error));
     tosart_status status = arena_guard(read_graph, &load, error);
     arena_release(&load.source.scratch);
     /* Damage reads as absence, which may have caused another complaint first. */

@@ -15,7 +15,7 @@ static tosart_status read_bound(const tosa_source *source, const tosa_field *fie
                        stored.count, tosart_type_name(type));
     int64_t element;
     unpack_elements(type, packed_bits(type), stored.data, 1, &element);
-    if (type_is_float(type) || type == TOSART_MXINT8)
+    if (type_is_float(type))
         bound->f = load_float(type, &element, 0);
     else
         bound->i = load_int(type, &element, 0);

@@ -6,7 +6,7 @@
 
 #define TOSA_IDENTIFIER "TOSA"
 
-/* A release is 100 times its major number plus its minor number, or ten times that from 1.0 on. */
+/* Releases, numbered so that they compare in order. */
 enum {
     TOSA_0_30 = 30,
     TOSA_0_40 = 40,

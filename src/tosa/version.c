@@ -2,6 +2,7 @@
 #include "tosa/version.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tosa/source.h"
 
@@ -14,13 +15,17 @@ static int release_of(long major, long minor) {
     return major == 1 && (minor == 0 || minor == 1) ? TOSA_1_0 + 10 * (int)minor : 0;
 }
 
-int tosa_parse_release(const char *text) {
+tosa_version tosa_parse_version(const char *text) {
     char *end;
     long major = strtol(text, &end, 10);
     if (end == text || *end != '.' || end[1] < '0' || end[1] > '9')
-        return 0;
-    long minor = strtol(end + 1, &end, 10);
-    return !*end || *end == '.' || *end == '-' ? release_of(major, minor) : 0;
+        return (tosa_version){0};
+    tosa_version version = {.release = release_of(major, strtol(end + 1, &end, 10))};
+    version.is_draft = !*end && version.release == TOSA_1_1;
+    if (*end == '.')
+        version.patch = (int)strtol(end + 1, &end, 10);
+    version.is_draft |= !strcmp(end, "-draft");
+    return !*end || *end == '-' ? version : (tosa_version){0};
 }
 
 static tosart_status check_compatibility(const tosa_source *source) {
@@ -88,7 +93,7 @@ static tosart_status infer_number(tosa_source *source, int chosen) {
 }
 
 tosart_status tosa_identify(tosa_source *source, const char *chosen) {
-    int release = chosen ? tosa_parse_release(chosen) : 0;
+    int release = chosen ? tosa_parse_version(chosen).release : 0;
     if (chosen && !release)
         return fail(source->error, TOSART_INVALID_ARGUMENT,
                     "'%s' is not a TOSA version: they are 0.30, 0.40 and so on to 0.90, then 1.0 and 1.1", chosen);

@@ -82,6 +82,8 @@ static ir_spelling spell_binding(const binding *bound) {
 
 static void note_features(checker *c, const ir_type_row *row, const binding *bound) {
     c->found.features |= row->features;
+    if (row->edition == EDITION_DRAFT && !c->found.draft_node)
+        c->found.draft_node = c->node;
     for (int i = 0; i < TYPE_VARIABLES; i++) {
         const ir_tensor *tensor = bound->variables[i];
         if (tensor)

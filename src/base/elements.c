@@ -11,9 +11,8 @@ typedef struct type_info {
     const char *name;
     type_kind kind;
     int size, bits;
-    /* For signed floats narrower than fp32. The last three are codes without their sign. */
     int fraction_bits;
-    uint32_t largest, overflow, nan;
+    uint32_t largest, overflow, nan; /* codes without their sign, for signed floats narrower than fp32 */
 } type_info;
 
 static const type_info types[] = {
@@ -29,7 +28,7 @@ static const type_info types[] = {
     [TOSART_UINT8] = {"uint8", KIND_UNSIGNED, .size = 1, .bits = 8},
     [TOSART_UINT16] = {"uint16", KIND_UNSIGNED, .size = 2, .bits = 16},
     [TOSART_FP64] = {"fp64", KIND_FLOAT, .size = 8, .bits = 64},
-    [TOSART_FP32] = {"fp32", KIND_FLOAT, .size = 4, .bits = 32},
+    [TOSART_FP32] = {"fp32", KIND_FLOAT, .size = 4, .bits = 32, .fraction_bits = 23},
     [TOSART_FP16] = {"fp16", KIND_FLOAT, 2, 16, 10, 0x7bff, 0x7c00, 0x7e00},
     [TOSART_BF16] = {"bf16", KIND_FLOAT, 2, 16, 7, 0x7f7f, 0x7f80, 0x7fc0},
     [TOSART_FP8E5M2] = {"fp8e5m2", KIND_FLOAT, 1, 8, 2, 0x7b, 0x7c, 0x7e},
@@ -75,6 +74,20 @@ int64_t type_max(tosart_type type) {
 
 int64_t type_min(tosart_type type) {
     return info_of(type)->kind == KIND_UNSIGNED ? 0 : -type_max(type) - 1;
+}
+
+static int bias_of(const type_info *format) {
+    return (1 << (format->bits - format->fraction_bits - 2)) - 1;
+}
+
+int type_fraction_bits(tosart_type type) {
+    return info_of(type)->fraction_bits;
+}
+
+double type_normal_min(tosart_type type) {
+    if (type == TOSART_MXINT8 || type == TOSART_FP8UE8M0)
+        return type == TOSART_MXINT8 ? 1.0 / MXINT8_ONE : ldexp(1, -SCALE_BIAS);
+    return ldexp(1, 1 - bias_of(info_of(type)));
 }
 
 /* Both supported architectures are little-endian. */
@@ -134,10 +147,6 @@ static uint64_t bits_of_double(double value) {
 
 static double power_of_two(int exponent) {
     return double_from_bits((uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS);
-}
-
-static int bias_of(const type_info *format) {
-    return (1 << (format->bits - format->fraction_bits - 2)) - 1;
 }
 
 static double decode_small(const type_info *format, uint32_t bits) {

@@ -9,6 +9,9 @@ int type_bits(tosart_type type);
 /* The range of an integer type, or of bool. */
 int64_t type_min(tosart_type type);
 int64_t type_max(tosart_type type);
+/* Of a float type other than fp64, or MXINT8: the bits after the point, and the least normal value. */
+int type_fraction_bits(tosart_type type);
+double type_normal_min(tosart_type type);
 
 /* For integer types, bool and shapes. Storing wraps to the type's width. */
 int64_t load_int(tosart_type type, const void *elements, int64_t index);

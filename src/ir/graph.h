@@ -15,6 +15,7 @@ typedef struct ir_tensor {
     int id; /* its index in ir_graph.tensors */
     const char *name;
     tosart_type type;       /* never TOSART_UINT8 or TOSART_UINT16: see is_unsigned */
+    tosart_type declared;   /* of a tensor that precise mode made TOSART_FP64: its type in the model */
     bool is_unsigned;       /* an int8 or int16 tensor that an old file declared unsigned; only interfaces care */
     int rank;               /* -1 if unranked */
     int64_t *dims;          /* -1 where dynamic */

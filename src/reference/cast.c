@@ -57,7 +57,7 @@ static double block_scale(double largest, tosart_type type) {
 
 static void cast_to_blocks(const evaluation *e, int block_size, tosart_type scale_type, void *scales) {
     const ir_tensor *output = output_of(e);
-    tosart_type declared = output->type == TOSART_FP64 ? e->node->attrs.acc_type : output->type;
+    tosart_type declared = output->type == TOSART_FP64 ? output->declared : output->type;
     for (int64_t block = 0, blocks = ir_count(output) / block_size; block < blocks; block++) {
         int64_t first = block * block_size;
         double largest = 0;

@@ -58,7 +58,7 @@ static double *read_factor(const evaluation *e, int factor, bool local_bound, do
         for (int64_t i = 0; i < count; i++)
             values[i] -= zero_point;
     } else if (wants_bounds(e)) {
-        take_magnitudes(values, count, local_bound);
+        take_magnitudes(values, count, type_normal_min(factor_of(e->node, factor)->declared), local_bound);
     }
     return values + count;
 }
@@ -139,7 +139,7 @@ static void read_bias(const evaluation *e, int64_t channels, double *bias) {
     for (int64_t channel = 0; channel < channels; channel++)
         read_doubles(operand_at(e, index), shared ? 0 : channel, 1, &bias[channel]);
     if (wants_bounds(e) && type_is_float(output_of(e)->type))
-        take_magnitudes(bias, channels, true);
+        take_magnitudes(bias, channels, type_normal_min(output_of(e)->declared), true);
 }
 
 /* Both factors, then the bias, the sums of one pixel and a pixel of padding. */

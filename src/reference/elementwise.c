@@ -163,9 +163,19 @@ static double apply_float(evaluation *e, double a, double b, int64_t element) {
     }
 }
 
+/* The whole of POW's bound, which allows exp(y * log(x)). */
+static double power_bound(tosart_type type, double x, double y, double result) {
+    if (x == 0 || y == 0)
+        return 0;
+    double ulp = ldexp(1, -type_fraction_bits(type)), least = type_normal_min(type), exponent = y * log(x);
+    double product_error = 5.5 * ulp * fmax(fmax(fabs(exponent), least), fabs(y) / 10);
+    double ulps = (type == TOSART_FP32 ? 3 : 1) + 2 * fabs(exponent + product_error);
+    return result * expm1(product_error) + ulps * ulp * fmax(result, least);
+}
+
 /* The part of an operator's error bound that depends on its operands, as tosa_verify reads it from a bounds file. */
-static double error_bound(tosart_op op, double a, double b, double result) {
-    switch (op) {
+static double error_bound(const evaluation *e, double a, double b, double result) {
+    switch (e->node->op) {
     case TOSART_OP_SIGMOID:
         return 2 * (1 + fabs(a));
     case TOSART_OP_TANH:
@@ -175,7 +185,7 @@ static double error_bound(tosart_op op, double a, double b, double result) {
     case TOSART_OP_LOG:
         return 5;
     case TOSART_OP_POW:
-        return 7.5 * fabs(log(fabs(a)) * b);
+        return power_bound(output_of(e)->declared, a, b, result);
     case TOSART_OP_COS:
         return 1 + fabs(a);
     case TOSART_OP_SIN:
@@ -197,7 +207,7 @@ static void compute_element(evaluation *e, const broadcast *walk, int64_t elemen
     if (output_of(e)->type == TOSART_BOOL)
         put_int(e, element, result != 0);
     else
-        put_float(e, element, wants_bounds(e) ? error_bound(e->node->op, a, b, result) : result);
+        put_float(e, element, wants_bounds(e) ? error_bound(e, a, b, result) : result);
 }
 
 static void select_element(const evaluation *e, const broadcast *walk, int64_t element) {

@@ -47,10 +47,10 @@ void read_doubles(operand source, int64_t first, int64_t count, double *values) 
         values[i] *= load_float(source.scale_type, source.scales, (first + i) / source.block_size);
 }
 
-void take_magnitudes(double *values, int64_t count, bool local) {
+void take_magnitudes(double *values, int64_t count, double least, bool local) {
     double largest = 0;
     for (int64_t i = 0; i < count; i++) {
-        values[i] = fabs(values[i]);
+        values[i] = float_max(fabs(values[i]), least, TOSART_NAN_PROPAGATE);
         largest = float_max(largest, values[i], TOSART_NAN_PROPAGATE);
     }
     for (int64_t i = 0; !local && i < count; i++)

@@ -95,8 +95,8 @@ operand operand_at(const evaluation *e, int index);
 /* For the operators that take values and scales as two tensors, one after the other. */
 operand operand_pair_at(const evaluation *e, int index);
 void read_doubles(operand source, int64_t first, int64_t count, double *values);
-/* For error bounds: replaces each value by its magnitude or, unless `local`, by the largest of them. */
-void take_magnitudes(double *values, int64_t count, bool local);
+/* For error bounds: replaces each value by its magnitude, but at least `least`; unless `local`, by the largest. */
+void take_magnitudes(double *values, int64_t count, double least, bool local);
 
 /* Visits the leading `rank` axes of the output in order, and follows the elements that inputs broadcast to them. */
 enum { MOST_BROADCAST_INPUTS = 3 };

@@ -117,7 +117,7 @@ void evaluate_fft(evaluation *e) {
     for (int part = 0; part < e->node->inputs.count; part++) {
         read_doubles(operand_at(e, part), 0, count, parts + part * count);
         if (t.bounds)
-            take_magnitudes(parts + part * count, count, e->node->attrs.local_bound);
+            take_magnitudes(parts + part * count, count, 0, e->node->attrs.local_bound);
     }
     for (int64_t batch = 0; batch < input->dims[0]; batch++) {
         double *real = parts + batch * height * width;

@@ -159,9 +159,7 @@ static void widen_tensor(ir_graph *graph, ir_tensor *tensor) {
     tensor->type = TOSART_FP64;
     tensor->scale_type = tensor->block_size > 0 ? TOSART_FP64 : tensor->scale_type;
     tensor->origin = 0;
-    /* A cast to blocks chooses its scales by the type that the model declared. */
-    if (tensor->producer && tensor->producer->outputs.at[0] == tensor)
-        tensor->producer->attrs.acc_type = narrow.type;
+    tensor->declared = narrow.type;
     if (!tensor->data)
         return;
     size_t count = (size_t)ir_count(tensor);

@@ -47,10 +47,10 @@ static int64_t average_integers(evaluation *e, window area, int64_t element) {
 
 static double average_floats(const evaluation *e, window area) {
     int64_t count = area.rows * area.columns;
-    double sum = 0;
+    double sum = 0, least = wants_bounds(e) ? type_normal_min(input_of(e, 0)->declared) : 0;
     for (int64_t tap = 0; tap < count; tap++) {
         double value = float_input(e, 0, index_in(area, tap));
-        sum += wants_bounds(e) ? fabs(value) : value;
+        sum += wants_bounds(e) ? float_max(fabs(value), least, TOSART_NAN_PROPAGATE) : value;
     }
     return sum / (double)count;
 }

@@ -10,6 +10,7 @@ typedef struct kernel_case {
 
 /* Each list ends with a case whose name is NULL. */
 extern const kernel_case window_cases[];
+extern const kernel_case gemm_cases[];
 extern const kernel_case chain_cases[];
 
 /* A random window that TOSA allows: `input` is chosen so that the stride divides exactly. */

@@ -12,7 +12,7 @@
 #include "kernels/guarded_run.h"
 #include "kernels/isa.h"
 
-static const kernel_case *const families[] = {window_cases, chain_cases};
+static const kernel_case *const families[] = {window_cases, gemm_cases, chain_cases};
 
 typedef struct kernel_record {
     const char *name;

@@ -1,0 +1,301 @@
+/* Convolution and MATMUL as matrix products. An item is a band of blocks of pixels, by a group of panels. */
+#include <math.h>
+
+#include "base/numbers.h"
+#include "cpu/gemm_output.h"
+#include "cpu/gemm_weights.h"
+
+enum {
+    CHUNK_BYTES = 16 << 10,  /* of weights that every row of a block passes over, in the first-level cache */
+    BLOCK_BYTES = 16 << 10,  /* of input, beside them */
+    GROUP_BYTES = 384 << 10, /* of weights that every block passes over, in the second-level cache */
+    SPAN_BYTES = 16 << 10,   /* of results that wait for the epilogue */
+    MIN_BLOCK_PIXELS = 72,
+    MAX_BLOCK_PIXELS = 288,
+    WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
+};
+
+typedef struct gemm_job {
+    gemm_shape shape;
+    gemm_window window;
+    gemm_weights weights;
+    gemm_output output;
+    const gemm_kernel *kernel;
+    cpu_address input;
+    bool wide, fused, streams;
+    int64_t chunk_steps;
+    int64_t span_panels, group_panels, groups, band_blocks, bands;
+    int64_t row_pixels;                                   /* for run_rows */
+    int64_t sums_stride;                                  /* of 32-bit sums */
+    size_t staged, row_terms, sums, totals, span, panels; /* where each is in the scratch memory */
+} gemm_job;
+
+static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int64_t step_bytes) {
+    task->step_offsets = job->window.step_offsets + first;
+    task->steps = min64(job->chunk_steps, job->window.steps - first);
+    task->upcoming = job->streams ? task->weights + task->steps * step_bytes : NULL;
+}
+
+static void multiply_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
+    const gemm_kernel *kernel = job->kernel;
+    int64_t step_bytes = gemm_step_bytes(kernel, tile->columns);
+    bool fused = job->fused && (tile->columns & (kernel->granule - 1)) == 0;
+    task->bias_stride = 0;
+    task->row_terms = job->weights.zero_point_panel.packed ? scratch + job->row_terms : NULL;
+    for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
+        start_chunk(job, task, first, step_bytes);
+        bool finishes = fused && first + task->steps == job->window.steps;
+        task->result = finishes ? tile->result : scratch + job->sums;
+        task->result_stride = finishes ? tile->result_stride : job->sums_stride;
+        task->columns = finishes ? tile->columns : (tile->columns + kernel->lanes - 1) & -kernel->lanes;
+        task->low = finishes ? job->output.finish->low : -INFINITY;
+        task->high = finishes ? job->output.finish->high : INFINITY;
+        task->rescale = finishes && job->output.finish->multiplier ? &job->output.rescale : NULL;
+        kernel->multiply(task);
+        task->weights += task->steps * step_bytes;
+        task->bias = task->result;
+        task->bias_stride = task->result_stride;
+        task->row_terms = NULL;
+    }
+    if (!fused) {
+        tile->sums = task->result;
+        tile->sums_stride = task->result_stride;
+        gemm_output_finish(&job->output, tile);
+    }
+}
+
+/* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
+static void multiply_wide_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
+    static const _Alignas(CACHE_LINE) uint8_t zeros[4 * CACHE_LINE];
+    int64_t step_bytes = gemm_step_bytes(job->kernel, tile->columns), totals_stride = 0;
+    const uint8_t *totals = task->bias;
+    task->bias = zeros;
+    task->result = scratch + job->sums;
+    task->result_stride = job->sums_stride;
+    task->columns = (int)round_up(tile->columns, job->kernel->lanes);
+    gemm_tile adding = {task->result, scratch + job->totals,   job->sums_stride, 2 * job->sums_stride,
+                        task->rows,   .columns = task->columns};
+    for (int part = 0; part < job->weights.parts; part++)
+        for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
+            start_chunk(job, task, first, step_bytes);
+            job->kernel->multiply(task);
+            job->output.finishes->add_wide(&adding, totals, totals_stride, 8 * part);
+            task->weights += task->steps * step_bytes;
+            totals = adding.result;
+            totals_stride = adding.result_stride;
+        }
+    tile->sums = totals;
+    tile->sums_stride = totals_stride;
+    gemm_output_finish_wide(&job->output, tile, task->result);
+}
+
+static void make_row_terms(const gemm_job *job, gemm_task task, uint8_t *terms) {
+    task.step_offsets = job->window.step_offsets;
+    task.steps = job->window.steps;
+    task.weights = job->weights.zero_point_panel.packed;
+    task.bias = job->weights.zero_point_panel.bias;
+    task.result = terms;
+    task.columns = job->kernel->lanes;
+    task.result_stride = task.columns * (int64_t)sizeof(int32_t);
+    job->kernel->multiply(&task);
+}
+
+typedef struct panel_group {
+    int64_t batch, column, end_column;
+    gemm_panels panels;
+} panel_group;
+
+static void multiply_block(const gemm_job *job, const cpu_thread *thread, const panel_group *group,
+                           const gemm_block *block) {
+    const gemm_output *output = &job->output;
+    uint8_t *scratch = thread->scratch;
+    const uint8_t *input = (const uint8_t *)cpu_resolve(thread, job->input);
+    input += group->batch * job->shape.batch.input_stride;
+    gemm_task task = {.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged),
+                      .row_offsets = job->window.row_offsets,
+                      .rows = block->pixels};
+    if (job->weights.zero_point_panel.packed)
+        make_row_terms(job, task, scratch + job->row_terms);
+    gemm_panels panels = group->panels;
+    int64_t panel_columns = job->weights.panel_columns;
+    for (int64_t first = group->column, end; first < group->end_column; first = end) {
+        end = min64(first + job->span_panels * panel_columns, group->end_column);
+        gemm_tile tile = {.rows = block->pixels};
+        if (output->epilogue) {
+            tile.result = scratch + job->span;
+            tile.result_stride = (end - first) * output->size;
+        } else {
+            tile.result = (uint8_t *)cpu_resolve(thread, output->address) +
+                          group->batch * job->shape.batch.output_stride + block->output_offset + first * output->size;
+            tile.result_stride = job->window.output_stride;
+        }
+        for (tile.column = first; tile.column < end; tile.column += panel_columns) {
+            tile.columns = (int)min64(panel_columns, end - tile.column);
+            task.column = tile.column;
+            task.weights = panels.packed;
+            task.bias = panels.bias;
+            if (job->wide)
+                multiply_wide_panel(job, &task, &tile, scratch);
+            else
+                multiply_panel(job, &task, &tile, scratch);
+            tile.result += panel_columns * output->size;
+            panels.packed += job->weights.panel_bytes;
+            panels.bias += panel_columns * job->weights.bias_size;
+        }
+        if (output->epilogue)
+            cpu_expression_run(output->epilogue, thread,
+                               &(cpu_tile){group->batch * job->shape.pixels + block->pixel, block->pixels, first,
+                                           end - first, scratch + job->span, end - first});
+    }
+}
+
+static void multiply_group(const gemm_job *job, const cpu_thread *thread, int64_t batch, int64_t index, int64_t pixel,
+                           int64_t end_pixel) {
+    const gemm_weights *weights = &job->weights;
+    int64_t first = index * job->group_panels, end = min64(first + job->group_panels, weights->panel_count);
+    panel_group group = {
+        batch, first * weights->panel_columns, min64(end * weights->panel_columns, job->shape.columns),
+        gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels)};
+    while (pixel < end_pixel) {
+        gemm_block block = gemm_window_block(&job->window, pixel, end_pixel);
+        multiply_block(job, thread, &group, &block);
+        pixel += block.pixels;
+    }
+}
+
+static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    const gemm_job *job = state;
+    for (int64_t item = begin, bands; item < end; item += bands) {
+        int64_t group = item / job->bands, band = item % job->bands;
+        bands = min64(job->bands - band, end - item);
+        int64_t end_block = min64((band + bands) * job->band_blocks, job->window.blocks);
+        multiply_group(job, thread, group / job->groups, group % job->groups,
+                       gemm_window_block_start(&job->window, band * job->band_blocks),
+                       gemm_window_block_start(&job->window, end_block));
+    }
+}
+
+static void run_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    const gemm_job *job = state;
+    for (int64_t group = 0; group < job->groups; group++)
+        multiply_group(job, thread, 0, group, begin * job->row_pixels, end * job->row_pixels);
+}
+
+static gemm_stage_function *choose_kernel(gemm_job *job, const plan_contraction *c, isa_level isa) {
+    const gemm_floats *floats = PICK_PORTABLE(gemm_floats, isa);
+    const gemm_integers *integers = PICK_DOT(gemm_integers, isa);
+    if (c->input.type == TOSART_FP32) {
+        job->kernel = &floats->kernel;
+        return floats->stage;
+    }
+    if (c->input.type == TOSART_INT8) {
+        job->kernel = &integers->bytes;
+        return integers->stage_bytes;
+    }
+    job->wide = true;
+    job->kernel = c->weights.type == TOSART_INT16 ? &integers->words : &integers->widening;
+    return integers->stage_words;
+}
+
+static int64_t choose_block_pixels(const gemm_job *job, int threads) {
+    const gemm_shape *shape = &job->shape;
+    int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->input);
+    int64_t pixels = clamp64(BLOCK_BYTES / input_bytes, MIN_BLOCK_PIXELS, MAX_BLOCK_PIXELS);
+    if (job->wide || !job->fused)
+        pixels = MIN_BLOCK_PIXELS;
+    if (threads > 1 && shape->batches == 1 && shape->pixels >= shape->columns)
+        pixels = min64(pixels, ceil_div(shape->pixels, threads));
+    return pixels;
+}
+
+/* Into as few equal parts as have at most `most` each. Returns the size of one. */
+static int64_t cut_evenly(int64_t whole, int64_t most) {
+    return ceil_div(whole, ceil_div(whole, max64(most, 1)));
+}
+
+static void cut_work(gemm_job *job, int threads) {
+    const gemm_weights *weights = &job->weights;
+    const gemm_window *window = &job->window;
+    int64_t widest = min64(weights->panel_columns, job->shape.columns);
+    int64_t most_steps = window->block_pixels <= job->kernel->rows
+                             ? window->steps
+                             : 2 * CHUNK_BYTES / gemm_step_bytes(job->kernel, widest);
+    job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
+    job->streams = weights->constant.packed != NULL;
+
+    int64_t wanted = ceil_div(threads > 1 ? 4 * threads : 1, job->shape.batches);
+    int64_t groups = ceil_div(weights->panel_count, max64(GROUP_BYTES / weights->panel_bytes, 1));
+    if (job->shape.pixels < job->shape.columns || window->blocks < threads)
+        groups = max64(groups, max64(min64(wanted, threads), ceil_div(wanted, window->blocks)));
+    job->group_panels = ceil_div(weights->panel_count, groups);
+    job->groups = ceil_div(weights->panel_count, job->group_panels);
+    /* Each band packs its weights anew if they are no constants. */
+    job->band_blocks =
+        weights->constant.packed ? 1 : ceil_div(window->blocks, ceil_div(threads, job->groups * job->shape.batches));
+    job->bands = ceil_div(window->blocks, job->band_blocks);
+
+    int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
+    job->span_panels =
+        job->output.epilogue ? cut_evenly(job->group_panels, SPAN_BYTES / panel_results) : job->group_panels;
+}
+
+static size_t take_scratch(size_t *used, int64_t bytes) {
+    size_t start = *used;
+    *used += (size_t)round_up(bytes, CACHE_LINE);
+    return start;
+}
+
+static size_t lay_out_scratch(gemm_job *job) {
+    int64_t rows = job->window.block_pixels, panel_columns = job->weights.panel_columns;
+    size_t used = 0;
+    job->sums_stride = round_up(min64(panel_columns, job->shape.columns), job->kernel->lanes) * 4;
+    job->staged = take_scratch(&used, job->window.staged_bytes);
+    job->row_terms = take_scratch(&used, job->weights.zero_point_panel.packed ? rows * job->kernel->lanes * 4 : 0);
+    job->span =
+        take_scratch(&used, job->output.epilogue ? rows * job->span_panels * panel_columns * job->output.size : 0);
+    job->sums = take_scratch(&used, rows * job->sums_stride);
+    job->totals = take_scratch(&used, job->wide ? 2 * rows * job->sums_stride : 0);
+    job->panels = take_scratch(&used, (int64_t)gemm_weights_scratch_bytes(&job->weights, job->group_panels));
+    return used;
+}
+
+static double estimate_cycles(const gemm_job *job) {
+    const gemm_kernel *kernel = job->kernel;
+    double each = (double)(job->window.steps * kernel->depth * job->weights.parts) / kernel->products + 0.15;
+    if (job->output.epilogue)
+        each += cpu_expression_cycles(job->output.epilogue);
+    /* Weights take about as long to arrive as three rows take to compute. */
+    return each * (double)(job->shape.batches * (job->shape.pixels + 3)) *
+           (double)round_up(job->shape.columns, kernel->lanes);
+}
+
+static void build_gemm(cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    gemm_job *job = NEW(builder->memory, gemm_job);
+    job->shape = gemm_shape_of(step);
+    gemm_stage_function *stage = choose_kernel(job, c, builder->isa);
+    job->input = cpu_locate(builder, &c->input);
+    job->output = gemm_output_create(builder, step, job->shape.columns, job->wide);
+    job->fused = gemm_output_fuses(&job->output, job->kernel);
+    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage,
+                                     choose_block_pixels(job, builder->threads));
+    gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
+    cut_work(job, builder->threads);
+    cpu_reserve_scratch(builder, lay_out_scratch(job));
+    bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
+    job->row_pixels = c->width.output;
+    cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->rows, (int)job->weights.panel_columns);
+    cpu_add_job(builder, (cpu_job){.run = run_items,
+                                   .state = job,
+                                   .items = job->shape.batches * job->groups * job->bands,
+                                   .cycles = estimate_cycles(job),
+                                   .run_rows = has_rows ? run_rows : NULL});
+}
+
+void cpu_build_convolution(cpu_builder *builder, const plan_step *step) {
+    build_gemm(builder, step);
+}
+
+void cpu_build_matmul(cpu_builder *builder, const plan_step *step) {
+    build_gemm(builder, step);
+}

@@ -1,0 +1,160 @@
+#include <math.h>
+
+#include "base/elements.h"
+#include "kernels/cases.h"
+
+typedef struct product_types {
+    tosart_type input, weights, sum;
+} product_types;
+
+static product_types pick_types(test_graph *g, bool matmul) {
+    switch (graph_pick(g, 0, 9)) {
+    case 0:
+        return (product_types){TOSART_FP16, TOSART_FP16, TOSART_FP16};
+    case 1:
+        return (product_types){TOSART_INT8, matmul ? TOSART_INT8 : TOSART_INT4, TOSART_INT32};
+    case 2:
+    case 3:
+        return (product_types){TOSART_INT16, matmul ? TOSART_INT16 : TOSART_INT8, TOSART_INT48};
+    case 4:
+    case 5:
+    case 6:
+        return (product_types){TOSART_INT8, TOSART_INT8, TOSART_INT32};
+    default:
+        return (product_types){TOSART_FP32, TOSART_FP32, TOSART_FP32};
+    }
+}
+
+static int pick_size(test_graph *g, int most) {
+    int form = graph_pick(g, 0, 5);
+    return form == 0   ? graph_pick(g, 1, 4)
+           : form == 1 ? 8 * graph_pick(g, 1, 4)
+                       : graph_pick(g, 1, form == 2 ? most : 40);
+}
+
+static double largest_of(tosart_type type) {
+    return type_is_float(type) ? 1 : (double)type_max(type) + 1;
+}
+
+/* Of a typical sum. */
+static double magnitude_of(product_types types, int64_t length) {
+    return largest_of(types.input) * largest_of(types.weights) * sqrt((double)length) / 2;
+}
+
+/* Now and then from a tensor whose last axis is its second, as NCHW is. */
+static ir_tensor *any_layout(test_graph *g, tosart_type type, test_shape shape) {
+    if (graph_pick(g, 0, 3))
+        return case_input(g, type, shape);
+    int32_t perms[5] = {0};
+    test_shape stored = shape;
+    for (int axis = 1; axis < shape.rank; axis++) {
+        perms[axis] = axis + 1 < shape.rank ? axis + 1 : 1;
+        stored.dims[perms[axis]] = shape.dims[axis];
+    }
+    return graph_transpose(g, case_input(g, type, stored), ir_copy_ints(g->graph, shape.rank, perms));
+}
+
+typedef struct convolution {
+    tosart_op op;
+    product_types types;
+    int batch, channels, columns, axis_count;
+    case_axis axes[3];
+} convolution;
+
+static void add_convolution(test_graph *g, convolution c) {
+    test_shape input_shape = {c.axis_count + 2, {c.batch}}, output_shape = input_shape;
+    test_shape weight_shape = {input_shape.rank, {c.columns}};
+    int32_t pad[6], stride[3], dilation[3];
+    int64_t length = c.channels;
+    for (int a = 0; a < c.axis_count; a++) {
+        input_shape.dims[a + 1] = c.axes[a].input;
+        output_shape.dims[a + 1] = c.axes[a].output;
+        length *= weight_shape.dims[a + 1] = c.axes[a].kernel;
+        pad[2 * a] = c.axes[a].before;
+        pad[2 * a + 1] = c.axes[a].after;
+        stride[a] = c.axes[a].stride;
+        dilation[a] = c.axes[a].dilation;
+    }
+    input_shape.dims[c.axis_count + 1] = weight_shape.dims[c.axis_count + 1] = c.channels;
+    output_shape.dims[c.axis_count + 1] = c.columns;
+    double magnitude = magnitude_of(c.types, length);
+    ir_tensor *operands[5];
+    operands[0] = any_layout(g, c.types.input, input_shape);
+    operands[1] = case_weights(g, c.types.weights, weight_shape, largest_of(c.types.weights));
+    bool huge_bias = c.types.sum == TOSART_INT48 && !graph_pick(g, 0, 3);
+    magnitude = huge_bias ? 1e10 : magnitude;
+    operands[2] = case_weights(g, c.types.sum, SHAPE(graph_pick(g, 0, 5) ? c.columns : 1), magnitude);
+    operands[3] = graph_zero_point(g, c.types.input);
+    operands[4] = graph_pick(g, 0, 3) ? graph_scalar(g, c.types.weights, 0) : graph_zero_point(g, c.types.weights);
+    ir_node *node = graph_op(g, c.op, c.types.sum, output_shape, 5, operands);
+    node->attrs.pad = ir_copy_ints(g->graph, 2 * c.axis_count, pad);
+    node->attrs.stride = ir_copy_ints(g->graph, c.axis_count, stride);
+    if (c.op != TOSART_OP_TRANSPOSE_CONV2D)
+        node->attrs.dilation = ir_copy_ints(g->graph, c.axis_count, dilation);
+    node->attrs.acc_type = type_is_float(c.types.sum) ? TOSART_FP32 : c.types.sum;
+    node->attrs.local_bound = !graph_pick(g, 0, 5);
+    case_output(g, case_finish(g, RESULT(node), magnitude));
+}
+
+static convolution begin_convolution(test_graph *g, tosart_op op, int most_channels, bool large) {
+    convolution c = {.op = op, .types = pick_types(g, false), .axis_count = op == TOSART_OP_CONV3D ? 3 : 2};
+    c.batch = large || graph_pick(g, 0, 2) ? 1 : graph_pick(g, 2, 3);
+    c.channels = large ? 128 : pick_size(g, most_channels);
+    c.columns = large ? 128 : pick_size(g, 150);
+    return c;
+}
+
+static void conv2d(test_graph *g, bool large) {
+    const case_axis typical = {55, 28, 3, 2, 1, 1, 1};
+    convolution c = begin_convolution(g, TOSART_OP_CONV2D, 70, large);
+    bool thin = c.channels * c.columns < 100;
+    c.axes[0] = large ? typical : case_window(g, thin ? 24 : 5, 4, 3, 3);
+    c.axes[1] = large ? typical : case_window(g, thin ? 40 : 9, 7, 3, 3);
+    add_convolution(g, c);
+}
+
+static void pointwise(test_graph *g, bool large) {
+    convolution c = begin_convolution(g, TOSART_OP_CONV2D, 700, large);
+    int most = graph_pick(g, 0, 3) ? 14 : 1;
+    for (int a = 0; a < 2; a++)
+        c.axes[a] = large ? (case_axis){28, 28, 1, 1, 1, 0, 0} : case_window(g, most, 1, 2, 1);
+    add_convolution(g, c);
+}
+
+static void conv3d(test_graph *g, bool large) {
+    convolution c = begin_convolution(g, TOSART_OP_CONV3D, 20, large);
+    for (int a = 0; a < 3; a++)
+        c.axes[a] = large ? (case_axis){8, 8, 3, 1, 1, 1, 1} : case_window(g, 4, 3, 2, 2);
+    add_convolution(g, c);
+}
+
+/* Its padding adds outputs, and where it is negative takes them away. */
+static void transposed(test_graph *g, bool large) {
+    convolution c = begin_convolution(g, TOSART_OP_TRANSPOSE_CONV2D, 40, large);
+    for (int a = 0; a < 2; a++)
+        for (case_axis *axis = &c.axes[a]; axis->output < 1;) {
+            axis->input = large ? 14 : graph_pick(g, 1, 5);
+            axis->kernel = large ? 4 : graph_pick(g, 1, 4);
+            axis->stride = large ? 2 : graph_pick(g, 1, 3);
+            axis->before = graph_pick(g, 1 - axis->kernel, 2);
+            axis->after = graph_pick(g, 1 - axis->kernel, 2);
+            axis->output = (axis->input - 1) * axis->stride + axis->before + axis->after + axis->kernel;
+        }
+    add_convolution(g, c);
+}
+
+static void matmul(test_graph *g, bool large) {
+    product_types types = pick_types(g, true);
+    int batch = graph_pick(g, 1, 3), rows = large ? 128 : pick_size(g, 200);
+    int length = large ? 64 : pick_size(g, 600), columns = large ? 128 : pick_size(g, 200);
+    test_shape shape = SHAPE(batch, length, columns);
+    ir_tensor *a = any_layout(g, types.input, SHAPE(batch, rows, length));
+    ir_tensor *b = graph_pick(g, 0, 2) ? any_layout(g, types.weights, shape)
+                                       : case_weights(g, types.weights, shape, largest_of(types.weights));
+    ir_tensor *a_zero_point = graph_zero_point(g, types.input), *b_zero_point = graph_zero_point(g, types.weights);
+    ir_node *node = OP(g, MATMUL, types.sum, SHAPE(batch, rows, columns), a, b, a_zero_point, b_zero_point);
+    case_output(g, case_finish(g, RESULT(node), magnitude_of(types, length)));
+}
+
+const kernel_case gemm_cases[] = {{"conv2d", conv2d},         {"pointwise", pointwise}, {"conv3d", conv3d},
+                                  {"transposed", transposed}, {"matmul", matmul},       {0}};

@@ -91,5 +91,5 @@ $(VENV)/installed: packages/python.txt | test-packages
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r packages/python.txt
 	touch $@
 
-include bench/bench.mk
+include bench/bench.mk tools/conformance.mk
 include python/python.mk

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/report.h"
 
+#include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,22 @@ static bool starts_with(const file_bytes *file, const char *mark) {
     return file->size >= strlen(mark) && memcmp(file->data, mark, strlen(mark)) == 0;
 }
 
+/* As Windows PowerShell writes. Closes `file`. */
+static file_bytes from_utf16(file_bytes file, const char *path) {
+    size_t left = file.size, room = 2 * file.size;
+    char *text = allocate(room, 1), *from = (char *)file.data, *to = text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1 || iconv(converter, &from, &left, &to, &room) == (size_t)-1)
+        fail("%s: cannot decode the file as UTF-16; save it as UTF-8", path);
+    iconv_close(converter);
+    file_close(&file);
+    return (file_bytes){.data = (uint8_t *)text, .size = (size_t)(to - text)};
+}
+
 json_t *read_json(const char *path) {
     file_bytes file = file_open(path);
     if (starts_with(&file, "\xff\xfe") || starts_with(&file, "\xfe\xff"))
-        fail("%s: the file is UTF-16; save it as UTF-8", path);
+        file = from_utf16(file, path);
     size_t skip = starts_with(&file, "\xef\xbb\xbf") ? 3 : 0;
     json_error_t error;
     json_t *value = json_loadb((const char *)file.data + skip, file.size - skip, JSON_DECODE_INT_AS_REAL, &error);

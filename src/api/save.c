@@ -4,6 +4,7 @@
 
 #include "api/model.h"
 #include "tosa/describe.h"
+#include "tosa/rescale_first.h"
 #include "tosa/schema.h"
 #include "tosa/standalone.h"
 #include "tosa/version.h"
@@ -41,6 +42,7 @@ static tosart_status upgrade(saving *job, int release, tosart_error *error) {
     walk.checks.is_running = job->options.inputs != NULL;
     TRY(walk_model(&walk, job->options.inputs, job->options.input_count, error));
     TRY(make_blocks_standalone(walk.checks.found.is_dynamic ? job->model : &job->verified, &job->upgraded, error));
+    rescale_before_reshaping(&job->upgraded);
     return choose_version(job, release, error);
 }
 

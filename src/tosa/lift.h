@@ -25,6 +25,7 @@ ir_tensor *lift_constant(lifter *lift, const char *role, tosart_type type, int r
 ir_tensor *lift_shape(lifter *lift, const char *role, int count, const int64_t *values);
 /* Appends a node that comes from the lifted one, and returns `output`. */
 ir_tensor *lift_apply(lifter *lift, tosart_op op, int input_count, ir_tensor *const *inputs, ir_tensor *output);
+/* For a static input, `dims` has as many elements. */
 ir_tensor *lift_reshape(lifter *lift, const char *role, ir_tensor *input, int rank, const int64_t *dims);
 
 /* lift_resize.c */

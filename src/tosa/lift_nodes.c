@@ -29,6 +29,12 @@ ir_tensor *lift_shape(lifter *lift, const char *role, int count, const int64_t *
 }
 
 ir_tensor *lift_reshape(lifter *lift, const char *role, ir_tensor *input, int rank, const int64_t *dims) {
+    /* Today's RESHAPE does not take int4, which weights may be. */
+    if (ir_is_constant(input) && !input->block_size) {
+        ir_tensor *constant = lift_tensor(lift, role, input->type, rank, dims);
+        constant->data = input->data;
+        return lift_apply(lift, TOSART_OP_CONST, 0, NULL, constant);
+    }
     ir_tensor *inputs[] = {input, lift_shape(lift, "shape", rank, dims)};
     return lift_apply(lift, TOSART_OP_RESHAPE, 2, inputs, lift_tensor(lift, role, input->type, rank, dims));
 }

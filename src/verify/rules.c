@@ -127,10 +127,9 @@ void check_tensor(checker *c, const ir_tensor *tensor) {
     /* An error, where other level checks are unpredictable: Arm's model and conformance tests have it so. */
     EXPECT(c, tensor->rank <= c->level.rank, tensor, "the rank must be within MAX_RANK",
            "it is %d and the level allows %lld", tensor->rank, number(c->level.rank));
-    if (!ir_is_static(tensor)) {
-        c->found.is_dynamic = true;
+    c->found.is_dynamic |= !ir_is_static(tensor) || (tensor->type == TOSART_SHAPE && !tensor->data);
+    if (!ir_is_static(tensor))
         return;
-    }
     static const char rule[] = "a tensor's size must be within MAX_LOG2_SIZE";
     wide_int most = ((wide_int)1 << c->level.log2_size) - 1;
     if (check_level(c, tensor, "the number of elements", ir_count(tensor), rule, saturate(min64(most, INT64_MAX - 1))))

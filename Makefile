@@ -73,7 +73,7 @@ install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,asan tsan arm coverage)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,asan tsan fuzz arm coverage)
 
 build-tests: test-packages
 	$(MAKE) all CMAKE_OPTIONS="-DTOSART_TESTS=ON $(CMAKE_OPTIONS)"
@@ -93,3 +93,4 @@ $(VENV)/installed: packages/python.txt | test-packages
 
 include bench/bench.mk tools/conformance.mk
 include python/python.mk
+include tests/fuzz/fuzz.mk

@@ -23,5 +23,7 @@ set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE
 target_link_libraries(kernel_harness PRIVATE test_support)
 add_test(NAME kernels COMMAND kernel_harness)
 
+add_subdirectory(fuzz)
+
 # The Python tests start the programs of a cross build through this.
 file(WRITE ${PROJECT_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")

@@ -7,6 +7,7 @@ typedef struct evidence {
     int first, last;
     bool has_padded_transpose;
     bool lacks_accumulator;
+    bool has_quant_info, changed_in_0_30;
 } evidence;
 
 static void narrow(evidence *found, int first, int last) {
@@ -41,10 +42,10 @@ static void weigh_transpose_conv(evidence *found, const name_map *tensors, fb_ta
 }
 
 static void weigh_operator(evidence *found, const name_map *tensors, fb_table op) {
-    /* Before 0.30, zero points had a table of their own, in the slots after the outputs. */
-    if (fb_has(op, OPERATOR_OUTPUTS + 1))
-        found->last = 0;
     old_attribute attribute = old_attribute_of(op, TOSA_0_50);
+    found->has_quant_info |= fb_has(op, OLD_OPERATOR_QUANT_INFO);
+    found->changed_in_0_30 |= attribute.tag == OLD_TABLE || attribute.tag == OLD_TRANSPOSE_CONV ||
+                              (attribute.tag == OLD_PAD && fb_has(op, OLD_OPERATOR_QUANT_INFO));
     if (old_has(attribute, "accum_dtype"))
         narrow(found, TOSA_0_50, TOSA_0_50);
     else if (old_slot(attribute, "accum_dtype") >= 0 && attribute.tag != OLD_POOL)
@@ -77,6 +78,8 @@ bool tosa_guess_release(tosa_source *source, int *first, int *last) {
     fb_vector blocks = fb_vector_of(source->root, ROOT_REGIONS, 4);
     for (int i = 0; i < blocks.count; i++)
         weigh_block(&found, &source->scratch, fb_table_at(blocks, i));
+    if (found.has_quant_info && found.changed_in_0_30)
+        found.last = 0;
     /* Only a hint, as a writer could leave the accumulator's type unknown. */
     if (found.lacks_accumulator && found.first < TOSA_0_50)
         narrow(&found, TOSA_0_30, TOSA_0_40);

@@ -85,9 +85,11 @@ static tosart_status store_checked(const lifter *lift, const char *field, tosart
     return TOSART_OK;
 }
 
-static tosart_status add_scalar(lifter *lift, const char *field, tosart_type type, bool is_unsigned) {
-    return store_checked(lift, field, type, is_unsigned, add_operand(lift, field, type, 1), 0,
-                         old_int(lift->attribute, field));
+static tosart_status add_scalar(lifter *lift, const moved_field *moved, tosart_type type, bool is_unsigned) {
+    int32_t value = old_int(lift->attribute, moved->field);
+    if (moved->kind != SHIFT)
+        value = fb_int32(lift->quant_info, moved->kind == OUTPUT_ZERO_POINT || moved->of, value);
+    return store_checked(lift, moved->field, type, is_unsigned, add_operand(lift, moved->field, type, 1), 0, value);
 }
 
 static tosart_status add_list(lifter *lift, const char *field, tosart_type stored, tosart_type type, bool only_first) {
@@ -114,15 +116,15 @@ static tosart_status move_field(lifter *lift, const moved_field *moved) {
     tosart_type type = lift->node->inputs.at[moved->of]->type;
     switch (moved->kind) {
     case ZERO_POINT:
-        return add_scalar(lift, moved->field, type, attrs->input_unsigned);
+        return add_scalar(lift, moved, type, attrs->input_unsigned);
     case OUTPUT_ZERO_POINT:
-        return add_scalar(lift, moved->field, lift->node->outputs.at[0]->type, attrs->output_unsigned);
+        return add_scalar(lift, moved, lift->node->outputs.at[0]->type, attrs->output_unsigned);
     case SHAPE:
         return add_list(lift, moved->field, TOSART_INT32, TOSART_SHAPE, false);
     case SHAPE_OF_INT16:
         return add_list(lift, moved->field, TOSART_INT16, TOSART_SHAPE, false);
     case SHIFT:
-        return add_scalar(lift, moved->field, TOSART_INT8, false);
+        return add_scalar(lift, moved, TOSART_INT8, false);
     case MULTIPLIERS:
         return add_list(lift, moved->field, TOSART_INT32, attrs->scale32 ? TOSART_INT32 : TOSART_INT16,
                         !attrs->per_channel);
@@ -256,6 +258,7 @@ static tosart_status add_operands(lifter *lift, old_tag tag) {
 tosart_status lift_node(tosa_source *source, ir_block *block, fb_table op, ir_node *node) {
     old_tag tag = old_op_tag((uint32_t)fb_int32(op, OPERATOR_OP, 0));
     lifter lift = {.source = source, .block = block, .node = node, .attribute = old_attribute_of(op, source->release)};
+    lift.quant_info = fb_child(op, source->release < TOSA_0_60 ? OLD_OPERATOR_QUANT_INFO : -1);
     if (tag && lift.attribute.tag && lift.attribute.tag != tag)
         return ir_fail(source->error, TOSART_INVALID_GRAPH, node, "has the attributes of another operator");
     TRY(check_operands(&lift, node->inputs));

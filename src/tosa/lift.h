@@ -14,6 +14,7 @@ typedef struct lifter {
     ir_block *block;
     ir_node *node;
     old_attribute attribute;
+    fb_table quant_info;
     const char *name; /* of the node's output, which new tensors are named after */
 } lifter;
 

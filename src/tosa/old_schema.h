@@ -33,6 +33,9 @@ typedef enum old_tag {
     OLD_RFFT,
 } old_tag;
 
+/* Before 0.30, an operator's two zero points had a table of their own. Arm's examples kept it up to 0.40. */
+enum { OLD_OPERATOR_QUANT_INFO = 6 };
+
 /* What the operator is called today; FULLY_CONNECTED is CONV2D. TOSART_OP_UNKNOWN for a number that is none. */
 tosart_op old_op(uint32_t number);
 /* The table that the operator's attributes come in. */

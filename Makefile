@@ -31,7 +31,7 @@ test: build-tests venv
 test-sanitized: clang-packages venv
 	$(MAKE) build-tests BUILD=$(BUILD)-asan CMAKE_OPTIONS="$(SANITIZE)=address,undefined $(CMAKE_OPTIONS)"
 	cd $(BUILD)-asan && $(CTEST)
-	TOSART_BUILD=$(BUILD)-asan $(PYTEST) tests/cli -m 'not slow'
+	TOSART_BUILD=$(BUILD)-asan $(PYTEST) tests/cli tests/formats -m 'not slow'
 
 test-threads: clang-packages
 	$(MAKE) build-tests BUILD=$(BUILD)-tsan TARGETS=test_threads CMAKE_OPTIONS="$(SANITIZE)=thread $(CMAKE_OPTIONS)"

@@ -159,14 +159,6 @@ static tosart_type accumulator_type(const lifter *lift) {
     return output == TOSART_INT48 ? TOSART_INT48 : TOSART_INT32;
 }
 
-static void negate_padding(lifter *lift) {
-    ir_ints *pad = &lift->node->attrs.pad;
-    int32_t *negated = NEW_ARRAY(&lift->source->graph->memory, int32_t, pad->count);
-    for (int i = 0; i < pad->count; i++)
-        negated[i] = (int32_t)min64(-(int64_t)pad->at[i], INT32_MAX);
-    pad->at = negated;
-}
-
 /* Fills in the attributes that old files state differently, or not at all. */
 static void complete_attributes(lifter *lift) {
     ir_node *node = lift->node;
@@ -184,45 +176,7 @@ static void complete_attributes(lifter *lift) {
         attrs->rounding_mode = is_double ? TOSART_ROUND_DOUBLE : TOSART_ROUND_SINGLE;
         attrs->input_unsigned |= node->inputs.at[0]->is_unsigned;
         attrs->output_unsigned |= node->outputs.at[0]->is_unsigned;
-    } else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && lift->source->release == TOSA_0_30) {
-        negate_padding(lift);
     }
-}
-
-/* A convolution could give float32 from 16-bit floats. Their products are exact in float32, so casting first is too. */
-static void widen_operands(lifter *lift) {
-    ir_node *node = lift->node;
-    for (int i = 0; i < 2 && i < node->inputs.count && node->outputs.at[0]->type == TOSART_FP32; i++) {
-        ir_tensor *narrow = node->inputs.at[i];
-        if (narrow->type == TOSART_FP16 || narrow->type == TOSART_BF16)
-            node->inputs.at[i] = lift_apply(lift, TOSART_OP_CAST, 1, &narrow,
-                                            lift_tensor(lift, "wide", TOSART_FP32, narrow->rank, narrow->dims));
-    }
-}
-
-/* A 1x1 convolution over one pixel for each row. */
-static tosart_status lift_fully_connected(lifter *lift) {
-    ir_graph *graph = lift->source->graph;
-    ir_node *node = lift->node;
-    ir_tensor **inputs = node->inputs.at, *result = node->outputs.at[0];
-    if (node->inputs.count < 2 || inputs[1]->rank != 2 || !ir_is_static(inputs[1]) ||
-        (inputs[0]->rank != -1 &&
-         (inputs[0]->rank != 2 || (inputs[0]->dims[1] != -1 && inputs[0]->dims[1] != inputs[1]->dims[1]))))
-        return fail(lift->source->error, TOSART_INVALID_GRAPH,
-                    "FULLY_CONNECTED '%s': needs an input [N,IC] and weights of a static shape [OC,IC]", lift->name);
-    int64_t rows = inputs[0]->rank == 2 ? inputs[0]->dims[0] : -1;
-    int64_t columns = inputs[1]->dims[0], depth = inputs[1]->dims[1];
-    inputs[0] = lift_reshape(lift, "rows", inputs[0], 4, (int64_t[]){rows, 1, 1, depth});
-    inputs[1] = lift_reshape(lift, "weights", inputs[1], 4, (int64_t[]){columns, 1, 1, depth});
-    node->attrs.pad = ir_copy_ints(graph, 4, (int32_t[]){0, 0, 0, 0});
-    node->attrs.stride = node->attrs.dilation = ir_copy_ints(graph, 2, (int32_t[]){1, 1});
-    ir_tensor *pixels = node->outputs.at[0] =
-        lift_tensor(lift, "pixels", result->type, 4, (int64_t[]){rows, 1, 1, columns});
-    pixels->producer = node;
-    PUSH(&graph->memory, lift->block->nodes, node);
-    ir_tensor *shape = lift_shape(lift, "shape", 2, (int64_t[]){rows, columns});
-    lift_apply(lift, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){pixels, shape}, result);
-    return TOSART_OK;
 }
 
 /* The IR holds unsigned tensors as signed ones, which only RESCALE and operators that move bits can be trusted with. */
@@ -271,10 +225,12 @@ tosart_status lift_node(tosa_source *source, ir_block *block, fb_table op, ir_no
         if (tag == OLD_RESIZE && source->release == TOSA_0_30)
             return lift_resize_0_30(&lift);
         if (ir_op(node->op)->family == FAMILY_CONTRACTION && node->op != TOSART_OP_MATMUL)
-            widen_operands(&lift);
+            lift_narrow_operands(&lift);
         TRY(add_operands(&lift, tag));
         if (tag == OLD_FULLY_CONNECTED)
             return lift_fully_connected(&lift);
+        if (tag == OLD_TRANSPOSE_CONV && source->release == TOSA_0_30)
+            return lift_transpose_conv_0_30(&lift);
     }
     PUSH(&source->graph->memory, block->nodes, node);
     return TOSART_OK;

@@ -85,7 +85,7 @@ ALWAYS_INLINE vi32 rescale_apply(rescale_form form, const rescale_lanes *scale, 
     vu64 even = (vu64)vec_multiply_even(value, scale->multiplier);
     vu64 odd = (vu64)vec_multiply_even(odd_value, scale->odd_multiplier);
     if (form == RESCALE_SINGLE)
-        return (vec_blend_odd(vec_odd_lanes((vi32)even), (vi32)odd) + scale->rounding) >> scale->shift;
+        return (vec_high_halves((vi64)even, (vi64)odd) + scale->rounding) >> scale->shift;
     even += scale->even_rounding;
     odd += scale->odd_rounding;
     if (form != RESCALE_DOUBLE_FLOORED) {
@@ -95,7 +95,7 @@ ALWAYS_INLINE vi32 rescale_apply(rescale_form form, const rescale_lanes *scale, 
     if (form == RESCALE_ANY)
         return vec_blend_odd((vi32)(even >> scale->even_shift_down), (vi32)(odd << scale->odd_shift_up)) >>
                scale->shift;
-    return vec_blend_odd(vec_odd_lanes((vi32)even), (vi32)odd) >> scale->shift;
+    return vec_high_halves((vi64)even, (vi64)odd) >> scale->shift;
 }
 
 /* Each adds the zero point and clamps. The narrow ones give their vectors' lanes in order. */

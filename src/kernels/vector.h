@@ -1,13 +1,25 @@
 /* The vector layer, for files compiled once for each level. Arithmetic, comparisons, shifts and casts are those of the
  * compiler's vector extensions; each level's primitives.h adds what they cannot say or say slowly:
  *
- *   vec_load_i8, _u8, _i16, _u16   LANES elements, widened to 32 bits
- *   vec_fma(a, b, c)               a * b + c, fused where the processor can
- *   vec_min_*, vec_max_*           for i8, i16, i32 and f32. If the second float is a NaN, so is the result; if only
- * the first is, the result depends on the level. vec_add_saturated_i16 vec_pack_i32, vec_pack_i16     two vectors into
- * one, saturating, interleaved by groups of 16 bytes vec_order_i16, vec_order_i8    undo the interleaving of one pack,
- * or of two in a row vec_multiply_even              64-bit products of the even lanes vec_odd_lanes moves each odd lane
- * to the even lane below it vec_blend_odd(a, b)            the even lanes of a with the odd lanes of b
+ * - vec_load_i8, _u8, _i16, _u16: LANES elements, widened to 32 bits.
+ * - vec_first_i8, _i16: LANES elements, narrowed with saturation, at the start of a vector.
+ * - vec_load_f16, vec_first_f16: the same for fp16, where VECTOR_HAS_FP16 is defined.
+ * - vec_fma(a, b, c): a * b + c, fused where the processor can.
+ * - vec_min_*, vec_max_*: for i8, i16, i32 and f32. If the second float is a NaN, so is the result; if only the first
+ *   is, the result depends on the level.
+ * - vec_add_saturated_i16, vec_sqrt, and vec_shift_right, which is arithmetic.
+ * - vec_pack_i32, vec_pack_i16: two vectors into one, saturating, interleaved by groups of 16 bytes.
+ * - vec_order_i16, vec_order_i8: undo the interleaving of one pack, or of two in a row.
+ * - vec_multiply_even: 64-bit products of the even lanes.
+ * - vec_odd_lanes: moves each odd lane to the even lane below it.
+ * - vec_blend_odd(a, b): the even lanes of a with the odd lanes of b.
+ * - vec_high_halves(even, odd): the high 32 bits of each 64, as the even and the odd lanes.
+ * - vec_lanes_from(value, distance): lane i gets lane i ^ distance, which is a power of two.
+ * - vec_zip(size, high, a, b): in each group of 16 bytes, interleaves the elements of the low or the high halves.
+ * - vec_store_group: stores one group of 16 bytes.
+ * - group_pick(bytes, picks): byte picks[i] of a group, or 0 where that is 255.
+ * - vec_look_up(table, index): bytes from an aligned table of 256.
+ * - vec_gather_pairs(table, index): the 32 bits that start at each index of a table of int16.
  *
  * Nothing here needs alignment. */
 #pragma once
@@ -46,6 +58,7 @@ typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vi64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t byte_group __attribute__((vector_size(16)));
 typedef int32_t unaligned_vector __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 ALWAYS_INLINE vi32 vec_load_i32(const void *from) {
@@ -120,6 +133,14 @@ ALWAYS_INLINE vi32 vec_mul_i32(vi32 a, vi32 b) {
 #else
 #include "kernels/generic/primitives.h"
 #endif
+#if VECTOR_BYTES == 16
+#include "kernels/narrow_primitives.h"
+#endif
+
+ALWAYS_INLINE vi32 vec_lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vec_load_i32(numbers);
+}
 
 ALWAYS_INLINE vi32 vec_clamp_i32(vi32 value, vi32 low, vi32 high) {
     return vec_min_i32(high, vec_max_i32(low, value));

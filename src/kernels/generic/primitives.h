@@ -101,3 +101,22 @@ ALWAYS_INLINE vi32 vec_odd_lanes(vi32 value) {
 ALWAYS_INLINE vi32 vec_blend_odd(vi32 a, vi32 b) {
     return __builtin_shufflevector(a, b, 0, 5, 2, 7);
 }
+
+ALWAYS_INLINE vf32 vec_sqrt(vf32 value) {
+    return (vf32){__builtin_sqrtf(value[0]), __builtin_sqrtf(value[1]), __builtin_sqrtf(value[2]), __builtin_sqrtf(value[3])};
+}
+
+ALWAYS_INLINE vi8 vec_look_up(const void *table, vu8 index) {
+    vi8 found = {0};
+    UNROLL
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        found[i] = ((const int8_t *)table)[index[i]];
+    return found;
+}
+
+ALWAYS_INLINE byte_group group_pick(byte_group bytes, byte_group picks) {
+    byte_group picked = {0};
+    for (int i = 0; i < VECTOR_BYTES; i++)
+        picked[i] = picks[i] < VECTOR_BYTES ? bytes[picks[i]] : 0;
+    return picked;
+}

@@ -92,3 +92,30 @@ ALWAYS_INLINE vi32 vec_odd_lanes(vi32 value) {
 ALWAYS_INLINE vi32 vec_blend_odd(vi32 a, vi32 b) {
     return vtrn1q_s32(a, vec_odd_lanes(b));
 }
+
+ALWAYS_INLINE vf32 vec_sqrt(vf32 value) {
+    return vsqrtq_f32(value);
+}
+
+#define VECTOR_HAS_FP16
+
+ALWAYS_INLINE vf32 vec_load_f16(const void *from) {
+    return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
+}
+
+ALWAYS_INLINE vi8 vec_first_f16(vf32 value) {
+    int8x8_t halves = vreinterpret_s8_f16(vcvt_f16_f32(value));
+    return vcombine_s8(halves, halves);
+}
+
+ALWAYS_INLINE vi8 vec_look_up(const void *table, vu8 index) {
+    vi8 found = {0};
+    UNROLL
+    for (int part = 0; part < 256; part += 64, index -= 64)
+        found = vqtbx4q_s8(found, vld1q_s8_x4((const int8_t *)table + part), index);
+    return found;
+}
+
+ALWAYS_INLINE byte_group group_pick(byte_group bytes, byte_group picks) {
+    return vqtbl1q_u8(bytes, picks);
+}

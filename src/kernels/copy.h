@@ -1,0 +1,25 @@
+/* Copies of a plane of elements of 1, 2, 4 or 8 bytes. */
+#pragma once
+
+#include "kernels/isa.h"
+
+/* Strides are in bytes. */
+typedef struct copy_plane {
+    int64_t size;
+    int64_t from_row, from_column, to_row, to_column;
+} copy_plane;
+
+typedef void copy_kernel(const copy_plane *plane, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns);
+
+enum { MAX_WOVEN = 4 };
+
+/* All but `strided` write adjacent columns. Those that transpose read adjacent rows, and a vector past their end. */
+typedef struct copy_kernels {
+    copy_kernel *strided, *rows;
+    copy_kernel *fill; /* every column of a row is the same element */
+    copy_kernel *transpose;
+    copy_kernel *weave;   /* a transposition to rows of 2 to MAX_WOVEN columns that adjoin */
+    copy_kernel *unweave; /* and from columns of so many rows */
+} copy_kernels;
+
+DECLARE_PORTABLE(copy_kernels, copy_kernels);

@@ -1,0 +1,175 @@
+#include "base/numbers.h"
+#include "kernels/copy.h"
+#include "kernels/vector.h"
+
+typedef void sized_copy(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns);
+
+ALWAYS_INLINE void for_size(sized_copy *copy, const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows,
+                            int64_t columns) {
+    if (p->size == 1)
+        copy(1, *p, from, to, rows, columns);
+    else if (p->size == 2)
+        copy(2, *p, from, to, rows, columns);
+    else if (p->size == 4)
+        copy(4, *p, from, to, rows, columns);
+    else
+        copy(8, *p, from, to, rows, columns);
+}
+
+ALWAYS_INLINE void strided_sized(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
+                                 int64_t columns) {
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < columns; column++)
+            memcpy(to + row * p.to_row + column * p.to_column, from + row * p.from_row + column * p.from_column,
+                   (size_t)size);
+}
+
+static void strided(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    for_size(strided_sized, p, from, to, rows, columns);
+}
+
+static void copy_rows(const copy_plane *plane, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    enum { LONG_ROW = 1024 };
+    const copy_plane p = *plane;
+    const int64_t bytes = columns * p.size, whole = bytes & -VECTOR_BYTES;
+    for (int64_t row = 0; row < rows; row++) {
+        const uint8_t *source = from + row * p.from_row;
+        uint8_t *target = to + row * p.to_row;
+        if (bytes >= LONG_ROW) {
+            memcpy(target, source, (size_t)bytes);
+            continue;
+        }
+        for (int64_t done = 0; done < whole; done += VECTOR_BYTES)
+            vec_store_bytes(target + done, vec_load_bytes(source + done));
+        if (whole < bytes)
+            vec_store_part(target + whole, vec_load_bytes(source + whole), (int)(bytes - whole));
+    }
+}
+
+ALWAYS_INLINE void fill_sized(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    const uint64_t repeat = UINT64_MAX / (UINT64_MAX >> (64 - 8 * size));
+    const int64_t bytes = columns * size, whole = bytes & -VECTOR_BYTES;
+    for (int64_t row = 0; row < rows; row++) {
+        uint64_t element = 0;
+        memcpy(&element, from + row * p.from_row, (size_t)size);
+        vi8 pattern = (vi8)(element * repeat + (vu64){0});
+        for (int64_t done = 0; done < whole; done += VECTOR_BYTES)
+            vec_store_bytes(to + row * p.to_row + done, pattern);
+        if (whole < bytes)
+            vec_store_part(to + row * p.to_row + whole, pattern, (int)(bytes - whole));
+    }
+}
+
+static void fill(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    for_size(fill_sized, p, from, to, rows, columns);
+}
+
+/* Vectors are shuffled within groups of 16 bytes, which every level does quickly. */
+enum { GROUP = 16, GROUPS = VECTOR_BYTES / GROUP };
+
+/* Transposes one group's width of columns by one vector's length of rows, or the first `rows` of those. */
+ALWAYS_INLINE void transpose_tile(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows) {
+    const int side = GROUP / size;
+    vi8 v[GROUP], next[GROUP];
+    UNROLL
+    for (int i = 0; i < side; i++)
+        v[i] = vec_load_bytes(from + i * p.from_column);
+    UNROLL
+    for (int width = size; width < GROUP; width *= 2) {
+        UNROLL
+        for (int i = 0; i < side; i++)
+            next[i] = vec_zip(size, i % 2, v[i / 2], v[i / 2 + side / 2]);
+        UNROLL
+        for (int i = 0; i < side; i++)
+            v[i] = next[i];
+    }
+    UNROLL
+    for (int row = 0; row < GROUPS * side; row++)
+        if (row < rows)
+            vec_store_group(to + row * p.to_row, v[row % side], row / side);
+}
+
+/* There are at least 16 bytes of columns. The last tile of a row overlaps the one before it. */
+ALWAYS_INLINE void transpose_sized(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
+                                   int64_t columns) {
+    const int64_t side = GROUP / size, height = GROUPS * side;
+    for (int64_t row = 0; row < rows; row += height) {
+        for (int64_t next = 0; next < columns; next += side) {
+            int64_t column = min64(next, columns - side);
+            const uint8_t *source = from + row * size + column * p.from_column;
+            uint8_t *target = to + row * p.to_row + column * size;
+            if (rows - row >= height)
+                transpose_tile(size, p, source, target, height);
+            else
+                transpose_tile(size, p, source, target, rows - row);
+        }
+    }
+}
+
+static void transpose(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    if (columns * p->size < GROUP)
+        strided(p, from, to, rows, columns);
+    else
+        for_size(transpose_sized, p, from, to, rows, columns);
+}
+
+/* Makes `count` groups out of as many, `steps` times. Each side's groups lie `apart` and move on by `step`. */
+typedef struct shuffle_walk {
+    int64_t from_apart, from_step, to_apart, to_step, steps;
+    byte_group picks[MAX_WOVEN][MAX_WOVEN];
+} shuffle_walk;
+
+ALWAYS_INLINE void shuffle_counted(int count, const shuffle_walk *walk, const uint8_t *from, uint8_t *to) {
+    const shuffle_walk w = *walk;
+    for (int64_t step = 0; step < w.steps; step++, from += w.from_step, to += w.to_step) {
+        byte_group sources[MAX_WOVEN];
+        UNROLL
+        for (int i = 0; i < count; i++)
+            memcpy(&sources[i], from + i * w.from_apart, GROUP);
+        UNROLL
+        for (int target = 0; target < count; target++) {
+            byte_group merged = {0};
+            UNROLL
+            for (int i = 0; i < count; i++)
+                merged |= group_pick(sources[i], w.picks[target][i]);
+            memcpy(to + target * w.to_apart, &merged, GROUP);
+        }
+    }
+}
+
+/* Interleaves `count` planes, or takes them apart. Returns how many elements of each it did. */
+static int64_t shuffle_planes(shuffle_walk *walk, bool weaving, int count, int size, int64_t length, const uint8_t *from,
+                              uint8_t *to) {
+    memset(walk->picks, 0xff, sizeof walk->picks);
+    for (int plane = 0; plane < count; plane++) {
+        for (int byte = 0; byte < GROUP; byte++) {
+            int woven = (byte & -size) * count + plane * size + (byte & (size - 1));
+            if (weaving)
+                walk->picks[woven / GROUP][plane][woven % GROUP] = (uint8_t)byte;
+            else
+                walk->picks[plane][woven / GROUP][byte] = (uint8_t)(woven % GROUP);
+        }
+    }
+    walk->steps = length * size / GROUP;
+    if (count == 2)
+        shuffle_counted(2, walk, from, to);
+    else if (count == 3)
+        shuffle_counted(3, walk, from, to);
+    else
+        shuffle_counted(4, walk, from, to);
+    return walk->steps * GROUP / size;
+}
+
+static void weave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    shuffle_walk walk = {.from_apart = p->from_column, .from_step = GROUP, .to_apart = GROUP, .to_step = GROUP * columns};
+    int64_t done = shuffle_planes(&walk, true, (int)columns, (int)p->size, rows, from, to);
+    strided(p, from + done * p->from_row, to + done * p->to_row, rows - done, columns);
+}
+
+static void unweave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    shuffle_walk walk = {.from_apart = GROUP, .from_step = GROUP * rows, .to_apart = p->to_row, .to_step = GROUP};
+    int64_t done = shuffle_planes(&walk, false, (int)rows, (int)p->size, columns, from, to);
+    strided(p, from + done * p->from_column, to + done * p->to_column, rows, columns - done);
+}
+
+const copy_kernels FOR_ISA(copy_kernels) = {strided, copy_rows, fill, transpose, weave, unweave};

@@ -1,0 +1,140 @@
+/* Conversions, moves and table look-ups. */
+#include "kernels/portable/sweep.h"
+
+LANE_FUNCTION(convert, x.a)
+LANE_FUNCTION(choose, vec_select_i32(x.a != 0, x.b, x.c))
+
+/* One 32-bit load fetches an entry and the next. */
+ALWAYS_INLINE vi32 table_16(lane_inputs x) {
+    vi32 pair = vec_gather_pairs(x.p->table, ((x.a >> 7) + 256) & 511);
+    vi32 base = (vi32)((vu32)pair << 16) >> 16;
+    return base * 128 + ((pair >> 16) - base) * (x.a & 127);
+}
+
+#define BOTH_WAYS(X, format, cycles) \
+    X(CONVERT, convert, cycles, WORD, format, NONE, NONE) X(CONVERT, convert, cycles, format, WORD, NONE, NONE)
+
+#define VARIANTS(X)                \
+    UNARY(X, CONVERT, convert, 1)  \
+    BOTH_WAYS(X, I8, 1)            \
+    BOTH_WAYS(X, I16, 1)           \
+    BOTH_WAYS(X, BOOL, 1)          \
+    BOTH_WAYS(X, FP16, 1)          \
+    BOTH_WAYS(X, BF16, 2)          \
+    BOTH_WAYS(X, E4M3, 5)          \
+    BOTH_WAYS(X, E5M2, 5)          \
+    TERNARY(X, SELECT, choose, 2)  \
+    UNARY(X, TABLE_16, table_16, 20)
+
+VARIANTS(SWEEP_KERNEL)
+
+ALWAYS_INLINE void move(size_t size, const instruction *self, const block_operand *operands, int64_t rows,
+                        int64_t columns) {
+    const block_operand out = operands[self->result], in = operands[self->inputs[0]];
+    for (int64_t row = 0; row < rows; row++) {
+        uint8_t *to = out.at + row * out.row_stride;
+        const uint8_t *from = in.at + row * in.row_stride;
+        if (out.column_stride == (int64_t)size && in.column_stride == (int64_t)size)
+            memcpy(to, from, (size_t)columns * size);
+        else
+            for (int64_t column = 0; column < columns; column++)
+                memcpy(to + column * out.column_stride, from + column * in.column_stride, size);
+    }
+}
+
+static void move_1(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    move(1, self, operands, rows, columns);
+}
+
+static void move_2(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    move(2, self, operands, rows, columns);
+}
+
+static void move_4(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    move(4, self, operands, rows, columns);
+}
+
+static void spread(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    (void)columns;
+    const int32_t *from = (const int32_t *)operands[self->inputs[0]].at;
+    uint8_t *to = operands[self->result].at;
+    for (int64_t row = 0; row < rows; row++)
+        vec_store_i32(to + row * VECTOR_BYTES, vec_splat_i32(from[row]));
+}
+
+/* Like sweep, on a whole vector of bytes at a time. */
+ALWAYS_INLINE void sweep_bytes(vi8 (*function)(const void *state, vi8 bytes), const void *state,
+                               const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    const block_operand out = operands[self->result], in = operands[self->inputs[0]];
+    if (out.padded)
+        columns = (columns + LANES - 1) & -LANES;
+    if (rows_adjoin(out, columns) && rows_adjoin(in, columns)) {
+        columns *= rows;
+        rows = 1;
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t column = 0; column < columns; column += VECTOR_BYTES) {
+            vi8 bytes = function(state, vec_load_bytes(in.at + row * in.row_stride + column));
+            uint8_t *to = out.at + row * out.row_stride + column;
+            if (columns - column >= VECTOR_BYTES)
+                vec_store_bytes(to, bytes);
+            else
+                vec_store_part(to, bytes, (int)(columns - column));
+        }
+    }
+}
+
+ALWAYS_INLINE vi8 clamp_bytes(const void *state, vi8 bytes) {
+    const vi8 *bounds = state;
+    return vec_min_i8(bounds[1], vec_max_i8(bounds[0], bytes));
+}
+
+static void clamp_8(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    const vi8 bounds[] = {vec_splat_i8((int8_t)self->parameters.low), vec_splat_i8((int8_t)self->parameters.high)};
+    sweep_bytes(clamp_bytes, bounds, self, operands, rows, columns);
+}
+
+ALWAYS_INLINE vi8 look_up(const void *table, vi8 bytes) {
+    return vec_look_up(table, (vu8)bytes ^ 128);
+}
+
+static void table_8(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    sweep_bytes(look_up, self->parameters.table, self, operands, rows, columns);
+}
+
+#if VECTOR_BYTES == 64
+static bool has_vbmi(void) {
+    return __builtin_cpu_supports("avx512vbmi");
+}
+
+/* In assembly, since the level does not promise the instruction and so the compiler refuses it. */
+ALWAYS_INLINE vi8 permute_128_bytes(vi8 first, vi8 second, vi8 index) {
+    __asm__("vpermi2b %2, %1, %0" : "+v"(index) : "v"(first), "v"(second));
+    return index;
+}
+
+ALWAYS_INLINE vi8 look_up_vbmi(const void *state, vi8 bytes) {
+    const vi8 *table = state;
+    return (vi8)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)bytes),
+                                       (__m512i)permute_128_bytes(table[2], table[3], bytes),
+                                       (__m512i)permute_128_bytes(table[0], table[1], bytes));
+}
+
+static void table_8_vbmi(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+    const vi8 *entries = self->parameters.table, table[] = {entries[0], entries[1], entries[2], entries[3]};
+    sweep_bytes(look_up_vbmi, table, self, operands, rows, columns);
+}
+#endif
+
+static const instruction_variant variants[] = {
+    {DO_MOVE, FORMAT_I8, {FORMAT_I8}, LANES, move_1, NULL},
+    {DO_MOVE, FORMAT_I16, {FORMAT_I16}, LANES, move_2, NULL},
+    {DO_MOVE, FORMAT_WORD, {FORMAT_WORD}, LANES, move_4, NULL},
+    {DO_SPREAD, FORMAT_WORD, {FORMAT_WORD}, 0, spread, NULL},
+    {DO_CLAMP, FORMAT_I8, {FORMAT_I8}, 0.3f, clamp_8, NULL},
+    {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 4, table_8, NULL},
+#if VECTOR_BYTES == 64
+    {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 0.5f, table_8_vbmi, has_vbmi},
+#endif
+    VARIANTS(SWEEP_VARIANT)};
+const instruction_list FOR_ISA(data_instructions) = {variants, COUNT_OF(variants), LANES};

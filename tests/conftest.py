@@ -1,6 +1,7 @@
 """Fixtures for the tests of the command and of the Python package."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -76,3 +77,15 @@ def arm(arm_bin):
 def digits():
     """The project's own trained int8 model, with its arrays."""
     return ROOT / "examples" / "digits"
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """A program on the PATH, as in `installed("dot")`. Without it the test skips, but never in CI."""
+
+    def find(name):
+        if not shutil.which(name) and not os.environ.get("CI"):
+            pytest.skip(f"needs {name}: see packages/ci.txt")
+        return Program(name)
+
+    return find

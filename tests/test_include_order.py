@@ -1,0 +1,36 @@
+"""Each folder includes only what the table in docs/architecture.md allows."""
+
+import re
+
+
+def allowed_includes(root):
+    """Maps each folder of the table to the folders of src/ that it may include."""
+    layers = {path.name for path in (root / "src").iterdir() if path.is_dir()}
+    rows = re.findall(r"^\| (`\w+/.*`) \|.*\|(.*)\|$", (root / "docs/architecture.md").read_text(), re.MULTILINE)
+    return {
+        root / folder: layers if names.strip() == "all" else set(re.findall(r"\w+", names))
+        for folders, names in rows
+        for folder in re.findall(r"`(\S+)/`", folders)
+    }
+
+
+def test_the_table_lists_every_folder_after_those_that_it_includes(root):
+    table = allowed_includes(root)
+    assert set(table) == {root / "cli", root / "python", *(p for p in (root / "src").iterdir() if p.is_dir())}
+    earlier = set()
+    for folder, layers in table.items():
+        earlier.add(folder.name)
+        assert layers <= earlier, folder
+
+
+def test_sources_keep_to_the_table(root):
+    wrong, count = [], 0
+    for folder, layers in allowed_includes(root).items():
+        for source in [*folder.rglob("*.[ch]"), *folder.rglob("*.inc")]:
+            for name in re.findall(r'^\s*#\s*include ["<](.+)[">]', source.read_text(), re.MULTILINE):
+                count += 1
+                header = next((p for base in (source.parent, root / "src") if (p := base / name).exists()), None)
+                places = [folder, *(root / "src" / layer for layer in layers)]
+                if header and not any(header.resolve().is_relative_to(place) for place in places):
+                    wrong.append(f"{source.relative_to(root)} includes {name}")
+    assert count > 100 and wrong == []

@@ -27,3 +27,11 @@ add_subdirectory(fuzz)
 
 # The Python tests start the programs of a cross build through this.
 file(WRITE ${PROJECT_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")
+
+# Each faults/test_*.c runs the harness's cases, with faults/allocator.c between the library and the system.
+add_library(fault_support OBJECT faults/allocator.c faults/sample.c)
+target_link_libraries(fault_support PUBLIC kernel_cases)
+target_link_options(fault_support INTERFACE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=mmap,--wrap=munmap,--wrap=qsort
+    LINKER:--wrap=pthread_create,--wrap=pthread_join)
+add_cmocka_tests(faults fault_support)

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tosart/context.h>
 
 #include "support/graph.h"
 

@@ -73,7 +73,8 @@ static void append(assembler *a, const instruction_variant *variant, instruction
     added.kernel = variant->kernel;
     PUSH(a->builder->memory, a->code->instructions, added);
     const plan_view *domain = a->code->domain;
-    a->code->cycles += variant->cycles / (double)a->code->lanes / (added.per_row ? (double)domain->dims[domain->rank - 1] : 1);
+    a->code->cycles +=
+        variant->cycles / (double)a->code->lanes / (added.per_row ? (double)domain->dims[domain->rank - 1] : 1);
 }
 
 static double format_mismatch(const instruction_variant *variant, const void *argument) {
@@ -303,5 +304,6 @@ void assembler_finish(assembler *a, term *result, bool whole_rows) {
         if (each->kind >= SLOT_BLOCK)
             each->address.offset *= register_bytes;
     code->operands_offset = (size_t)(registers * register_bytes);
-    cpu_reserve_expression_scratch(a->builder, code->operands_offset + (size_t)code->slots.count * sizeof(block_operand));
+    cpu_reserve_expression_scratch(a->builder,
+                                   code->operands_offset + (size_t)code->slots.count * sizeof(block_operand));
 }

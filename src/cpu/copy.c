@@ -94,7 +94,10 @@ static const char *choose_kernel(copy_job *job, const copy_kernels *kernels, int
     job->tile_columns = min64(columns.count, TILE_BYTES / size);
     job->tile_rows = TILE_BYTES / size / job->tile_columns;
     if (!transposes) {
-        job->kernel = !adjacent ? kernels->strided : columns.from == size ? kernels->rows : columns.from ? kernels->strided : kernels->fill;
+        job->kernel = !adjacent              ? kernels->strided
+                      : columns.from == size ? kernels->rows
+                      : columns.from         ? kernels->strided
+                                             : kernels->fill;
         return job->kernel == kernels->strided ? "copy_scalar" : columns.from ? "copy" : "fill";
     }
     if (columns.count <= MAX_WOVEN && rows.to == columns.count * size && columns.count * size != 16) {
@@ -123,10 +126,13 @@ void cpu_build_copy(cpu_builder *builder, const plan_step *step) {
     job->from = cpu_locate(builder, &step->source);
     job->to = cpu_locate(builder, &step->output);
     const copy_plane *p = &job->plane;
-    job->axes[job->rank++] = (copy_axis){ceil_div(job->rows, job->tile_rows), job->tile_rows * p->from_row, job->tile_rows * p->to_row};
-    job->axes[job->rank++] = (copy_axis){ceil_div(job->columns, job->tile_columns), job->tile_columns * p->from_column, job->tile_columns * p->to_column};
+    job->axes[job->rank++] =
+        (copy_axis){ceil_div(job->rows, job->tile_rows), job->tile_rows * p->from_row, job->tile_rows * p->to_row};
+    job->axes[job->rank++] = (copy_axis){ceil_div(job->columns, job->tile_columns), job->tile_columns * p->from_column,
+                                         job->tile_columns * p->to_column};
     for (int axis = 0; axis < job->rank; axis++)
         items *= job->axes[axis].count;
     double bytes_per_cycle = job->kernel == kernels->strided ? (double)p->size : 16;
-    cpu_add_job(builder, (cpu_job){run_copy, job, items, .cycles = (double)(view_count(&step->output) * size) / bytes_per_cycle});
+    cpu_add_job(builder, (cpu_job){run_copy, job, items,
+                                   .cycles = (double)(view_count(&step->output) * size) / bytes_per_cycle});
 }

@@ -38,7 +38,8 @@ static void run_block(const cpu_expression *code, const cpu_thread *thread, cons
         else
             operands[i] = place_view(s, thread, b);
     }
-    for (const instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count; each++)
+    for (const instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count;
+         each++)
         each->kernel(each, operands, each->per_row ? 1 : b->rows, each->per_row ? b->rows : b->columns);
 }
 
@@ -64,7 +65,9 @@ void cpu_expression_run(const cpu_expression *code, const cpu_thread *thread, co
         int64_t most_rows = tile->rows * b.pitch <= code->block_elements ? tile->rows : code->block_elements / b.pitch;
         for (int64_t row = 0; row < tile->rows; row += b.rows) {
             b.rows = min64(min64(tile->rows - row, most_rows), find_row(code->domain, tile->row + row, &b));
-            b.source = tile->source ? (const uint8_t *)tile->source + (row * tile->source_stride + column) * code->source_size : NULL;
+            b.source = tile->source
+                           ? (const uint8_t *)tile->source + (row * tile->source_stride + column) * code->source_size
+                           : NULL;
             run_block(code, thread, &b);
         }
     }

@@ -23,7 +23,6 @@ typedef struct slot {
     cpu_address address; /* of a view; a register has only an offset */
 } slot;
 
-
 struct cpu_expression {
     LIST(instruction) instructions;
     LIST(slot) slots;

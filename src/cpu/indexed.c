@@ -29,8 +29,8 @@ static inline void move_rows(indexed_job job, const cpu_thread *thread, bool sca
             int32_t index;
             memcpy(&index, indices + begin * (int64_t)sizeof index, sizeof index);
             int64_t row = batch * job.table_rows + clamp64(index, 0, job.table_rows - 1);
-            copy_row(output + (scatters ? row : begin) * job.row_bytes, values + (scatters ? begin : row) * job.row_bytes,
-                     job.row_bytes);
+            copy_row(output + (scatters ? row : begin) * job.row_bytes,
+                     values + (scatters ? begin : row) * job.row_bytes, job.row_bytes);
         }
     }
 }

@@ -28,7 +28,7 @@ static term *apply(assembler *a, opcode code, tosart_type type, term *first, ter
 }
 
 /* Narrows the term's range, unless the bounds show that it may have wrapped. */
-static term *within(term *value, int64_t low, int64_t high) {
+static term *bounded(term *value, int64_t low, int64_t high) {
     if (low >= value->low && high <= value->high) {
         value->low = low;
         value->high = high;
@@ -43,8 +43,9 @@ static term *wrap(assembler *a, term *value, tosart_type type) {
 }
 
 static term *clamp_integer(assembler *a, term *value, tosart_type type, int64_t low, int64_t high) {
-    term *result = assemble(a, (operation){DO_CLAMP, type, {value}, .parameters = {.low = (int32_t)low, .high = (int32_t)high}});
-    return within(result, clamp64(value->low, low, high), clamp64(value->high, low, high));
+    term *result =
+        assemble(a, (operation){DO_CLAMP, type, {value}, .parameters = {.low = (int32_t)low, .high = (int32_t)high}});
+    return bounded(result, clamp64(value->low, low, high), clamp64(value->high, low, high));
 }
 
 static term *lower_cast(assembler *a, const plan_value *cast, term *x) {
@@ -56,7 +57,8 @@ static term *lower_cast(assembler *a, const plan_value *cast, term *x) {
     if (type_is_float(x->type)) {
         if (!type_is_float(type))
             return assemble(a, (operation){DO_TO_INTEGER, type, {x}, .saturates = true});
-        return type == TOSART_FP32 ? retyped_term(a, x, type) : assemble(a, (operation){DO_CONVERT, type, {x}, .saturates = true});
+        return type == TOSART_FP32 ? retyped_term(a, x, type)
+                                   : assemble(a, (operation){DO_CONVERT, type, {x}, .saturates = true});
     }
     if (cast->attrs->input_unsigned && x->type != TOSART_INT32 && x->type != TOSART_BOOL)
         x = as_unsigned(a, x);
@@ -71,8 +73,8 @@ static term *lower_shift(assembler *a, const plan_value *value, term *x, term *a
         amount = amount->is_constant ? integer_term(a, amount->bits & (type_bits(type) - 1))
                                      : apply(a, DO_AND, type, amount, integer_term(a, type_bits(type) - 1));
     if (value->op == TOSART_OP_ARITHMETIC_RIGHT_SHIFT)
-        return within(apply(a, value->attrs->round ? DO_SHIFT_RIGHT_ROUNDED : DO_SHIFT_RIGHT, type, x, amount),
-                      min64(x->low, 0), max64(x->high, 0));
+        return bounded(apply(a, value->attrs->round ? DO_SHIFT_RIGHT_ROUNDED : DO_SHIFT_RIGHT, type, x, amount),
+                       min64(x->low, 0), max64(x->high, 0));
     if (value->op == TOSART_OP_LOGICAL_LEFT_SHIFT)
         return wrap(a, apply(a, DO_SHIFT_LEFT, TOSART_INT32, x, amount), type);
     x = type == TOSART_INT32 ? x : as_unsigned(a, x);
@@ -83,29 +85,41 @@ static term *multiply_integers(assembler *a, term *x, term *y, int shift) {
     if (shift)
         return assemble(a, (operation){DO_MULTIPLY_SHIFT, TOSART_INT32, {x, y}, .parameters = {.shift = shift}});
     int64_t corners[] = {x->low * y->low, x->low * y->high, x->high * y->low, x->high * y->high};
-    return within(apply(a, DO_MULTIPLY, TOSART_INT32, x, y),
-                  min64(min64(corners[0], corners[1]), min64(corners[2], corners[3])),
-                  max64(max64(corners[0], corners[1]), max64(corners[2], corners[3])));
+    return bounded(apply(a, DO_MULTIPLY, TOSART_INT32, x, y),
+                   min64(min64(corners[0], corners[1]), min64(corners[2], corners[3])),
+                   max64(max64(corners[0], corners[1]), max64(corners[2], corners[3])));
 }
 
 static term *lower_integer(assembler *a, const plan_value *value, term *x, term *y) {
     static const opcode plain[TOSART_OP_COUNT] = {
-        [TOSART_OP_INTDIV] = DO_DIVIDE,   [TOSART_OP_MINIMUM] = DO_MINIMUM, [TOSART_OP_MAXIMUM] = DO_MAXIMUM,
-        [TOSART_OP_ABS] = DO_ABS,         [TOSART_OP_BITWISE_AND] = DO_AND, [TOSART_OP_LOGICAL_AND] = DO_AND,
-        [TOSART_OP_BITWISE_OR] = DO_OR,   [TOSART_OP_LOGICAL_OR] = DO_OR,   [TOSART_OP_BITWISE_XOR] = DO_XOR,
-        [TOSART_OP_LOGICAL_XOR] = DO_XOR, [TOSART_OP_EQUAL] = DO_EQUAL,     [TOSART_OP_GREATER] = DO_GREATER,
-        [TOSART_OP_GREATER_EQUAL] = DO_GREATER_EQUAL, [TOSART_OP_CLZ] = DO_LEADING_ZEROS,
+        [TOSART_OP_INTDIV] = DO_DIVIDE,
+        [TOSART_OP_MINIMUM] = DO_MINIMUM,
+        [TOSART_OP_MAXIMUM] = DO_MAXIMUM,
+        [TOSART_OP_ABS] = DO_ABS,
+        [TOSART_OP_BITWISE_AND] = DO_AND,
+        [TOSART_OP_LOGICAL_AND] = DO_AND,
+        [TOSART_OP_BITWISE_OR] = DO_OR,
+        [TOSART_OP_LOGICAL_OR] = DO_OR,
+        [TOSART_OP_BITWISE_XOR] = DO_XOR,
+        [TOSART_OP_LOGICAL_XOR] = DO_XOR,
+        [TOSART_OP_EQUAL] = DO_EQUAL,
+        [TOSART_OP_GREATER] = DO_GREATER,
+        [TOSART_OP_GREATER_EQUAL] = DO_GREATER_EQUAL,
+        [TOSART_OP_CLZ] = DO_LEADING_ZEROS,
     };
     tosart_type type = value->type;
     switch (value->op) {
     case TOSART_OP_ADD:
-        return within(apply(a, DO_ADD, type, x, y), x->low + y->low, x->high + y->high);
+        return bounded(apply(a, DO_ADD, type, x, y), x->low + y->low, x->high + y->high);
     case TOSART_OP_SUB:
-        return within(apply(a, DO_SUBTRACT, type, x, y), x->low - y->high, x->high - y->low);
+        return bounded(apply(a, DO_SUBTRACT, type, x, y), x->low - y->high, x->high - y->low);
     case TOSART_OP_MUL:
         return multiply_integers(a, x, y, value->shift & 63);
     case TOSART_OP_NEGATE:
-        return assemble(a, (operation){DO_SCALE_SHORT, type, {x}, {-1, .addend = value->input_zero_point + value->output_zero_point}, true});
+        return assemble(
+            a,
+            (operation){
+                DO_SCALE_SHORT, type, {x}, {-1, .addend = value->input_zero_point + value->output_zero_point}, true});
     case TOSART_OP_CLAMP:
         return clamp_integer(a, x, type, value->attrs->min.i, value->attrs->max.i);
     case TOSART_OP_BITWISE_NOT:
@@ -116,8 +130,11 @@ static term *lower_integer(assembler *a, const plan_value *value, term *x, term 
     case TOSART_OP_LOGICAL_RIGHT_SHIFT:
         return lower_shift(a, value, x, y);
     case TOSART_OP_TABLE:
-        return within(assemble(a, (operation){type == TOSART_INT8 ? DO_TABLE_8 : DO_TABLE_16, type, {x}, .parameters = {.table = value->table}}),
-                      INT16_MIN * 128, INT16_MAX * 128);
+        return bounded(assemble(a, (operation){type == TOSART_INT8 ? DO_TABLE_8 : DO_TABLE_16,
+                                               type,
+                                               {x},
+                                               .parameters = {.table = value->table}}),
+                       INT16_MIN * 128, INT16_MAX * 128);
     default:
         return apply(a, plain[value->op], type, x, y);
     }
@@ -125,12 +142,23 @@ static term *lower_integer(assembler *a, const plan_value *value, term *x, term 
 
 static term *lower_float(assembler *a, const plan_value *value, term *x, term *y) {
     static const opcode plain[TOSART_OP_COUNT] = {
-        [TOSART_OP_ADD] = DO_FLOAT_ADD, [TOSART_OP_SUB] = DO_FLOAT_SUBTRACT, [TOSART_OP_MUL] = DO_FLOAT_MULTIPLY,
-        [TOSART_OP_EQUAL] = DO_FLOAT_EQUAL, [TOSART_OP_GREATER] = DO_FLOAT_GREATER,
-        [TOSART_OP_GREATER_EQUAL] = DO_FLOAT_GREATER_EQUAL, [TOSART_OP_CEIL] = DO_CEIL, [TOSART_OP_FLOOR] = DO_FLOOR,
-        [TOSART_OP_RECIPROCAL] = DO_RECIPROCAL, [TOSART_OP_RSQRT] = DO_RSQRT, [TOSART_OP_EXP] = DO_EXP,
-        [TOSART_OP_LOG] = DO_LOG, [TOSART_OP_SIN] = DO_SIN, [TOSART_OP_COS] = DO_COS, [TOSART_OP_ERF] = DO_ERF,
-        [TOSART_OP_TANH] = DO_TANH, [TOSART_OP_SIGMOID] = DO_SIGMOID,
+        [TOSART_OP_ADD] = DO_FLOAT_ADD,
+        [TOSART_OP_SUB] = DO_FLOAT_SUBTRACT,
+        [TOSART_OP_MUL] = DO_FLOAT_MULTIPLY,
+        [TOSART_OP_EQUAL] = DO_FLOAT_EQUAL,
+        [TOSART_OP_GREATER] = DO_FLOAT_GREATER,
+        [TOSART_OP_GREATER_EQUAL] = DO_FLOAT_GREATER_EQUAL,
+        [TOSART_OP_CEIL] = DO_CEIL,
+        [TOSART_OP_FLOOR] = DO_FLOOR,
+        [TOSART_OP_RECIPROCAL] = DO_RECIPROCAL,
+        [TOSART_OP_RSQRT] = DO_RSQRT,
+        [TOSART_OP_EXP] = DO_EXP,
+        [TOSART_OP_LOG] = DO_LOG,
+        [TOSART_OP_SIN] = DO_SIN,
+        [TOSART_OP_COS] = DO_COS,
+        [TOSART_OP_ERF] = DO_ERF,
+        [TOSART_OP_TANH] = DO_TANH,
+        [TOSART_OP_SIGMOID] = DO_SIGMOID,
     };
     tosart_type type = value->type;
     bool numbers = value->attrs->nan_mode == TOSART_NAN_IGNORE;
@@ -190,7 +218,8 @@ static term *lower(lowering *l, int index) {
     case VALUE_SOURCE:
         return *known = source_term(a, value->type);
     case VALUE_SCALAR:
-        *known = type_is_float(value->type) ? float_term(a, (float)value->scalar.f) : integer_term(a, (int32_t)value->scalar.i);
+        *known = type_is_float(value->type) ? float_term(a, (float)value->scalar.f)
+                                            : integer_term(a, (int32_t)value->scalar.i);
         (*known)->type = value->type;
         return *known;
     default:

@@ -33,7 +33,8 @@ static void choose_single(operation *what, int64_t multiplier, int64_t addend, i
     instruction_parameters *p = &what->parameters;
     if (shift - spare < 32 && line_fits_32(input, multiplier >> spare, addend >> spare)) {
         what->code = DO_SCALE_SHORT;
-        *p = (instruction_parameters){(int32_t)(multiplier >> spare), (int32_t)(addend >> spare), .shift = shift - spare};
+        *p = (instruction_parameters){(int32_t)(multiplier >> spare), (int32_t)(addend >> spare),
+                                      .shift = shift - spare};
     } else if (shift < 32 && line_fits_32(input, multiplier & fraction, addend & fraction)) {
         what->code = DO_SCALE_SPLIT;
         *p = (instruction_parameters){(int32_t)(multiplier & fraction), (int32_t)(addend & fraction), shift,
@@ -66,7 +67,8 @@ static bool choose_uniform(assembler *a, operation *what, scaling s) {
         what->parameters = (instruction_parameters){(int32_t)s.multiplier, .shift = s.shift,
                                                     .wide_addend = rounding_of(s, false) + offset};
     } else {
-        choose_single(what, s.multiplier, rounding_of(s, negative) + offset - s.input_zero_point * s.multiplier, s.shift);
+        choose_single(what, s.multiplier, rounding_of(s, negative) + offset - s.input_zero_point * s.multiplier,
+                      s.shift);
     }
     return true;
 }
@@ -92,11 +94,15 @@ term *lower_rescale(assembler *a, const plan_value *rescale, term *input, term *
         input = as_unsigned(a, input);
     scaling s = {multiplier->bits, rescale->input_zero_point, rescale->output_zero_point,
                  (int)clamp64(shift->bits, 2, 62), twice && shift->bits > 31};
-    operation what = {.type = attrs->output_unsigned ? TOSART_INT32 : rescale->type, .inputs = {input}, .saturates = true};
+    operation what = {
+        .type = attrs->output_unsigned ? TOSART_INT32 : rescale->type, .inputs = {input}, .saturates = true};
     bool uniform = multiplier->is_constant && shift->is_constant && s.multiplier >= 0 && choose_uniform(a, &what, s);
     if (!uniform)
-        what = (operation){DO_SCALE_VARIED, what.type, {subtract(a, input, s.input_zero_point), multiplier, shift},
-                           {.offset = rescale->output_zero_point, .twice = twice}, true};
+        what = (operation){DO_SCALE_VARIED,
+                           what.type,
+                           {subtract(a, input, s.input_zero_point), multiplier, shift},
+                           {.offset = rescale->output_zero_point, .twice = twice},
+                           true};
     term *result = assemble(a, what);
     if (uniform && fits_32(scale(s, input->low)) && fits_32(scale(s, input->high))) {
         int64_t low = clamp64(scale(s, input->low), result->low, result->high);

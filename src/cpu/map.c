@@ -29,7 +29,10 @@ void cpu_build_map(cpu_builder *builder, const plan_step *step) {
     bool whole_rows = step->expression->has_reductions;
     int64_t columns = domain->dims[domain->rank - 1], count = view_count(domain);
     map_job *job = NEW(builder->memory, map_job);
-    *job = (map_job){cpu_expression_compile(builder, step->expression), columns, whole_rows ? 1 : ceil_div(columns, PIECE)};
-    cpu_name_kernel(builder, "%s%s", whole_rows ? "map_rows" : "map", job->code->has_scalar_moves ? "_scalar_moves" : "");
-    cpu_add_job(builder, (cpu_job){run_map, job, count / columns * job->pieces, .cycles = job->code->cycles * (double)count});
+    *job = (map_job){cpu_expression_compile(builder, step->expression), columns,
+                     whole_rows ? 1 : ceil_div(columns, PIECE)};
+    cpu_name_kernel(builder, "%s%s", whole_rows ? "map_rows" : "map",
+                    job->code->has_scalar_moves ? "_scalar_moves" : "");
+    cpu_add_job(builder,
+                (cpu_job){run_map, job, count / columns * job->pieces, .cycles = job->code->cycles * (double)count});
 }

@@ -21,9 +21,11 @@ static void run_reduce(const void *state, const cpu_thread *thread, int64_t begi
         int64_t row = begin / job->pieces, first = begin % job->pieces, column = first * PIECE;
         int64_t count = min64(min64(job->pieces - first, end - begin), MAX_TILE / PIECE);
         int64_t columns = min64(count * PIECE, job->columns - column);
-        const uint8_t *from = (uint8_t *)cpu_resolve(thread, job->input) + row * job->input_row + column * job->input_column;
+        const uint8_t *from =
+            (uint8_t *)cpu_resolve(thread, job->input) + row * job->input_row + column * job->input_column;
         uint8_t *to = job->epilogue ? thread->scratch
-                                    : (uint8_t *)cpu_resolve(thread, job->output) + row * job->output_row + column * job->output_size;
+                                    : (uint8_t *)cpu_resolve(thread, job->output) + row * job->output_row +
+                                          column * job->output_size;
         job->kernel(&job->reduction, from, to, columns);
         if (job->epilogue)
             cpu_expression_run(job->epilogue, thread, &(cpu_tile){row, 1, column, columns, to, columns});

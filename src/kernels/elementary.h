@@ -112,8 +112,8 @@ ALWAYS_INLINE vf32 vec_tanh(vf32 x) {
 ALWAYS_INLINE vf32 vec_erf(vf32 x) {
     vf32 a = vec_min_f32(vec_splat_f32(4), vec_abs(x));
     /* erf(a) / a - 1 up to 1, and log2(1 - erf(a)) from there. */
-    vf32 near = POLYNOMIAL(a * a, 0.128379121f, -0.37612325f, 0.112801798f, -0.0267113112f, 0.00491755083f,
-                           -0.00056314189f);
+    vf32 near =
+        POLYNOMIAL(a * a, 0.128379121f, -0.37612325f, 0.112801798f, -0.0267113112f, 0.00491755083f, -0.00056314189f);
     vf32 far = POLYNOMIAL(a, -0.000510294107f, -1.62597513f, -0.920764923f, -0.1486516f, 0.031458471f, -0.0042409692f,
                           0.00026772797f);
     return vec_flip_sign(vec_select_f32(a < 1, vec_fma(near, a, a), 1 - vec_exp2_bounded(far, 1)), x);

@@ -28,8 +28,8 @@ ALWAYS_INLINE vi32 decode_small_float(small_float f, vi32 stored) {
     vi32 code = stored & ((1 << (f.bits - 1)) - 1), anchor = subnormal_anchor(f);
     vi32 normal = (code << (FP32_FRACTION_BITS - f.fraction_bits)) + ((FP32_BIAS - f.bias) << FP32_FRACTION_BITS);
     vi32 value = vec_select_i32(code < 1 << f.fraction_bits, (vi32)((vf32)(anchor + code) - (vf32)anchor), normal);
-    vi32 special = vec_select_i32((code > f.overflow) | (code == f.nan), vec_splat_i32(FP32_NAN),
-                                  vec_splat_i32(FP32_INFINITY));
+    vi32 special =
+        vec_select_i32((code > f.overflow) | (code == f.nan), vec_splat_i32(FP32_NAN), vec_splat_i32(FP32_INFINITY));
     return vec_select_i32(code >= f.overflow, special, value) | (stored & INT32_MIN);
 }
 

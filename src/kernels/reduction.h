@@ -6,7 +6,7 @@
 /* Reduces `length` rows of `columns` elements to one row. */
 typedef struct column_reduction {
     element_format format;
-    int64_t length, row_stride; /* in bytes */
+    int64_t length, row_stride;      /* in bytes */
     bool floats, least, ignores_nan; /* for searches */
 } column_reduction;
 

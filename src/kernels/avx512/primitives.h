@@ -136,7 +136,8 @@ ALWAYS_INLINE vi8 vec_first_f16(vf32 value) {
 ALWAYS_INLINE vi32 vec_lanes_from(vi32 value, int distance) {
     __m512i v = (__m512i)value;
     if (distance >= 4)
-        return (vi32)(distance == 8 ? _mm512_shuffle_i32x4(v, v, _MM_PERM_BADC) : _mm512_shuffle_i32x4(v, v, _MM_PERM_CDAB));
+        return (vi32)(distance == 8 ? _mm512_shuffle_i32x4(v, v, _MM_PERM_BADC)
+                                    : _mm512_shuffle_i32x4(v, v, _MM_PERM_CDAB));
     return (vi32)(distance == 2 ? _mm512_shuffle_epi32(v, _MM_PERM_BADC) : _mm512_shuffle_epi32(v, _MM_PERM_CDAB));
 }
 

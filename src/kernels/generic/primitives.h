@@ -103,7 +103,8 @@ ALWAYS_INLINE vi32 vec_blend_odd(vi32 a, vi32 b) {
 }
 
 ALWAYS_INLINE vf32 vec_sqrt(vf32 value) {
-    return (vf32){__builtin_sqrtf(value[0]), __builtin_sqrtf(value[1]), __builtin_sqrtf(value[2]), __builtin_sqrtf(value[3])};
+    return (vf32){__builtin_sqrtf(value[0]), __builtin_sqrtf(value[1]), __builtin_sqrtf(value[2]),
+                  __builtin_sqrtf(value[3])};
 }
 
 ALWAYS_INLINE vi8 vec_look_up(const void *table, vu8 index) {

@@ -138,8 +138,8 @@ ALWAYS_INLINE void shuffle_counted(int count, const shuffle_walk *walk, const ui
 }
 
 /* Interleaves `count` planes, or takes them apart. Returns how many elements of each it did. */
-static int64_t shuffle_planes(shuffle_walk *walk, bool weaving, int count, int size, int64_t length, const uint8_t *from,
-                              uint8_t *to) {
+static int64_t shuffle_planes(shuffle_walk *walk, bool weaving, int count, int size, int64_t length,
+                              const uint8_t *from, uint8_t *to) {
     memset(walk->picks, 0xff, sizeof walk->picks);
     for (int plane = 0; plane < count; plane++) {
         for (int byte = 0; byte < GROUP; byte++) {
@@ -161,7 +161,8 @@ static int64_t shuffle_planes(shuffle_walk *walk, bool weaving, int count, int s
 }
 
 static void weave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    shuffle_walk walk = {.from_apart = p->from_column, .from_step = GROUP, .to_apart = GROUP, .to_step = GROUP * columns};
+    shuffle_walk walk = {
+        .from_apart = p->from_column, .from_step = GROUP, .to_apart = GROUP, .to_step = GROUP * columns};
     int64_t done = shuffle_planes(&walk, true, (int)columns, (int)p->size, rows, from, to);
     strided(p, from + done * p->from_row, to + done * p->to_row, rows - done, columns);
 }

@@ -14,16 +14,16 @@ ALWAYS_INLINE vi32 table_16(lane_inputs x) {
 #define BOTH_WAYS(X, format, cycles) \
     X(CONVERT, convert, cycles, WORD, format, NONE, NONE) X(CONVERT, convert, cycles, format, WORD, NONE, NONE)
 
-#define VARIANTS(X)                \
-    UNARY(X, CONVERT, convert, 1)  \
-    BOTH_WAYS(X, I8, 1)            \
-    BOTH_WAYS(X, I16, 1)           \
-    BOTH_WAYS(X, BOOL, 1)          \
-    BOTH_WAYS(X, FP16, 1)          \
-    BOTH_WAYS(X, BF16, 2)          \
-    BOTH_WAYS(X, E4M3, 5)          \
-    BOTH_WAYS(X, E5M2, 5)          \
-    TERNARY(X, SELECT, choose, 2)  \
+#define VARIANTS(X)               \
+    UNARY(X, CONVERT, convert, 1) \
+    BOTH_WAYS(X, I8, 1)           \
+    BOTH_WAYS(X, I16, 1)          \
+    BOTH_WAYS(X, BOOL, 1)         \
+    BOTH_WAYS(X, FP16, 1)         \
+    BOTH_WAYS(X, BF16, 2)         \
+    BOTH_WAYS(X, E4M3, 5)         \
+    BOTH_WAYS(X, E5M2, 5)         \
+    TERNARY(X, SELECT, choose, 2) \
     UNARY(X, TABLE_16, table_16, 20)
 
 VARIANTS(SWEEP_KERNEL)
@@ -126,15 +126,14 @@ static void table_8_vbmi(const instruction *self, const block_operand *operands,
 }
 #endif
 
-static const instruction_variant variants[] = {
-    {DO_MOVE, FORMAT_I8, {FORMAT_I8}, LANES, move_1, NULL},
-    {DO_MOVE, FORMAT_I16, {FORMAT_I16}, LANES, move_2, NULL},
-    {DO_MOVE, FORMAT_WORD, {FORMAT_WORD}, LANES, move_4, NULL},
-    {DO_SPREAD, FORMAT_WORD, {FORMAT_WORD}, 0, spread, NULL},
-    {DO_CLAMP, FORMAT_I8, {FORMAT_I8}, 0.3f, clamp_8, NULL},
-    {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 4, table_8, NULL},
+static const instruction_variant variants[] = {{DO_MOVE, FORMAT_I8, {FORMAT_I8}, LANES, move_1, NULL},
+                                               {DO_MOVE, FORMAT_I16, {FORMAT_I16}, LANES, move_2, NULL},
+                                               {DO_MOVE, FORMAT_WORD, {FORMAT_WORD}, LANES, move_4, NULL},
+                                               {DO_SPREAD, FORMAT_WORD, {FORMAT_WORD}, 0, spread, NULL},
+                                               {DO_CLAMP, FORMAT_I8, {FORMAT_I8}, 0.3f, clamp_8, NULL},
+                                               {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 4, table_8, NULL},
 #if VECTOR_BYTES == 64
-    {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 0.5f, table_8_vbmi, has_vbmi},
+                                               {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 0.5f, table_8_vbmi, has_vbmi},
 #endif
-    VARIANTS(SWEEP_VARIANT)};
+                                               VARIANTS(SWEEP_VARIANT)};
 const instruction_list FOR_ISA(data_instructions) = {variants, COUNT_OF(variants), LANES};

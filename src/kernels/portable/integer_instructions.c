@@ -75,40 +75,41 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
 }
 
 #define TO_ANY(X, code, function, cycles, a, b, c) \
-    X(code, function, cycles, WORD, a, b, c) X(code, function, cycles, I8, a, b, c) X(code, function, cycles, I16, a, b, c)
-#define SCALES(X, code, function, cycles) \
+    X(code, function, cycles, WORD, a, b, c)       \
+    X(code, function, cycles, I8, a, b, c) X(code, function, cycles, I16, a, b, c)
+#define SCALES(X, code, function, cycles)               \
     TO_ANY(X, code, function, cycles, WORD, NONE, NONE) \
     TO_ANY(X, code, function, cycles, I8, NONE, NONE)   \
     TO_ANY(X, code, function, cycles, I16, NONE, NONE)
 
-#define VARIANTS(X)                                         \
-    BINARY(X, ADD, add, 1)                                  \
-    BINARY(X, SUBTRACT, subtract, 1)                        \
-    BINARY(X, MULTIPLY, multiply, 1)                        \
-    BINARY(X, MULTIPLY_SHIFT, multiply_shift, 3)            \
-    BINARY(X, DIVIDE, divide, 16)                           \
-    BINARY(X, MINIMUM, minimum, 1)                          \
-    BINARY(X, MAXIMUM, maximum, 1)                          \
-    UNARY(X, CLAMP, clamp, 1)                               \
-    X(CLAMP, clamp, 1, I16, I16, NONE, NONE)                \
-    UNARY(X, ABS, absolute, 1)                              \
-    BINARY(X, AND, bitwise_and, 1)                          \
-    BINARY(X, OR, bitwise_or, 1)                            \
-    BINARY(X, XOR, bitwise_xor, 1)                          \
-    BINARY(X, SHIFT_LEFT, shift_left, 1)                    \
-    BINARY(X, SHIFT_RIGHT, shift_right, 1)                  \
-    BINARY(X, SHIFT_RIGHT_ROUNDED, shift_right_rounded, 2)  \
-    BINARY(X, SHIFT_RIGHT_LOGICAL, shift_right_logical, 1)  \
-    UNARY(X, WRAP, wrap, 1)                                 \
-    UNARY(X, LEADING_ZEROS, leading_zeros, 2)               \
-    BINARY(X, EQUAL, equal, 1)                              \
-    BINARY(X, GREATER, greater, 1)                          \
-    BINARY(X, GREATER_EQUAL, greater_equal, 1)              \
-    SCALES(X, SCALE_SHORT, scale_short, 1)                  \
-    SCALES(X, SCALE_SPLIT, scale_split, 2)                  \
-    SCALES(X, SCALE_HIGH, scale_high, 2)                    \
-    SCALES(X, SCALE_WIDE, scale_wide, 3)                    \
-    SCALES(X, SCALE_TWICE, scale_twice, 3)                  \
+#define VARIANTS(X)                                        \
+    BINARY(X, ADD, add, 1)                                 \
+    BINARY(X, SUBTRACT, subtract, 1)                       \
+    BINARY(X, MULTIPLY, multiply, 1)                       \
+    BINARY(X, MULTIPLY_SHIFT, multiply_shift, 3)           \
+    BINARY(X, DIVIDE, divide, 16)                          \
+    BINARY(X, MINIMUM, minimum, 1)                         \
+    BINARY(X, MAXIMUM, maximum, 1)                         \
+    UNARY(X, CLAMP, clamp, 1)                              \
+    X(CLAMP, clamp, 1, I16, I16, NONE, NONE)               \
+    UNARY(X, ABS, absolute, 1)                             \
+    BINARY(X, AND, bitwise_and, 1)                         \
+    BINARY(X, OR, bitwise_or, 1)                           \
+    BINARY(X, XOR, bitwise_xor, 1)                         \
+    BINARY(X, SHIFT_LEFT, shift_left, 1)                   \
+    BINARY(X, SHIFT_RIGHT, shift_right, 1)                 \
+    BINARY(X, SHIFT_RIGHT_ROUNDED, shift_right_rounded, 2) \
+    BINARY(X, SHIFT_RIGHT_LOGICAL, shift_right_logical, 1) \
+    UNARY(X, WRAP, wrap, 1)                                \
+    UNARY(X, LEADING_ZEROS, leading_zeros, 2)              \
+    BINARY(X, EQUAL, equal, 1)                             \
+    BINARY(X, GREATER, greater, 1)                         \
+    BINARY(X, GREATER_EQUAL, greater_equal, 1)             \
+    SCALES(X, SCALE_SHORT, scale_short, 1)                 \
+    SCALES(X, SCALE_SPLIT, scale_split, 2)                 \
+    SCALES(X, SCALE_HIGH, scale_high, 2)                   \
+    SCALES(X, SCALE_WIDE, scale_wide, 3)                   \
+    SCALES(X, SCALE_TWICE, scale_twice, 3)                 \
     TO_ANY(X, SCALE_VARIED, scale_varied, 8, WORD, WORD, WORD)
 
 VARIANTS(SWEEP_KERNEL)

@@ -38,9 +38,9 @@ ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, element_forma
         vi32 total = vec_select_i32(in_last, load_lanes(format, from + whole * step), vec_splat_i32(neutral));
         int64_t left = whole;
         for (; left >= CHAINS; left -= CHAINS, from += CHAINS * step)
-            total = combine(total, combine(combine(load_lanes(format, from), load_lanes(format, from + step)),
-                                           combine(load_lanes(format, from + 2 * step),
-                                                   load_lanes(format, from + 3 * step))));
+            total = combine(total,
+                            combine(combine(load_lanes(format, from), load_lanes(format, from + step)),
+                                    combine(load_lanes(format, from + 2 * step), load_lanes(format, from + 3 * step))));
         for (; left > 0; left--, from += step)
             total = combine(total, load_lanes(format, from));
         results[row] = combine_lanes(combine, total);
@@ -52,7 +52,9 @@ static __attribute__((noinline)) vi32 load_rare(element_format format, const voi
 }
 
 ALWAYS_INLINE vi32 load_any(element_format format, const void *from) {
-    return format == FORMAT_WORD ? vec_load_i32(from) : format == FORMAT_I8 ? vec_load_i8(from) : load_rare(format, from);
+    return format == FORMAT_WORD ? vec_load_i32(from)
+           : format == FORMAT_I8 ? vec_load_i8(from)
+                                 : load_rare(format, from);
 }
 
 static __attribute__((noinline)) void store_any(element_format format, void *to, vi32 value, int64_t lanes) {
@@ -86,16 +88,16 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
         reduce_vectors(combine, 1, r, from + done * size, to + done * size, columns - done);
 }
 
-#define REDUCTIONS(X)                                              \
-    X(REDUCE_SUM, vec_add_i32, 0)                                  \
-    X(REDUCE_PRODUCT, vec_mul_i32, 1)                              \
-    X(REDUCE_MINIMUM, vec_min_i32, INT32_MAX)                      \
-    X(REDUCE_MAXIMUM, vec_max_i32, INT32_MIN)                      \
-    X(REDUCE_FLOAT_SUM, float_sum, INT32_MIN)                      \
-    X(REDUCE_FLOAT_PRODUCT, float_product, FP32_ONE)               \
-    X(REDUCE_FLOAT_MINIMUM, float_minimum, FP32_INFINITY)          \
+#define REDUCTIONS(X)                                                 \
+    X(REDUCE_SUM, vec_add_i32, 0)                                     \
+    X(REDUCE_PRODUCT, vec_mul_i32, 1)                                 \
+    X(REDUCE_MINIMUM, vec_min_i32, INT32_MAX)                         \
+    X(REDUCE_MAXIMUM, vec_max_i32, INT32_MIN)                         \
+    X(REDUCE_FLOAT_SUM, float_sum, INT32_MIN)                         \
+    X(REDUCE_FLOAT_PRODUCT, float_product, FP32_ONE)                  \
+    X(REDUCE_FLOAT_MINIMUM, float_minimum, FP32_INFINITY)             \
     X(REDUCE_FLOAT_MAXIMUM, float_maximum, FP32_INFINITY | INT32_MIN) \
-    X(REDUCE_FLOAT_MINIMUM_NUMBER, float_minimum_number, FP32_NAN) \
+    X(REDUCE_FLOAT_MINIMUM_NUMBER, float_minimum_number, FP32_NAN)    \
     X(REDUCE_FLOAT_MAXIMUM_NUMBER, float_maximum_number, FP32_NAN)
 
 #define BYTE_REDUCTIONS(X)                    \
@@ -160,7 +162,8 @@ static void search_columns(const column_reduction *reduction, const uint8_t *fro
 static void search_rows(const column_reduction *reduction, const uint8_t *from, uint8_t *to, int64_t rows) {
     const column_reduction r = *reduction;
     const int64_t size = format_size(r.format), last = (r.length - 1) & -LANES;
-    const vi32 lanes = vec_lane_numbers(), in_last = lanes < (int32_t)(r.length - last), worst = vec_splat_i32(INT32_MIN);
+    const vi32 lanes = vec_lane_numbers(), in_last = lanes < (int32_t)(r.length - last),
+               worst = vec_splat_i32(INT32_MIN);
     for (int64_t row = 0; row < rows; row++, from += r.length * size) {
         search found = {.best = worst};
         for (int64_t first = 0; first < last; first += LANES)

@@ -74,13 +74,14 @@ ALWAYS_INLINE void sweep(lane_function *function, element_format result, element
 /* A file lists its variants once, as (opcode, function, cycles, result format, three input formats), and expands the
  * list with each of these. */
 #define SWEEP_NAME(function, result, a, b, c) function##_##result##_##a##_##b##_##c
-#define SWEEP_KERNEL(code, function, cycles, result, a, b, c)                                                        \
-    static void SWEEP_NAME(function, result, a, b, c)(const instruction *self, const block_operand *operands,        \
-                                                      int64_t rows, int64_t columns) {                               \
-        sweep(function, FORMAT_##result, FORMAT_##a, FORMAT_##b, FORMAT_##c, self, operands, rows, columns); \
+#define SWEEP_KERNEL(code, function, cycles, result, a, b, c)                                                 \
+    static void SWEEP_NAME(function, result, a, b, c)(const instruction *self, const block_operand *operands, \
+                                                      int64_t rows, int64_t columns) {                        \
+        sweep(function, FORMAT_##result, FORMAT_##a, FORMAT_##b, FORMAT_##c, self, operands, rows, columns);  \
     }
-#define SWEEP_VARIANT(code, function, cycles, result, a, b, c) \
-    {DO_##code, FORMAT_##result, {FORMAT_##a, FORMAT_##b, FORMAT_##c}, cycles, SWEEP_NAME(function, result, a, b, c), NULL},
+#define SWEEP_VARIANT(code, function, cycles, result, a, b, c)                                                        \
+    {DO_##code, FORMAT_##result, {FORMAT_##a, FORMAT_##b, FORMAT_##c}, cycles, SWEEP_NAME(function, result, a, b, c), \
+     NULL},
 
 #define UNARY(X, code, function, cycles) X(code, function, cycles, WORD, WORD, NONE, NONE)
 #define BINARY(X, code, function, cycles) X(code, function, cycles, WORD, WORD, WORD, NONE)

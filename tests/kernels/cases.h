@@ -12,6 +12,8 @@ typedef struct kernel_case {
 extern const kernel_case window_cases[];
 extern const kernel_case gemm_cases[];
 extern const kernel_case chain_cases[];
+/* Counts through all the lists; NULL past the end. */
+const kernel_case *kernel_case_at(int index);
 
 /* A random window that TOSA allows: `input` is chosen so that the stride divides exactly. */
 typedef struct case_axis {

@@ -12,8 +12,6 @@
 #include "kernels/guarded_run.h"
 #include "kernels/isa.h"
 
-static const kernel_case *const families[] = {window_cases, gemm_cases, chain_cases};
-
 typedef struct kernel_record {
     const char *name;
     int runs;
@@ -172,10 +170,10 @@ int main(int argc, char **argv) {
     argp_parse(&(struct argp){.options = options, .parser = parse, .args_doc = "[CASE]"}, argc, argv, 0, NULL, &h);
     setvbuf(stdout, NULL, _IOLBF, 0);
     long seeds = h.seeds ? h.seeds : h.time ? 20 : 200;
-    for (int family = 0; family < COUNT_OF(families); family++)
-        for (const kernel_case *test = families[family]; test->name; test++)
-            for (long i = 0; i < seeds && (!h.only || strstr(test->name, h.only)); i++)
-                run_case(&h, test, h.seed + i);
+    const kernel_case *test;
+    for (int index = 0; (test = kernel_case_at(index)); index++)
+        for (long i = 0; i < seeds && (!h.only || strstr(test->name, h.only)); i++)
+            run_case(&h, test, h.seed + i);
     report(&h);
     arena_release(&h.memory);
     return h.failed || !h.passed ? EXIT_FAILURE : EXIT_SUCCESS;

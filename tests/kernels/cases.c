@@ -1,5 +1,7 @@
 #include "kernels/cases.h"
 
+#include "base/numbers.h"
+
 case_axis case_window(test_graph *g, int max_output, int max_kernel, int max_stride, int max_dilation) {
     case_axis axis;
     do {

@@ -66,10 +66,10 @@ def test_folders_name_the_first_layer_that_differs(tosart, save, tmp_path):
 
     # As Windows editors save it.
     listing = tmp_path / "a" / "tensors.json"
-    listing.write_bytes(b"\xef\xbb\xbf" + listing.read_bytes().replace(b"\n", b"\r\n"))
-    assert tosart("compare", tmp_path / "a", tmp_path / "b", code=1).stdout == shown
-    listing.write_text("[]", "utf-16")
-    assert "is UTF-16; save it as UTF-8" in tosart("compare", tmp_path / "a", tmp_path / "b", code=2).stderr
+    text = listing.read_text()
+    for encoding in ("utf-8-sig", "utf-16"):
+        listing.write_text(text, encoding, newline="\r\n")
+        assert tosart("compare", tmp_path / "a", tmp_path / "b", code=1).stdout == shown
 
 
 def test_an_array_on_one_side_only_is_a_difference(tosart, save, tmp_path):

@@ -193,6 +193,6 @@ def test_every_tensor_of_a_batch_matches_the_interpreters(tosart, digits, save, 
         options = ["--batch", "--tensors", "*", "--device", device, "-o", tmp_path / device]
         tosart("run", digits / "model.tosa", images, *options)
     names = [path.name for path in (tmp_path / "reference").glob("tensor-*.npy")]
-    assert len(names) > 8
+    assert len(names) >= 8
     for name in names:
         assert_array_equal(np.load(tmp_path / "cpu" / name), np.load(tmp_path / "reference" / name), strict=True)

@@ -126,7 +126,8 @@ static void prepare_other_modes(const sample *given) {
     modes[0].strict = true;
     modes[1].precision = TOSART_PRECISION_FP64;
     tosart_model *model = sample_model(given);
-    for (int i = 0; i < COUNT_OF(modes); i++) {
+    /* A registered CUSTOM operator has no precise mode. */
+    for (int i = 0; i < COUNT_OF(modes) - (strstr(given->name, "custom") != NULL); i++) {
         tosart_program *program;
         tosart_context *context;
         SURVIVE(tosart_program_create(model, &modes[i], &program, &last_error));

@@ -39,7 +39,7 @@ def accumulator():
     """Adds the column sums of x, which has any number of rows, to a variable that starts as [10, 20]."""
     graph = Graph()
     x = graph.input("x", "fp32", [-1, 2])
-    total = graph.tensor("total", "fp32", [1, 2], np.float32([10, 20]), variable=True, variableName="total")
+    total = graph.tensor("total", "fp32", [1, 2], np.float32([10, 20]), variable=True, variable_name="total")
     sums = graph.op("REDUCE_SUM", [x], "fp32", [1, 2], axis=0)
     y = graph.op("ADD", [graph.op("IDENTITY", [total], "fp32", [1, 2]), sums], "fp32", [1, 2], name="y")
     graph.node("IDENTITY", [y], [total])

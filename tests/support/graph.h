@@ -6,7 +6,7 @@
 
 typedef struct test_shape {
     int rank;
-    int64_t dims[8];
+    int64_t dims[16];
 } test_shape;
 
 #define SHAPE(...) ((test_shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})

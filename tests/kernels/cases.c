@@ -17,6 +17,20 @@ case_axis case_window(test_graph *g, int max_output, int max_kernel, int max_str
     return axis;
 }
 
+test_shape case_shape(test_graph *g, bool large) {
+    if (large)
+        return SHAPE(4, 64, 384);
+    test_shape shape = {.rank = graph_pick(g, 1, 4)};
+    int room = 5000, first = graph_pick(g, 0, 1) ? shape.rank - 1 : graph_pick(g, 0, shape.rank - 1);
+    for (int i = 0; i < shape.rank; i++) {
+        int form = graph_pick(g, 0, 9), most = form == 0 ? 1 : form < 4 ? 4 : form < 7 ? 20 : form < 9 ? 150 : room;
+        int size = graph_pick(g, 1, (int)min64(most, room));
+        shape.dims[(first + i) % shape.rank] = size;
+        room /= size;
+    }
+    return shape;
+}
+
 ir_tensor *case_input(test_graph *g, tosart_type type, test_shape shape) {
     double largest = type_is_float(type) ? 2 : 1e6;
     int form = graph_pick(g, 0, 7);
@@ -85,7 +99,8 @@ void case_output(test_graph *g, ir_tensor *result) {
 }
 
 const kernel_case *kernel_case_at(int index) {
-    static const kernel_case *const families[] = {window_cases, gemm_cases, chain_cases};
+    static const kernel_case *const families[] = {window_cases, gemm_cases, chain_cases, expression_cases,
+                                                  layout_cases};
     for (int family = 0; family < COUNT_OF(families); family++)
         for (const kernel_case *test = families[family]; test->name; test++)
             if (index-- == 0)

@@ -12,6 +12,8 @@ typedef struct kernel_case {
 extern const kernel_case window_cases[];
 extern const kernel_case gemm_cases[];
 extern const kernel_case chain_cases[];
+extern const kernel_case expression_cases[];
+extern const kernel_case layout_cases[];
 /* Counts through all the lists; NULL past the end. */
 const kernel_case *kernel_case_at(int index);
 
@@ -21,6 +23,8 @@ typedef struct case_axis {
 } case_axis;
 
 case_axis case_window(test_graph *g, int max_output, int max_kernel, int max_stride, int max_dilation);
+/* Of rank 1 to 4, with axes that are 1, shorter than a vector, or longer than a block. */
+test_shape case_shape(test_graph *g, bool large);
 /* An input that is now and then a slice of a wider tensor, or has an axis reversed, so that kernels see strides. */
 ir_tensor *case_input(test_graph *g, tosart_type type, test_shape shape);
 /* Mostly a constant, and now and then an input. */

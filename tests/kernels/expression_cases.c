@@ -1,0 +1,220 @@
+/* Elementwise operators and reductions: each alone, and in random chains that fuse into expressions. */
+#include <math.h>
+
+#include "base/numbers.h"
+#include "ir/type_rows.h"
+#include "kernels/cases.h"
+
+#define ONE_OF(g, type, ...) \
+    ((const type[]){__VA_ARGS__})[graph_pick(g, 0, COUNT_OF(((const type[]){__VA_ARGS__})) - 1)]
+
+/* Often one that broadcasts: along random axes, along rows, down columns, or everywhere. */
+static test_shape operand_shape(test_graph *g, test_shape shape) {
+    int form = graph_pick(g, 0, 7);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        bool last = axis == shape.rank - 1;
+        if (form == 0 ? graph_pick(g, 0, 1) : form == 1 ? last : form == 2 ? !last : form == 3)
+            shape.dims[axis] = 1;
+    }
+    return shape;
+}
+
+static ir_tensor *second_operand(test_graph *g, tosart_type type, test_shape shape, double low, double high) {
+    return (graph_pick(g, 0, 1) ? graph_constant : graph_input)(g, type, operand_shape(g, shape), low, high);
+}
+
+static double random_magnitude(test_graph *g, tosart_type type) {
+    return type_is_float(type) ? 2 : ldexp(1, graph_pick(g, 0, 1) ? 31 : graph_pick(g, 1, 31));
+}
+
+/* Puts zeros, infinities, NaNs and the ends of an integer's range among the latest input's elements. */
+static void add_extremes(test_graph *g) {
+    const ir_tensor *input = g->graph->main->inputs.at[g->inputs.count - 1];
+    void *data = g->inputs.at[g->inputs.count - 1];
+    tosart_type type = input->type;
+    for (int left = graph_pick(g, 0, 6); left; left--) {
+        int place = graph_pick(g, 0, (int)ir_count(input) - 1);
+        if (type_is_float(type))
+            store_float(type, data, place, ONE_OF(g, double, 0, -0.0, 0.5, -1.5, 1, INFINITY, -INFINITY, NAN));
+        else
+            store_int(type, data, place, ONE_OF(g, int64_t, 0, type_min(type), type_max(type)));
+    }
+}
+
+/* Of any form: unsigned, with a 16-bit multiplier, by a power of two, by zero, or with an extreme shift. */
+static ir_tensor *any_rescale(test_graph *g, ir_tensor *input, tosart_type type) {
+    bool scale32 = graph_pick(g, 0, 3), per_channel = !graph_pick(g, 0, 3);
+    int side = type_bits(input->type) <= 16 && type_bits(type) <= 16 ? graph_pick(g, 0, 5) : -1;
+    int bits = scale32 ? 31 : 15, spare = type_bits(input->type) - type_bits(type);
+    int shift = graph_pick(g, 0, 3) ? bits + spare + graph_pick(g, -4, 6) : graph_pick(g, 2, 61);
+    /* A value outside what the shift allows has an unpredictable result. */
+    shift = (int)clamp64(shift, type_bits(input->type) + (input->type != TOSART_INT32), 61);
+    double power = ldexp(1, graph_pick(g, 0, bits - 1));
+    int form = graph_pick(g, 0, 9);
+    test_shape shape = SHAPE(per_channel ? input->dims[input->rank - 1] : 1);
+    ir_tensor *multipliers = graph_constant(g, scale32 ? TOSART_INT32 : TOSART_INT16, shape, form < 2 ? power : 0,
+                                            form < 2    ? power
+                                            : form == 2 ? 1
+                                                        : ldexp(1, bits));
+    ir_tensor *shifts = graph_constant(g, TOSART_INT8, shape, shift, shift + 1), *zero_points[2];
+    for (int i = 0; i < 2; i++) {
+        tosart_type own = i ? type : input->type;
+        zero_points[i] = side == i && own == TOSART_INT16 ? graph_scalar(g, own, ONE_OF(g, int, 0, INT16_MIN))
+                                                          : graph_zero_point(g, own);
+    }
+    ir_node *node = OP(g, RESCALE, type, shape_of(input), input, multipliers, shifts, zero_points[0], zero_points[1]);
+    node->attrs.scale32 = scale32;
+    node->attrs.per_channel = per_channel;
+    node->attrs.input_unsigned = side == 0;
+    node->attrs.output_unsigned = side == 1;
+    node->attrs.rounding_mode = scale32 && graph_pick(g, 0, 1) ? TOSART_ROUND_DOUBLE : TOSART_ROUND_SINGLE;
+    return RESULT(node);
+}
+
+static ir_tensor *any_reduction(test_graph *g, tosart_op op, ir_tensor *input, int axis) {
+    bool searches = op == TOSART_OP_ARGMAX;
+    test_shape shape = {0};
+    for (int i = 0; i < input->rank; i++)
+        if (i != axis || !searches)
+            shape.dims[shape.rank++] = i == axis ? 1 : input->dims[i];
+    ir_node *node = graph_op(g, op, searches ? TOSART_INT32 : input->type, shape, 1, &input);
+    node->attrs.axis = axis;
+    node->attrs.nan_mode = ONE_OF(g, tosart_nan_mode, TOSART_NAN_PROPAGATE, TOSART_NAN_IGNORE);
+    return RESULT(node);
+}
+
+/* Applies an elementwise operator to `x`, and to `y` if it takes two. */
+static ir_tensor *any_elementwise(test_graph *g, tosart_op op, tosart_type type, ir_tensor *x, ir_tensor *y) {
+    test_shape shape = shape_of(x);
+    ir_tensor *inputs[3] = {x, y};
+    switch (op) {
+    case TOSART_OP_RESCALE:
+        return any_rescale(g, x, type);
+    case TOSART_OP_CLAMP:
+        return graph_clamp(g, x, graph_pick(g, -2, 0), graph_pick(g, 1, 100));
+    case TOSART_OP_TABLE:
+        inputs[1] = graph_constant(g, x->type, SHAPE(x->type == TOSART_INT8 ? 256 : 513), -16000, 16000);
+        break;
+    case TOSART_OP_NEGATE:
+        inputs[1] = graph_zero_point(g, type);
+        inputs[2] = graph_zero_point(g, type);
+        break;
+    case TOSART_OP_MUL:
+        inputs[2] = graph_scalar(g, TOSART_INT8, x->type == TOSART_INT32 ? ONE_OF(g, int, 0, 0, 31, 32, 40, 63) : 0);
+        break;
+    case TOSART_OP_SELECT:
+        inputs[2] = x;
+        inputs[0] = second_operand(g, TOSART_BOOL, shape, 0, 1);
+        break;
+    case TOSART_OP_ARITHMETIC_RIGHT_SHIFT:
+    case TOSART_OP_LOGICAL_LEFT_SHIFT:
+    case TOSART_OP_LOGICAL_RIGHT_SHIFT:
+        inputs[1] = second_operand(g, type, shape, 0, type_bits(type) - 1);
+        break;
+    default:
+        break;
+    }
+    for (int i = 1; i < ir_op(op)->inputs && !ir_is_parameter(op, i); i++)
+        for (int axis = 0; axis < shape.rank; axis++)
+            shape.dims[axis] = max64(shape.dims[axis], inputs[i]->dims[axis]);
+    ir_node *node = graph_op(g, op, type, shape, ir_op(op)->inputs, inputs);
+    node->attrs.nan_mode = ONE_OF(g, tosart_nan_mode, TOSART_NAN_PROPAGATE, TOSART_NAN_IGNORE);
+    node->attrs.round = op == TOSART_OP_ARITHMETIC_RIGHT_SHIFT && graph_pick(g, 0, 1);
+    return RESULT(node);
+}
+
+typedef struct typed_op {
+    tosart_op op;
+    tosart_type input, output;
+} typed_op;
+
+/* An operator of the family, with types that TOSA 1.0 allows it, other than int48. */
+static typed_op any_typed_op(test_graph *g, ir_family family) {
+    for (;;) {
+        tosart_op op = graph_pick(g, 0, 3) ? (tosart_op)graph_pick(g, 1, TOSART_OP_RESCALE)
+                                           : ONE_OF(g, tosart_op, TOSART_OP_CAST, TOSART_OP_RESCALE, TOSART_OP_MUL);
+        const ir_signature *signature = ir_signature_of(op, 1);
+        const ir_type_row *row = &signature->rows[graph_pick(g, 0, signature->row_count - 1)];
+        if (ir_op(op)->family != family || row->edition != EDITION_1_0)
+            continue;
+        tosart_type types[2] = {0};
+        for (int i = 0; i < 2; i++)
+            while (row->types[i] && (!(row->types[i] >> types[i] & 1) || types[i] == TOSART_INT48))
+                types[i] = (tosart_type)graph_pick(g, 0, TOSART_MXINT8);
+        char output = signature->outputs[0];
+        return (typed_op){op, types[0], output == 'B' ? TOSART_BOOL : types[output - '0']};
+    }
+}
+
+static void elementwise(test_graph *g, bool large) {
+    typed_op chosen = any_typed_op(g, FAMILY_ELEMENTWISE);
+    test_shape shape = case_shape(g, large);
+    ir_tensor *x = case_input(g, chosen.input, shape);
+    add_extremes(g);
+    double largest = random_magnitude(g, chosen.input);
+    if (chosen.op == TOSART_OP_POW)
+        x = graph_input(g, chosen.input, shape, 0, 4);
+    if (chosen.op == TOSART_OP_CAST && type_is_float(chosen.input) && !type_is_float(chosen.output))
+        x = graph_input(g, chosen.input, shape, -40000, ONE_OF(g, double, 300, 6e4));
+    ir_tensor *y = second_operand(g, chosen.input, shape, -largest, largest);
+    graph_output(g, any_elementwise(g, chosen.op, chosen.output, x, y));
+}
+
+static void reduction(test_graph *g, bool large) {
+    typed_op chosen = any_typed_op(g, FAMILY_REDUCTION);
+    test_shape shape = case_shape(g, large);
+    ir_tensor *x = case_input(g, chosen.input, shape);
+    if (chosen.op == TOSART_OP_REDUCE_PRODUCT)
+        x = graph_input(g, chosen.input, shape, 0.9, 1.1);
+    if (chosen.input != TOSART_INT32)
+        add_extremes(g);
+    x = any_reduction(g, chosen.op, x, graph_pick(g, 0, shape.rank - 1));
+    (x->rank && x->type != TOSART_BOOL ? case_output : graph_output)(g, x);
+}
+
+typedef struct value_pool {
+    ir_tensor *at[48];
+    int count;
+} value_pool;
+
+/* Mostly a recent one. NULL if none is found. */
+static ir_tensor *pick_value(test_graph *g, const value_pool *pool, tosart_type type) {
+    for (int i = graph_pick(g, 0, 2) ? pool->count - 1 : graph_pick(g, 0, pool->count - 1); i >= 0; i--)
+        if (pool->at[i]->type == type)
+            return pool->at[i];
+    return NULL;
+}
+
+/* Whether a last-place difference in an operand could become a large one in the result. */
+static bool is_ill_conditioned(typed_op chosen) {
+    return chosen.output != chosen.input || type_bits(chosen.input) < 32 ||
+           !(chosen.op == TOSART_OP_ADD || chosen.op == TOSART_OP_MUL || chosen.op == TOSART_OP_TANH ||
+             chosen.op == TOSART_OP_SIGMOID || chosen.op == TOSART_OP_CLAMP || chosen.op == TOSART_OP_MAXIMUM ||
+             chosen.op == TOSART_OP_SELECT || chosen.op == TOSART_OP_ABS || chosen.op == TOSART_OP_REDUCE_MAX);
+}
+
+static void fused_chain(test_graph *g, bool large) {
+    tosart_type type = ONE_OF(g, tosart_type, TOSART_INT8, TOSART_INT8, TOSART_INT16, TOSART_FP32);
+    test_shape shape = case_shape(g, large);
+    value_pool pool = {{case_input(g, type, shape), case_input(g, type, shape)}, 2};
+    for (int length = graph_pick(g, 4, COUNT_OF(pool.at)); pool.count < length;) {
+        bool reduces = !graph_pick(g, 0, 9);
+        typed_op chosen = any_typed_op(g, reduces ? FAMILY_REDUCTION : FAMILY_ELEMENTWISE);
+        ir_tensor *x = pick_value(g, &pool, chosen.input), *y = pick_value(g, &pool, chosen.input);
+        if (!x || chosen.op == TOSART_OP_ARGMAX ||
+            (type == TOSART_FP32 ? is_ill_conditioned(chosen) : type_is_float(chosen.output)))
+            continue;
+        double largest = random_magnitude(g, chosen.input);
+        if (!y || y == x || !graph_pick(g, 0, 3))
+            y = second_operand(g, chosen.input, shape, type == TOSART_FP32 ? 0 : -largest, largest);
+        pool.at[pool.count++] = reduces ? any_reduction(g, chosen.op, x, shape.rank - 1)
+                                        : any_elementwise(g, chosen.op, chosen.output, x, y);
+    }
+    graph_output(g, pool.at[pool.count - 1]);
+    for (int i = 2; i < pool.count - 1; i++)
+        if (!graph_pick(g, 0, 7))
+            graph_output(g, pool.at[i]);
+}
+
+const kernel_case expression_cases[] = {
+    {"elementwise", elementwise}, {"reduction", reduction}, {"fused", fused_chain}, {0}};

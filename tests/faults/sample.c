@@ -102,14 +102,23 @@ static void record_outputs(sample *made, arena *memory) {
     tosart_program_release(program);
 }
 
+static void save_as_sample(sample *made, const tosart_model *model) {
+    tosart_save_options options = {.version = "1.1"};
+    must(tosart_model_save_memory(model, &options, &made->file, &made->file_bytes, &last_error));
+}
+
 static void visit_case(const kernel_case *source, uint64_t seed, bool large, void (*visit)(const sample *)) {
     test_graph g = graph_begin(&(random_source){seed});
     source->build(&g, large);
     sample made = {.name = source->name,
                    .options = {.custom_ops = &copy_op, .custom_op_count = 1},
                    .inputs = (const void *const *)g.inputs.at};
-    must(tosart_model_save_memory(g.model, &(tosart_save_options){.version = "1.1"}, &made.file, &made.file_bytes,
-                                  &last_error));
+    save_as_sample(&made, g.model);
+    /* The tests expect the bytes that a loaded model saves as. */
+    tosart_model *loaded = sample_model(&made);
+    free(made.file);
+    save_as_sample(&made, loaded);
+    tosart_model_release(loaded);
     record_outputs(&made, &g.graph->memory);
     visit(&made);
     free(made.file);

@@ -36,6 +36,19 @@ static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int
     task->upcoming = job->streams ? task->weights + task->steps * step_bytes : NULL;
 }
 
+static void make_row_terms(const gemm_job *job, gemm_task task, int64_t first, int64_t steps, uint8_t *terms) {
+    const gemm_kernel *kernel = job->kernel;
+    task.step_offsets = job->window.step_offsets + first;
+    task.steps = steps;
+    task.weights = job->weights.zero_point_panel.packed + first * gemm_step_bytes(kernel, kernel->lanes);
+    task.bias = job->weights.zero_point_panel.bias;
+    task.row_terms = NULL;
+    task.result = terms;
+    task.columns = kernel->lanes;
+    task.result_stride = task.columns * (int64_t)sizeof(int32_t);
+    kernel->multiply(&task);
+}
+
 static void multiply_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
     const gemm_kernel *kernel = job->kernel;
     int64_t step_bytes = gemm_step_bytes(kernel, tile->columns);
@@ -78,6 +91,10 @@ static void multiply_wide_panel(const gemm_job *job, gemm_task *task, gemm_tile 
     for (int part = 0; part < job->weights.parts; part++)
         for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
             start_chunk(job, task, first, step_bytes);
+            if (job->weights.zero_point_panel.packed) {
+                make_row_terms(job, *task, first, task->steps, scratch + job->row_terms);
+                task->row_terms = scratch + job->row_terms;
+            }
             job->kernel->multiply(task);
             job->output.finishes->add_wide(&adding, totals, totals_stride, 8 * part);
             task->weights += task->steps * step_bytes;
@@ -87,17 +104,6 @@ static void multiply_wide_panel(const gemm_job *job, gemm_task *task, gemm_tile 
     tile->sums = totals;
     tile->sums_stride = totals_stride;
     gemm_output_finish_wide(&job->output, tile, task->result);
-}
-
-static void make_row_terms(const gemm_job *job, gemm_task task, uint8_t *terms) {
-    task.step_offsets = job->window.step_offsets;
-    task.steps = job->window.steps;
-    task.weights = job->weights.zero_point_panel.packed;
-    task.bias = job->weights.zero_point_panel.bias;
-    task.result = terms;
-    task.columns = job->kernel->lanes;
-    task.result_stride = task.columns * (int64_t)sizeof(int32_t);
-    job->kernel->multiply(&task);
 }
 
 typedef struct panel_group {
@@ -114,8 +120,8 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     gemm_task task = {.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged),
                       .row_offsets = job->window.row_offsets,
                       .rows = block->pixels};
-    if (job->weights.zero_point_panel.packed)
-        make_row_terms(job, task, scratch + job->row_terms);
+    if (job->weights.zero_point_panel.packed && !job->wide)
+        make_row_terms(job, task, 0, job->window.steps, scratch + job->row_terms);
     gemm_panels panels = group->panels;
     int64_t panel_columns = job->weights.panel_columns;
     for (int64_t first = group->column, end; first < group->end_column; first = end) {

@@ -35,7 +35,7 @@ typedef struct plan_finish {
 } plan_finish;
 
 /* Sums of (input - input_zero_point) * (weights - weight_zero_point), plus bias. Padding adds nothing. Types are
- *   fp32 by fp32 into fp32; int8 by int8 into int32; int16 by int8 or int16 into int48, with zero points of 0.
+ *   fp32 by fp32 into fp32; int8 by int8 into int32; int16 by int8 or int16 into int48. Only int8 has zero points.
  * The step's output has the shape given below. Weights and bias need not be constants.
  *
  *                     input        weights           output

@@ -59,7 +59,7 @@ enum { BYTES_DEPTH = 4 };
 #endif
 
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
-    if (kind == INT8_KIND && task->row_terms) {
+    if (kind != TILE_WORDS && task->row_terms) {
         UNROLL
         for (int r = 0; r < t->rows; r++) {
             vi32 term = vec_load_i32(task->row_terms + (t->first + tile_row(t, r)) * VECTOR_BYTES);

@@ -45,7 +45,7 @@ static const struct argp_option options[] = {
     {"variable_name", KEY_VARIABLE_NAME, "LIST", 0, "Variables", 0},
     {"variable_file", KEY_VARIABLE_FILE, "LIST", 0, "Their .npy files, which the run updates", 0},
     {0, 0, 0, 0, "Evaluation:", 2},
-    {"tosa_level", KEY_LEVEL, "LEVEL", 0, "NONE (the default) or EIGHTK", 0},
+    {"tosa_level", KEY_LEVEL, "LEVEL", 0, "EIGHTK (the default) or NONE", 0},
     {"validate_only", KEY_VALIDATE_ONLY, "0|1", 0, "Check the graph, and read no inputs (0)", 0},
     {"eval", KEY_EVAL, "0|1", 0, "Run the graph (1)", 0},
     {"output_tensors", KEY_OUTPUT_TENSORS, "0|1", 0, "Write outputs and variables (1)", 0},
@@ -215,6 +215,6 @@ void parse_request(request *job, int argc, char **argv) {
                      .evaluate = true,
                      .write_outputs = true,
                      .float_precision = 5,
-                     .options.strict = true};
+                     .options = {.strict = true, .level = TOSART_LEVEL_8K}};
     argp_parse(&parser, argc, argv, ARGP_NO_HELP, NULL, job);
 }

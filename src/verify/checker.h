@@ -41,6 +41,7 @@ typedef struct checker {
     const ir_node *declared;
     const char *block;
     int64_t index;
+    int depth; /* of the block; 0 for the entry */
 
     findings found;
     int64_t problem_count;

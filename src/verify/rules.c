@@ -103,7 +103,7 @@ bool check_node(checker *c) {
     int64_t problems_before = c->problem_count;
     rule(c);
     c->phase = PHASE_RUN;
-    if (!c->is_running && c->problem_count == problems_before)
+    if (!c->is_running && !c->depth && c->problem_count == problems_before)
         check_constant_data(c);
     c->phase = PHASE_VALIDATE;
     return true;

@@ -129,9 +129,9 @@ static ir_block *copy_inner_block(walker *w, const ir_block *block) {
                              "'%s' has %d for %d", block->name, block->inputs.count, count);
     for (int i = 0; i < block->inputs.count; i++)
         bind_argument(w, block->inputs.at[i], is_matched ? input(c, first + i) : NULL);
-    w->depth++;
+    c->depth++;
     copy_nodes(w, block);
-    w->depth--;
+    c->depth--;
     w->block = around;
     c->node = outer.node;
     c->declared = outer.declared;
@@ -145,9 +145,9 @@ static void copy_control(walker *w, ir_node *node) {
     if (!EXPECT(c, node->op != TOSART_OP_COND_IF || node->inputs.count, NULL, "there must be a condition",
                 "there are no inputs"))
         return;
-    if (w->depth == c->level.nesting)
-        check_level(c, NULL, "it", w->depth + 1, "the nesting must be within MAX_NESTING", c->level.nesting);
-    if (w->depth == MAX_NESTING)
+    if (c->depth == c->level.nesting)
+        check_level(c, NULL, "it", c->depth + 1, "the nesting must be within MAX_NESTING", c->level.nesting);
+    if (c->depth == MAX_NESTING)
         return;
     for (int i = 0; i < ir_block_count(node); i++)
         node->attrs.blocks[i] = copy_inner_block(w, node->attrs.blocks[i]);

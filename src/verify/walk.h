@@ -6,9 +6,8 @@
 typedef struct walker {
     checker checks;
     const ir_graph *model;
-    ir_tensor **copies; /* by the model's tensor id; the latest, where a block is copied more than once */
-    ir_block *block;    /* being filled */
-    int depth;
+    ir_tensor **copies;   /* by the model's tensor id; the latest, where a block is copied more than once */
+    ir_block *block;      /* being filled */
     tosart_error refusal; /* the first reason, other than a problem, that the copy cannot run */
 } walker;
 

@@ -132,13 +132,15 @@ def past_the_level(folder):
         (misshapen, "--eval=1", 2),
         (misshapen, "--validate_only=1", 2),
         (past_the_level, "--tosa_level=EIGHTK", 1),
-        (past_the_level, "--output_tensors=0", 0),
+        (past_the_level, "--eval=1", 1),
+        (past_the_level, "--tosa_level=NONE", 0),
     ],
 )
 def test_verdicts_are_arms(ours, theirs, tmp_path, make, flag, code):
     case = make(tmp_path)
     for program in (ours, theirs):
-        lines = [line for line in program(case.flag, flag, code=code).stderr.splitlines() if "Graph result" in line]
+        errors = program(case.flag, flag, f"--output_tensors={int(code != 0)}", code=code).stderr
+        lines = [line for line in errors.splitlines() if "Graph result" in line]
         assert lines == [[], ["Graph result: UNPREDICTABLE."], ["Graph result: ERROR."]][code]
         assert not list(tmp_path.glob("output*"))
 
@@ -157,7 +159,7 @@ def test_verdicts_are_arms(ours, theirs, tmp_path, make, flag, code):
         ("--ifm_file=input-0.npy", "ifm_name and ifm_file must be equally long"),
         ("--ifm_file=input-0.npy,absent.npy", "absent.npy: No such file"),
         ("--ifm_file=input-1.npy,input-0.npy", "'a' expects shape [2, 3]"),
-        ("--ifm_name=a,c", "ifm_name lacks 'b/0'"),
+        ("--ifm_name=c,a", "ifm_name lacks 'b/0'"),
         ("--ofm_name=add,mul", "ofm_name lists 'mul'"),
         ("--ofm_file=output-0.npy,absent/output-1.npy", "cannot write"),
     ],

@@ -300,7 +300,7 @@ def test_verify():
     assert (problem.op, problem.block, problem.index) == ("SUB", "main", 0) and problem.rule in problem.message
 
     deep = tosart.load(small_models.binary(shape=[1] * 7))
-    assert deep.verify() and deep.verify(level="8k").verdict == "unpredictable"
+    assert deep.verify() and deep.verify(level="8k").verdict == "error"
 
     dynamic = tosart.load(small_models.binary(shape=(-1, 3)))
     assert dynamic.verify().is_dynamic and not dynamic.verify((2, 3), (2, 3)).is_dynamic

@@ -94,3 +94,4 @@ $(VENV)/installed: packages/python.txt | test-packages
 include bench/bench.mk tools/conformance.mk
 include python/python.mk
 include tests/fuzz/fuzz.mk
+include tests/random_graphs/random_graphs.mk

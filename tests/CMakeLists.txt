@@ -29,6 +29,7 @@ target_link_libraries(kernel_harness PRIVATE kernel_cases)
 add_test(NAME kernels COMMAND kernel_harness)
 
 add_subdirectory(fuzz)
+add_subdirectory(random_graphs)
 
 # The Python tests start the programs of a cross build through this.
 file(WRITE ${PROJECT_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(random_graphs ${sources})
+target_link_libraries(random_graphs PRIVATE test_support)
+add_test(NAME random_graphs COMMAND random_graphs)
+add_test(NAME random_graphs_reference COMMAND random_graphs --device reference -n 200)

@@ -1,0 +1,133 @@
+/* Runs random graphs against the oracle. Runs happen in child processes, so that a crash or a hang shrinks too. */
+#include <argp.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "random_graphs/generator.h"
+#include "random_graphs/trial.h"
+
+enum { SECONDS_FOR_A_GRAPH = 300, MOST_FAILURES = 10 };
+
+/* Shared with the children. */
+typedef struct campaign {
+    long seed, end, operators, unpredictable;
+    const char *device, *failures, *export;
+} campaign;
+
+static trial generate(const campaign *c) {
+    random_source random = {(uint64_t)c->seed};
+    random.state = random_bits(&random);
+    trial t = {.seed = c->seed, .g = graph_begin(&random), .device = c->device};
+    t.verdict = generate_graph(&t.g, &t.expected);
+    t.g.random = NULL;
+    return t;
+}
+
+static bool succeeds_in_child(bool (*work)(void *), void *argument, bool quietly) {
+    pid_t child = fork();
+    if (!child) {
+        if (quietly) {
+            close(STDOUT_FILENO);
+            close(STDERR_FILENO);
+        }
+        exit(work(argument) ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        err(EXIT_FAILURE, "cannot run a child process");
+    if (WIFSIGNALED(status) && !quietly)
+        printf("%s\n", strsignal(WTERMSIG(status)));
+    return status == 0;
+}
+
+static bool passes_in_time(void *t) {
+    alarm(SECONDS_FOR_A_GRAPH);
+    return trial_passes(t);
+}
+
+static bool fails(trial *t) {
+    return !succeeds_in_child(passes_in_time, t, true);
+}
+
+/* Stops at the first seed that fails. */
+static bool run_seeds(void *argument) {
+    for (campaign *c = argument; c->seed < c->end; c->seed++) {
+        trial t = generate(c);
+        const ir_nodes *nodes = &t.g.graph->main->nodes;
+        for (int n = 0; n < nodes->count; n++)
+            c->operators += nodes->at[n]->inputs.count > 0;
+        c->unpredictable += t.verdict == UNPREDICTABLE;
+        if (c->export)
+            write_case(&t, c->export, true);
+        bool passed = c->export || passes_in_time(&t);
+        tosart_model_release(t.g.model);
+        if (!passed)
+            return false;
+    }
+    return true;
+}
+
+static void print_nodes(const ir_block *block) {
+    for (int n = 0; n < block->nodes.count; n++) {
+        const ir_node *node = block->nodes.at[n];
+        if (!node->inputs.count)
+            continue;
+        printf("    %s %s = %s", RESULT(node)->name, ir_spell(RESULT(node)).text, tosart_op_name(node->op));
+        for (int i = 0; i < node->inputs.count; i++)
+            printf(" %s:%s", node->inputs.at[i]->data ? "const" : node->inputs.at[i]->name,
+                   ir_spell(node->inputs.at[i]).text);
+        putchar('\n');
+    }
+}
+
+static void report_failure(const campaign *c) {
+    trial t = generate(c);
+    shrink(&t, fails);
+    printf("FAILED --seed %ld, which shrinks to %s/%ld:\n", c->seed, c->failures, c->seed);
+    print_nodes(t.g.graph->main);
+    succeeds_in_child(passes_in_time, &t, false);
+    write_case(&t, c->failures, false);
+    tosart_model_release(t.g.model);
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    campaign *c = state->input;
+    if (key == 's' || key == 'n')
+        *(key == 's' ? &c->seed : &c->end) = strtol(text, NULL, 10);
+    else if (key == 'd' || key == 'o' || key == 'e')
+        *(key == 'd' ? &c->device : key == 'o' ? &c->failures : &c->export) = text;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    static const struct argp_option options[] = {
+        {"seed", 's', "N", 0, "The first seed (0)", 0},
+        {"graphs", 'n', "N", 0, "How many graphs (400)", 0},
+        {"device", 'd', "DEVICE", 0, "cpu (the default: every level), reference or opencl", 0},
+        {"output", 'o', "DIR", 0, "Where failures go, shrunk (failed_graphs)", 0},
+        {"export", 'e', "DIR", 0, "Write the graphs for Arm's model, instead of running them", 0},
+        {0},
+    };
+    campaign *c = mmap(NULL, sizeof *c, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (c == MAP_FAILED)
+        err(EXIT_FAILURE, "cannot share memory");
+    *c = (campaign){.end = 400, .device = "cpu", .failures = "failed_graphs"};
+    argp_parse(&(struct argp){.options = options, .parser = parse}, argc, argv, 0, NULL, c);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    long first = c->seed, failed = 0;
+    for (c->end += first; failed < MOST_FAILURES && !succeeds_in_child(run_seeds, c, false); c->seed++) {
+        failed++;
+        if (c->export || c->seed == c->end)
+            break;
+        report_failure(c);
+    }
+    printf("%ld graphs of %ld operators, %ld with a broken REQUIRE: %ld failed\n", c->seed - first, c->operators,
+           c->unpredictable, failed);
+    return failed || c->seed == first ? EXIT_FAILURE : EXIT_SUCCESS;
+}

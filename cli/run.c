@@ -60,12 +60,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 
 /* Other bytes than these become %XX, so that no two names share a file and none leaves the folder. */
 static char *tensor_path(const char *folder, const char *name, size_t index) {
-    char stem[MAX_FILE_STEM + 32], *end = stem;
+    char stem[MAX_FILE_STEM + 32] = "", *end = stem;
     for (; *name && end < stem + MAX_FILE_STEM; name++) {
         unsigned char byte = (unsigned char)*name;
         end += sprintf(end, isalnum(byte) || strchr("._-", byte) ? "%c" : "%%%02X", byte);
     }
-    sprintf(end, *name ? "~%zu" : "", index);
+    if (*name)
+        sprintf(end, "~%zu", index);
     return format_text("%s/tensor-%s.npy", folder, stem);
 }
 

@@ -1,6 +1,8 @@
 # Each unit/test_*.c is a cmocka program, linked with the library's internals and with support/.
 find_library(CMOCKA cmocka REQUIRED)
 find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
+# Tests spell out graphs with short initialisers.
+add_compile_options(-Wno-missing-field-initializers)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})

@@ -56,7 +56,9 @@ def test_find_package(installed, prefix, classifies, root, tmp_path):
     installed("cmake")("--build", tmp_path / "build")
     for name in ("shared", "static"):
         assert classifies(tmp_path / "build" / name)
-        assert ("[libtosart.so.0]" in installed("readelf")("-d", tmp_path / "build" / name).stdout) == (name == "shared")
+        assert ("[libtosart.so.0]" in installed("readelf")("-d", tmp_path / "build" / name).stdout) == (
+            name == "shared"
+        )
 
 
 def test_the_libraries_export_the_public_api_and_nothing_else(installed, prefix, libraries):
@@ -87,7 +89,9 @@ def test_each_header_stands_alone(installed, prefix, compiler, standard):
 
 
 def test_manual_page(installed, prefix, tosart):
-    page = installed("man")("--warnings", "-M", prefix / "share" / "man", "tosart", env={"MANWIDTH": "500", "LC_ALL": "C"})
+    page = installed("man")(
+        "--warnings", "-M", prefix / "share" / "man", "tosart", env={"MANWIDTH": "500", "LC_ALL": "C"}
+    )
     assert page.stderr == ""
     for command in re.findall(r"^  (\S+)", tosart("--help").stdout, re.MULTILINE):
         assert f"tosart {command} " in page.stdout

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <tosart/types.h>
 
-/* Takes UTF-8, or UTF-16 with a byte-order mark, and gives every number as a real, since some files hold integers past int64. Exits with
- * the line and the cause if the file is not JSON. */
+/* Takes UTF-8, or UTF-16 with a byte-order mark, and gives every number as a real, since some files hold integers past
+ * int64. Exits with the line and the cause if the file is not JSON. */
 json_t *read_json(const char *path);
 /* These release the value. */
 void write_json(json_t *value, FILE *stream);

@@ -101,8 +101,8 @@ static void add_row(table *rows, const tensor_stats *stats) {
     table_add(rows, values->finite ? "%.*g" : "-", stats_digits(stats), values->most);
     table_add(rows, "%.2f%%", 100 * stats_share(stats, stats->total.at_least));
     table_add(rows, "%.2f%%", 100 * stats_share(stats, stats->total.at_most));
-    table_add(rows, headroom < 0 ? "" : "%d bits", headroom);
-    table_add(rows, values->nans ? "%zu" : "", values->nans);
+    table_add(rows, headroom < 0 ? "-" : "%d bits", headroom);
+    table_add(rows, values->nans ? "%zu" : "-", values->nans);
 }
 
 static void print_as_table(const stats_report *report) {

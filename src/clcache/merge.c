@@ -173,7 +173,8 @@ static tosart_status widen_layout(tosart_clcache *result, const tosart_clcache *
         return TOSART_OK;
     if (result->backends.count && family_of(release) != family_of(so_far))
         return fail(error, TOSART_UNSUPPORTED, "layout %s does not mix with layout %s; convert one of them first",
-                    result->layout ? result->layout : TOSART_CLCACHE_LAYOUT, cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT);
+                    result->layout ? result->layout : TOSART_CLCACHE_LAYOUT,
+                    cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT);
     /* 3.2.0 is the one layout that only dropped a field. */
     if (!result->backends.count || (family_of(release) == 1 ? release < so_far : release > so_far))
         result->layout = cache->layout;

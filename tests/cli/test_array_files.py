@@ -103,7 +103,9 @@ REFUSED = {
     "Git LFS pointer": b"version https://git-lfs.github.com/spec/v1\n",
     "cut short within its .npy header": GOOD[:40],
     "cut short: 95 bytes of data are too few for float32 [2, 3, 4]": GOOD[:-1],
-    "too few for float32 [4611686018427387904, 4]": GOOD.replace(b"(2, 3, 4), }" + b" " * 15, b"(4611686018427387904, 4), }"),
+    "too few for float32 [4611686018427387904, 4]": GOOD.replace(
+        b"(2, 3, 4), }" + b" " * 15, b"(4611686018427387904, 4), }"
+    ),
     "header is damaged": GOOD.replace(b"shape", b"shope"),
     "format 4.0 is not one of 1.0 to 3.0": GOOD.replace(b"NUMPY\x01", b"NUMPY\x04"),
 }

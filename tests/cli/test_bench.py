@@ -6,7 +6,7 @@ import small_models
 
 def test_report(tosart, digits):
     lines = tosart("bench", digits / "model.tosa", "--runs", 7, "--threads", 2, "--check").stdout.splitlines()
-    assert [line.split()[0] for line in lines] == "model device steps load prepare run peak check".split()
+    assert " ".join(line.split()[0] for line in lines) == "model device steps load prepare run peak check"
     assert lines[1].endswith(", 2 threads") and "median of 7" in lines[5]
 
 

@@ -43,7 +43,9 @@ def check_case(outputs, settings, case):
     for env, threads in settings:
         found = outputs(case / "model.tosa", *inputs, threads, env=env)
         assert len(found) == len(description["ofm_name"])
-        for index, (array, earlier) in enumerate(zip(found, by_level.setdefault(env["TOSART_ISA"], found), strict=True)):
+        for index, (array, earlier) in enumerate(
+            zip(found, by_level.setdefault(env["TOSART_ISA"], found), strict=True)
+        ):
             assert_matches(array, np.load(case / f"expected-{index}.npy"))
             assert array.tobytes() == earlier.tobytes(), "the result depends on the thread count"
 

@@ -57,7 +57,11 @@ def test_json(tosart, arguments):
 
 
 def test_terminal(tosart, arguments):
-    for command in (["run", *arguments, "--tensors", "*"], ["stats", *arguments], ["inspect", arguments[0], "--operators"]):
+    for command in (
+        ["run", *arguments, "--tensors", "*"],
+        ["stats", *arguments],
+        ["inspect", arguments[0], "--operators"],
+    ):
         text = tosart(*command).stdout
         assert all(shown(name) in text for name in NAMES) and "\x1b" not in text
 

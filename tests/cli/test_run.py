@@ -159,7 +159,9 @@ def test_batch_starts_each_sample_from_the_initial_variables(outputs, save):
 
 def test_batch_needs_one_count_of_samples(tosart, subtract, save):
     two, three, none = (save(f"{n}.npy", np.zeros((n, 2, 3), np.int32)) for n in (2, 3, 0))
-    assert f"{two} holds 2 samples, but {three} holds 3" in tosart("run", subtract, two, three, "--batch", code=2).stderr
+    assert (
+        f"{two} holds 2 samples, but {three} holds 3" in tosart("run", subtract, two, three, "--batch", code=2).stderr
+    )
     assert "holds no samples" in tosart("run", subtract, none, none, "--batch", code=2).stderr
 
 

@@ -30,8 +30,8 @@ def test_json(tosart, arguments):
 def test_table(tosart, arguments):
     rows = [" ".join(row.split()) for row in tosart("stats", *arguments, "--tensors", "[xp]*").stdout.splitlines()]
     assert rows[1:] == [
-        "x input int8 [4] -128 127 25.00% 12.50%",
-        "product MUL int32 [4] -1073741824 1065353216 0.00% 0.00% 1 bits",
+        "x input int8 [4] -128 127 25.00% 12.50% - -",
+        "product MUL int32 [4] -1073741824 1065353216 0.00% 0.00% 1 bits -",
     ]
 
 

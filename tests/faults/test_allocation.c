@@ -1,5 +1,6 @@
 /* Each allocation of each public function fails in turn. The call must say so or do without, leak nothing, and leave
- * its arguments fit for another try. Under AddressSanitizer arenas do not pool, so every small allocation has a turn. */
+ * its arguments fit for another try. Under AddressSanitizer arenas do not pool, so every small allocation has a turn.
+ */
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -184,8 +185,8 @@ static void work_on_a_cache(const sample *given) {
     SURVIVE(tosart_clcache_update_file(loaded, path, &last_error));
     SURVIVE(tosart_clcache_merge((const tosart_clcache *[]){loaded, &cache}, 2, &merged, &last_error));
     SURVIVE(tosart_clcache_prune(merged, &(tosart_clcache_prune_options){.keep_tunings = true}, &pruned, &last_error));
-    SURVIVE(tosart_clcache_convert(pruned, &(tosart_clcache_convert_options){.layout = "3.2.0"}, &converted,
-                                   &last_error));
+    SURVIVE(
+        tosart_clcache_convert(pruned, &(tosart_clcache_convert_options){.layout = "3.2.0"}, &converted, &last_error));
     const tosart_clcache *results[] = {loaded, merged, pruned, converted};
     for (int i = 0; i < COUNT_OF(results); i++)
         tosart_clcache_release(results[i]);

@@ -12,6 +12,7 @@
 #define MIN_DEFAULT_RUNS 5
 #define MAX_DEFAULT_RUNS 10000
 #define MAX_PROFILE_RUNS 101
+#define MAX_OPERATORS_WIDTH 52
 
 typedef struct bench {
     session job;
@@ -171,6 +172,18 @@ static void print_as_json(const bench *self) {
     print_json(report);
 }
 
+/* A fused softmax may be 45 operators. --json has them all. */
+static void add_operators(table *rows, const char *names) {
+    const char *cut = strlen(names) > MAX_OPERATORS_WIDTH ? memrchr(names, '+', MAX_OPERATORS_WIDTH - 8) : NULL;
+    size_t more = 0;
+    for (const char *at = cut; at; at = strchr(at + 1, '+'))
+        more++;
+    if (cut)
+        table_add(rows, "%.*s+%zu more", (int)(cut - names), names, more);
+    else
+        table_add(rows, "%s", names);
+}
+
 static void print_profile(const bench *self) {
     table rows = table_start(
         "rrrrllll", (const char *[]){"step", "ms", "share", "GOP/s", "kernel", "operators", "output", "tensor"});
@@ -185,7 +198,7 @@ static void print_profile(const bench *self) {
         table_add(&rows, "%.1f%%", total > 0 ? 100 * seconds / total : 0);
         table_add(&rows, "%.1f", billions_a_second(step.operations, seconds));
         table_add(&rows, "%s", step.kernel);
-        table_add(&rows, "%s", step.operators);
+        add_operators(&rows, step.operators);
         table_add(&rows, "%s", tensor_text(&step.output).text);
         table_add(&rows, "%s", step.output.name);
     }

@@ -69,6 +69,8 @@ int main(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_ERROR;
     }
+    if (argc == 3 && strcmp(argv[1], "help") == 0)
+        return dispatch(argv[2], 2, (char *[]){NULL, "--help", NULL});
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_usage(stdout);
         return 0;

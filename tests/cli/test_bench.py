@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import small_models
+from tosa_writer import Graph
 
 
 def test_report(tosart, digits):
@@ -40,3 +41,12 @@ def test_shapes_of_random_inputs(tosart, save):
     assert "'a' expects shape [?, 3]" in tosart("bench", model, "--shape", "a=5,4", code=2).stderr
     assert "names no input" in tosart("bench", model, "--shape", "5,3", code=2).stderr
     assert "--runs takes a whole number" in tosart("bench", model, "--runs", 0, code=2).stderr
+
+
+def test_a_long_fused_step_is_shortened(tosart, tmp_path):
+    graph = Graph()
+    x = y = graph.input("x", "fp32", [8])
+    for _ in range(20):
+        y = graph.op("ADD", [x, y], "fp32", [8])
+    shown = tosart("bench", graph.save(tmp_path / "m.tosa", [y]), "--runs", 1, "--profile").stdout
+    assert " " + "ADD+" * 11 + "9 more " in shown

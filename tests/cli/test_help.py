@@ -6,6 +6,7 @@ def test_every_command_describes_itself(tosart):
     assert {"run", "bench", "inspect", "compare", "stats"} <= set(commands)
     for command in commands:
         assert tosart(command, "--help").stdout.startswith(f"Usage: tosart {command} ")
+        assert tosart("help", command).stdout == tosart(command, "--help").stdout
         assert "no-such-option" in tosart(command, "--no-such-option", code=2).stderr
 
 

@@ -12,12 +12,15 @@ enum { PANEL_VECTORS = 2 };
 #endif
 enum { TILE_ROWS = 6, SHORT_TILE_ROWS = 4, NARROW_TILE_ROWS = 8, GRANULE = VECTOR_BYTES == 64 ? 1 : LANES };
 
+/* The including file defines it first. Sums of one type throughout: with casts between them, gcc spills. */
+typedef TILE_VECTOR tile_vector;
+
 /* The last two rows may be beyond `count`: then they repeat the last one that is not. */
 typedef struct tile {
     int rows, vectors;
     int64_t first, count;
     const uint8_t *input[NARROW_TILE_ROWS];
-    vi32 sums[NARROW_TILE_ROWS][PANEL_VECTORS]; /* or the bits of floats */
+    tile_vector sums[NARROW_TILE_ROWS][PANEL_VECTORS];
 } tile;
 
 typedef enum tile_kind { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_kind;
@@ -50,8 +53,8 @@ ALWAYS_INLINE void store_sums(const tile *t, const gemm_task *task) {
         uint8_t *result = first + tile_row(t, r) * stride;
         UNROLL
         for (int v = 0; v < last; v++)
-            vec_store_i32(result + v * VECTOR_BYTES, t->sums[r][v]);
-        store_last_vector(result + last * VECTOR_BYTES, t->sums[r][last], last_lanes);
+            vec_store_i32(result + v * VECTOR_BYTES, (vi32)t->sums[r][v]);
+        store_last_vector(result + last * VECTOR_BYTES, (vi32)t->sums[r][last], last_lanes);
     }
 }
 
@@ -60,7 +63,7 @@ ALWAYS_INLINE void load_sums(tile *t, const uint8_t *bias, int64_t stride) {
     for (int r = 0; r < t->rows; r++) {
         UNROLL
         for (int v = 0; v < t->vectors; v++)
-            t->sums[r][v] = vec_load_i32(bias + (t->first + tile_row(t, r)) * stride + v * VECTOR_BYTES);
+            t->sums[r][v] = (tile_vector)vec_load_i32(bias + (t->first + tile_row(t, r)) * stride + v * VECTOR_BYTES);
     }
 }
 

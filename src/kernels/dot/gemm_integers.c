@@ -1,4 +1,6 @@
 /* Matrix products of integers, into 32-bit sums. */
+#define TILE_VECTOR vi32
+
 #include "kernels/dot.h"
 #include "kernels/gemm_stage.h"
 #include "kernels/gemm_tiles.h"

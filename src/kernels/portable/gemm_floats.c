@@ -1,4 +1,6 @@
 /* Matrix products in fp32. */
+#define TILE_VECTOR vf32
+
 #include "kernels/gemm_stage.h"
 #include "kernels/gemm_tiles.h"
 
@@ -18,7 +20,7 @@ ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, 
         memcpy(&value, t->input[r] + offset, sizeof value);
         UNROLL
         for (int v = 0; v < t->vectors; v++)
-            t->sums[r][v] = (vi32)vec_fma(vec_splat_f32(value), columns[v], (vf32)t->sums[r][v]);
+            t->sums[r][v] = vec_fma(vec_splat_f32(value), columns[v], t->sums[r][v]);
     }
     return weights + t->vectors * VECTOR_BYTES;
 }
@@ -31,7 +33,7 @@ ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
         for (int r = 0; r < t->rows; r++) {
             UNROLL
             for (int v = 0; v < t->vectors; v++)
-                t->sums[r][v] = (vi32)vec_clamp_f32((vf32)t->sums[r][v], low, high);
+                t->sums[r][v] = vec_clamp_f32(t->sums[r][v], low, high);
         }
     }
     store_sums(t, task);

@@ -1,5 +1,7 @@
-add_executable(classify classify.c)
-target_link_libraries(classify PRIVATE tosart_static)
+foreach(example classify build_model)
+    add_executable(${example} ${example}.c)
+    target_link_libraries(${example} PRIVATE tosart_static)
+endforeach()
 
 # A plug-in needs tosart's headers, but none of its code.
 add_library(leaky_relu_plugin MODULE leaky_relu_plugin.c)

@@ -230,7 +230,7 @@ tosart_status lift_node(tosa_source *source, ir_block *block, fb_table op, ir_no
         if (tag == OLD_FULLY_CONNECTED)
             return lift_fully_connected(&lift);
         if (tag == OLD_TRANSPOSE_CONV && source->release == TOSA_0_30)
-            return lift_transpose_conv_0_30(&lift);
+            lift_transpose_conv_0_30(&lift);
     }
     PUSH(&source->graph->memory, block->nodes, node);
     return TOSART_OK;

@@ -29,10 +29,10 @@ ir_tensor *lift_apply(lifter *lift, tosart_op op, int input_count, ir_tensor *co
 /* For a static input, `dims` has as many elements. */
 ir_tensor *lift_reshape(lifter *lift, const char *role, ir_tensor *input, int rank, const int64_t *dims);
 
-/* lift_convolution.c. The last two append the node. */
+/* lift_convolution.c. The last one appends the node. */
 void lift_narrow_operands(lifter *lift);
+void lift_transpose_conv_0_30(lifter *lift);
 tosart_status lift_fully_connected(lifter *lift);
-tosart_status lift_transpose_conv_0_30(lifter *lift);
 
 /* lift_resize.c. It appends the node, or others in its place. */
 tosart_status lift_resize_0_30(lifter *lift);

@@ -48,7 +48,9 @@ static tosart_status read_outputs(tosa_scope *scope, fb_table table, ir_node **n
     tosart_op op;
     TRY(read_op_number(scope->source, table, &op));
     *node = ir_add_node(scope->source->graph, NULL, op, 0, NULL, NULL);
-    const char *location = fb_string(fb_child(table, OPERATOR_LOCATION), LOCATION_TEXT);
+    /* In the oldest files this slot is the tag of OLD_OPERATOR_QUANT_INFO. */
+    int slot = scope->source->release < TOSA_1_0 ? -1 : OPERATOR_LOCATION;
+    const char *location = fb_string(fb_child(table, slot), LOCATION_TEXT);
     (*node)->location = location && *location ? location : NULL;
     fb_vector outputs = fb_vector_of(table, OPERATOR_OUTPUTS, 4);
     for (int i = 0; i < outputs.count; i++)

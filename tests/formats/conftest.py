@@ -66,3 +66,19 @@ def flatc(arm_bin, tmp_path_factory):
         return folder / "model.tosa"
 
     return convert
+
+
+@pytest.fixture
+def inspect(tosart):
+    return lambda model: json.loads(tosart("inspect", model, "--json").stdout)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a model's bytes into the test's folder, and gives the path."""
+
+    def write_model(data):
+        (tmp_path / "model.tosa").write_bytes(data)
+        return tmp_path / "model.tosa"
+
+    return write_model

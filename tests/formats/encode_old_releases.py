@@ -49,5 +49,8 @@ def main(clone, folder, archive):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(Path(__file__).with_name("old_releases.zip"), "w") as out:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        zipfile.ZipFile(Path(__file__).with_name("old_releases.zip"), "w") as out,
+    ):
         main(sys.argv[1], Path(scratch), out)

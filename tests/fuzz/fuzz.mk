@@ -8,11 +8,11 @@ FUZZ_FOLDER = $(BUILD)-fuzz/$(PARSER)
 
 .PHONY: fuzz
 
-fuzz: clang-packages venv
+fuzz: all clang-packages venv
 	$(if $(filter $(PARSER),$(PARSERS)),,$(error PARSER must be one of: $(PARSERS)))
 	$(MAKE) build-tests BUILD=$(BUILD)-fuzz TARGETS=fuzz_$(PARSER) \
 	    CMAKE_OPTIONS="$(SANITIZE)=address,undefined -DTOSART_FUZZ=ON $(CMAKE_OPTIONS)"
 	mkdir -p $(FUZZ_FOLDER)/seeds $(FUZZ_FOLDER)/corpus
-	PYTHONPATH=tools:tests/support $(PYTHON) tests/fuzz/$(PARSER)_seeds.py $(FUZZ_FOLDER)/seeds
+	PYTHONPATH=tools:tests/support:$(BUILD)/python $(PYTHON) tests/fuzz/$(PARSER)_seeds.py $(FUZZ_FOLDER)/seeds
 	$(BUILD)-fuzz/fuzz_$(PARSER) -max_total_time=$(DURATION) -timeout=25 -print_final_stats=1 \
 	    -artifact_prefix=$(FUZZ_FOLDER)/ $(FUZZ_OPTIONS) $(FUZZ_FOLDER)/corpus $(FUZZ_FOLDER)/seeds

@@ -25,18 +25,23 @@ static void require(bool holds, const char *what, const tosart_error *error) {
     abort();
 }
 
-/* What was saved loads again, and an upgraded model is valid. */
+/* What was saved loads again, and is then saved as the same bytes. */
 static void save(const tosart_model *model, bool upgrade) {
-    void *data;
-    size_t size;
+    void *first, *second;
+    size_t first_size, second_size;
     tosart_error error;
-    if (tosart_model_save_memory(model, &(tosart_save_options){.upgrade = upgrade}, &data, &size, &error))
+    if (tosart_model_save_memory(model, &(tosart_save_options){.upgrade = upgrade}, &first, &first_size, &error))
         return;
     tosart_model *again;
-    tosart_status status = tosart_model_load_memory(data, size, &(tosart_load_options){.borrow = true}, &again, &error);
+    tosart_status status = tosart_model_load_memory(first, first_size, NULL, &again, &error);
     require(status == TOSART_OK || status == TOSART_LIMIT, "a saved model does not load", &error);
+    if (status == TOSART_OK) {
+        require(!tosart_model_save_memory(again, NULL, &second, &second_size, &error), "it cannot be saved", &error);
+        require(first_size == second_size && !memcmp(first, second, first_size), "it changed", &(tosart_error){0});
+        free(second);
+    }
     tosart_model_release(again);
-    free(data);
+    free(first);
 }
 
 /* Of exactly the right size, so that the sanitizer sees any access past its end. */
@@ -55,22 +60,34 @@ static bool is_quick(const tosart_program *program) {
     return operations <= MAX_OPERATIONS;
 }
 
-static void run(tosart_program *program, const uint8_t *noise, size_t noise_size) {
+static bool has_floats(const tosart_program *program) {
+    for (int i = 0; i < program->original->tensors.count; i++)
+        if (type_is_float(program->original->tensors.at[i]->type))
+            return true;
+    return false;
+}
+
+/* Returns whether the run succeeded. With `is_exact`, it has to match the reference interpreter's. */
+static bool run(tosart_program *program, const uint8_t *noise, size_t noise_size, bool is_exact) {
     size_t input_count = tosart_program_input_count(program), output_count = tosart_program_output_count(program);
     tosart_context *context;
     if (output_count > MAX_OPERANDS || tosart_context_create(program, 1, &context, NULL))
-        return;
+        return false;
     void *inputs[MAX_OPERANDS], *outputs[MAX_OPERANDS];
     for (size_t i = 0; i < input_count; i++)
         inputs[i] = make_buffer(tosart_program_input(program, i), noise, noise_size);
     for (size_t i = 0; i < output_count; i++)
         outputs[i] = malloc(tosart_program_output(program, i).bytes);
-    tosart_context_run(context, (const void *const *)inputs, outputs, NULL);
+    tosart_error error;
+    tosart_status status =
+        (is_exact ? tosart_context_check : tosart_context_run)(context, (const void *const *)inputs, outputs, &error);
+    require(status != TOSART_MISMATCH, "the devices disagree", &error);
     for (size_t i = 0; i < input_count; i++)
         free(inputs[i]);
     for (size_t i = 0; i < output_count; i++)
         free(outputs[i]);
     tosart_context_release(context);
+    return status == TOSART_OK;
 }
 
 /* The file's size chooses among the variants, so that an input always does the same. */
@@ -88,16 +105,19 @@ static void prepare_and_run(tosart_model *model, const uint8_t *data, size_t siz
         for (int axis = 0; axis < inputs[i].rank; axis++)
             dims[i][axis] = info.rank < 0 || info.dims[axis] < 0 ? DYNAMIC_SIZE : info.dims[axis];
     }
+    options.strict = size % 7 > 0;
+    tosart_program *program;
+    if (tosart_program_create(model, &options, &program, NULL))
+        return;
+    bool is_worth_running = is_quick(program);
+    bool is_exact = is_worth_running && run(program, data, size, false) && options.strict && !has_floats(program);
+    tosart_program_release(program);
+
+    options.device = "cpu";
     options.strict = size % 5 == 4;
     setenv("TOSART_ISA", levels[size % 3], 1);
-    for (bool goes_on = true; goes_on; options.device = "cpu") {
-        tosart_program *program;
-        if (tosart_program_create(model, &options, &program, NULL))
-            return;
-        goes_on = is_quick(program);
-        if (goes_on)
-            run(program, data, size);
-        goes_on &= strcmp(options.device, "cpu") != 0;
+    if (is_worth_running && !tosart_program_create(model, &options, &program, NULL)) {
+        run(program, data, size, is_exact);
         tosart_program_release(program);
     }
 }

@@ -12,7 +12,7 @@ def windows(x, kernel, stride, dilation):
     sizes = [(n - (k - 1) * d - 1) // s + 1 for n, k, s, d in zip(x.shape[1:], kernel, stride, dilation, strict=False)]
     for at in np.ndindex(*kernel):
         axes = zip(at, sizes, stride, dilation, strict=True)
-        yield at, x[:, *(slice(k * d, k * d + (n - 1) * s + 1, s) for k, n, s, d in axes)]
+        yield at, x[(slice(None), *(slice(k * d, k * d + (n - 1) * s + 1, s) for k, n, s, d in axes))]
 
 
 def padded(x, pad, value=0):
@@ -53,8 +53,10 @@ def convolutions(g):
         ]:
             inputs, x, w, b = operands(g, types, fields, x_shape, w_shape, w_shape[0])
             taps = windows(padded(x, pad), w_shape[1:-1], stride, dilation)
-            y = b + sum(part @ w[:, *at].T for at, part in taps)
-            g.check(op, inputs, types[2], y, "Conv", pad=pad, stride=stride, dilation=dilation, **fields, **local_bound(g))
+            y = b + sum(part @ np.moveaxis(w, 0, -1)[at] for at, part in taps)
+            g.check(
+                op, inputs, types[2], y, "Conv", pad=pad, stride=stride, dilation=dilation, **fields, **local_bound(g)
+            )
 
 
 def depthwise(g):
@@ -73,7 +75,9 @@ def transposed(g):
         for ky, kx in np.ndindex(3, 2):
             y[:, ky : ky + 3 : 2, kx : kx + 3] += x @ w[:, ky, kx].T
         # 0.30 subtracts out_pad from the output's size, and later releases add it.
-        y, pad = (y[:, 1:, :-2], [1, 0, 0, 2]) if g.release < "0.40" else (padded(y[:, 1:], [0, 0, 0, 2]), [-1, 0, 0, 2])
+        y, pad = (
+            (y[:, 1:, :-2], [1, 0, 0, 2]) if g.release < "0.40" else (padded(y[:, 1:], [0, 0, 0, 2]), [-1, 0, 0, 2])
+        )
         window = {"out_pad": pad, "stride": [2, 1], "output_shape": list(y.shape)}
         g.check("TRANSPOSE_CONV2D", inputs, types[2], y + b, "TransposeConv", **window, **fields, **local_bound(g))
 
@@ -244,7 +248,9 @@ def pad(g, x, padding, value):
     is_real, amounts = x.array.dtype.kind == "f", np.ravel(padding).tolist()
     fields = {"pad_const_int": 0 if is_real else value, "pad_const_fp": g.real(value if is_real else 0)}
     inputs = [x] if g.release < "0.90" else [x, g.constant("SHAPE", amounts)]
-    return g.op("PAD", inputs, x.type, np.pad(x.array, padding, constant_values=value), "Pad", padding=amounts, **fields)
+    return g.op(
+        "PAD", inputs, x.type, np.pad(x.array, padding, constant_values=value), "Pad", padding=amounts, **fields
+    )
 
 
 def layout(g):
@@ -291,7 +297,9 @@ def resizes(g):
         g.check("RESIZE", [x], result, y, "Resize", mode=mode, **fields)
         if g.release < "0.40" and type == "FP32":  # strides that are no small fraction
             strides, offsets = np.float32([0.41234567, 1.3010203]), np.float32([0.0123456, -0.3000707])
-            y = resample(x.wide, [np.arange(n) * d + o for n, d, o in zip(sizes, strides, offsets, strict=True)], 1, mode)
+            y = resample(
+                x.wide, [np.arange(n) * d + o for n, d, o in zip(sizes, strides, offsets, strict=True)], 1, mode
+            )
             fields = {"output_size": sizes, "stride_fp": strides.tolist(), "offset_fp": offsets.tolist()}
             g.check("RESIZE", [x], result, y, "Resize", mode=mode, **fields)
 

@@ -41,11 +41,15 @@
 #endif
 
 #define LANES (VECTOR_BYTES / 4)
+/* UNROLL goes before a loop whose count is a small constant, so that arrays of vectors stay in registers. */
+#if defined(INSTRUMENTED) /* With a check on every access, unrolled kernels take many minutes to compile. */
+#define ALWAYS_INLINE static inline
+#define UNROLL
+#elif defined(__clang__)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-/* Before a loop whose count is a small constant, so that arrays of vectors stay in registers. */
-#if defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 64")
 #endif
 

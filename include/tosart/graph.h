@@ -31,7 +31,7 @@ typedef enum tosart_attribute_kind {
     TOSART_ATTRIBUTE_BLOCK,   /* `text` names a region (for its first block), or else a block of this region */
 } tosart_attribute_kind;
 
-/* When building, `kind` may be left 0 except for REAL, and an ENUM is taken from `text` if that is not NULL. */
+/* When building, `kind` may be left 0, and an ENUM is taken from `text` if that is not NULL. */
 typedef struct tosart_attribute {
     const char *name; /* the schema's: "stride", "min_val", "then_graph", CUSTOM's "operator_name" and so on */
     tosart_attribute_kind kind;

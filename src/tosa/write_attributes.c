@@ -8,6 +8,17 @@
 #include "tosa/packing.h"
 #include "tosa/writer.h"
 
+/* A kind that is left 0 follows from the member that is set. */
+static tosart_attribute_kind kind_of(const tosart_attribute *given, tosart_attribute_kind if_empty) {
+    return given->kind        ? given->kind
+           : given->text      ? TOSART_ATTRIBUTE_TEXT
+           : given->ints      ? TOSART_ATTRIBUTE_INTS
+           : given->bytes     ? TOSART_ATTRIBUTE_BYTES
+           : given->real != 0 ? TOSART_ATTRIBUTE_REAL
+           : given->integer   ? TOSART_ATTRIBUTE_INT
+                              : if_empty;
+}
+
 static tosart_status check_kind(const tosa_writer *writer, const tosa_field *field, const tosart_attribute *given) {
 #define KIND(name) (1u << TOSART_ATTRIBUTE_##name)
     static const struct {
@@ -15,19 +26,17 @@ static tosart_status check_kind(const tosa_writer *writer, const tosa_field *fie
         const char *wanted;
     } accepted[] = {
         [FIELD_INT] = {KIND(INT), "an integer"},
-        [FIELD_BOOL] = {KIND(BOOL), "true or false"},
-        [FIELD_ENUM] = {KIND(ENUM) | KIND(TEXT), "a name or its number"},
-        [FIELD_TYPE] = {KIND(ENUM) | KIND(TEXT), "a type"},
-        [FIELD_BOUND] = {KIND(REAL), "a number"},
+        [FIELD_BOOL] = {KIND(INT) | KIND(BOOL), "true or false"},
+        [FIELD_ENUM] = {KIND(INT) | KIND(ENUM) | KIND(TEXT), "a name or its number"},
+        [FIELD_TYPE] = {KIND(INT) | KIND(ENUM) | KIND(TEXT), "a type"},
+        [FIELD_BOUND] = {KIND(INT) | KIND(REAL), "a number"},
         [FIELD_INTS] = {KIND(INTS), "a list of integers"},
         [FIELD_TEXT] = {KIND(TEXT), "text"},
         [FIELD_BYTES] = {KIND(BYTES), "bytes"},
         [FIELD_BLOCK] = {KIND(BLOCK) | KIND(TEXT), "the name of a region or block"},
     };
-    tosart_attribute_kind kind = tosa_attribute_kind(field);
-    bool fits = (unsigned)given->kind <= TOSART_ATTRIBUTE_BLOCK && accepted[field->kind].kinds >> given->kind & 1;
-    /* The kind may be left 0, but then a number is no stand-in for a list or a name. */
-    fits |= !given->kind && (kind <= TOSART_ATTRIBUTE_ENUM || !given->integer);
+    tosart_attribute_kind kind = tosa_attribute_kind(field), stated = kind_of(given, kind);
+    bool fits = (unsigned)stated <= TOSART_ATTRIBUTE_BLOCK && accepted[field->kind].kinds >> stated & 1;
     if (kind == TOSART_ATTRIBUTE_INTS || kind == TOSART_ATTRIBUTE_BYTES)
         fits &= is_list(kind == TOSART_ATTRIBUTE_INTS ? (const void *)given->ints : given->bytes, given->count);
     return fits ? TOSART_OK : fail(writer->error, TOSART_INVALID_ARGUMENT, "must be %s", accepted[field->kind].wanted);
@@ -56,7 +65,7 @@ static tosart_status write_number(const tosa_writer *writer, const tosa_field *f
 
 static tosart_status write_bound(tosa_writer *writer, const tosart_attribute *given, tosart_type type,
                                  fb_field *written) {
-    bool is_real = given->kind == TOSART_ATTRIBUTE_REAL;
+    bool is_real = kind_of(given, TOSART_ATTRIBUTE_INT) == TOSART_ATTRIBUTE_REAL;
     double real = is_real ? given->real : (double)given->integer;
     int64_t element = 0; /* Arm's serializer pads bounds to this size */
     if (type_is_float(type)) {

@@ -7,7 +7,8 @@ target_compile_definitions(tosart_settings INTERFACE TOSART_VERSION="${PROJECT_V
 set(tosart_system_libraries Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
-add_library(tosart_objects OBJECT ${sources})
+include(cmake/opencl_kernels.cmake)
+add_library(tosart_objects OBJECT ${sources} ${PROJECT_BINARY_DIR}/opencl_kernels.c)
 target_link_libraries(tosart_objects PRIVATE tosart_settings)
 set(tosart_object_files $<TARGET_OBJECTS:tosart_objects>)
 

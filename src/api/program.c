@@ -7,6 +7,7 @@
 #include "cpu/backend.h"
 #include "cpu/weight_store.h"
 #include "ir/clone.h"
+#include "opencl/backend.h"
 #include "passes/passes.h"
 #include "reference/reference.h"
 #include "verify/specialize.h"
@@ -17,6 +18,8 @@ static tosart_status choose_device(const tosart_program_options *options, const 
         *device = &cpu_backend;
     else if (!strcmp(name, "reference"))
         *device = &reference_backend;
+    else if (!strcmp(name, "opencl") || !strncmp(name, "opencl:", strlen("opencl:")))
+        *device = &opencl_backend;
     else
         return fail(error, TOSART_INVALID_ARGUMENT,
                     "no device is called '%s': choose cpu, reference, opencl or opencl:N", name);

@@ -6,5 +6,4 @@
 
 /* The tree points into `bytes`. */
 tosart_status clcache_decode(arena *memory, byte_span bytes, tosart_clcache *cache, tosart_error *error);
-/* The pieces point into `cache`. */
-tosart_status clcache_encode(arena *memory, const tosart_clcache *cache, byte_spans *pieces, tosart_error *error);
+tosart_status clcache_encode(arena *memory, const tosart_clcache *cache, byte_span *bytes, tosart_error *error);

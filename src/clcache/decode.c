@@ -128,7 +128,8 @@ static tosart_status decode_buffer(arena *memory, byte_span bytes, tosart_clcach
 
 static bool decode_after_prefix(arena *memory, byte_span bytes, tosart_clcache *cache) {
     if (bytes.size <= PREFIX_BYTES ||
-        decode_buffer(memory, (byte_span){bytes.data + PREFIX_BYTES, bytes.size - PREFIX_BYTES}, cache, NULL) ||
+        decode_family(memory, (byte_span){bytes.data + PREFIX_BYTES, bytes.size - PREFIX_BYTES}, flat_family, cache,
+                      NULL) ||
         release_number(cache->layout) >= RELEASE_NO_PREFIX)
         return false;
     cache->prefix = (tosart_clcache_bytes){bytes.data, PREFIX_BYTES};

@@ -44,7 +44,7 @@ static tosart_status check_fit(arena *memory, const tosart_clcache *cache, int r
     return TOSART_OK;
 }
 
-tosart_status clcache_encode(arena *memory, const tosart_clcache *cache, byte_spans *pieces, tosart_error *error) {
+tosart_status clcache_encode(arena *memory, const tosart_clcache *cache, byte_span *bytes, tosart_error *error) {
     int release;
     TRY(release_parse(cache->layout, &release, error));
     TRY(check_fit(memory, cache, release, error));
@@ -56,9 +56,14 @@ tosart_status clcache_encode(arena *memory, const tosart_clcache *cache, byte_sp
                                              : encode_entry(&builder, &cache_table, cache, release);
     byte_spans buffer;
     TRY(fb_finish(&builder, root, NULL, &buffer, error));
-    *pieces = (byte_spans){0};
-    PUSH(memory, *pieces, (byte_span){cache->prefix.at, cache->prefix.count});
-    for (int i = 0; i < buffer.count; i++)
-        PUSH(memory, *pieces, buffer.at[i]);
+    size_t size = cache->prefix.count + spans_size(buffer.at, buffer.count);
+    uint8_t *data = arena_alloc(memory, 1, size);
+    spans_join(&(byte_span){cache->prefix.at, cache->prefix.count}, 1, data);
+    spans_join(buffer.at, buffer.count, data + cache->prefix.count);
+    *bytes = (byte_span){data, size};
+    /* A file does not state its layout, and readers go by the names in its first entry. */
+    if (clcache_decode(memory, *bytes, &(tosart_clcache){0}, NULL))
+        return fail(error, TOSART_INVALID_ARGUMENT,
+                    "would be taken for another layout: its first backend or program lacks a name or version");
     return TOSART_OK;
 }

@@ -49,12 +49,9 @@ static tosart_status run_saving(tosart_status (*body)(void *, tosart_error *), s
 
 static tosart_status save_to_memory(void *argument, tosart_error *error) {
     saving *job = argument;
-    byte_spans pieces;
-    TRY(clcache_encode(&job->memory, job->cache, &pieces, error));
-    size_t size = spans_size(pieces.at, pieces.count);
-    void *data = arena_alloc(&job->memory, 1, size);
-    spans_join(pieces.at, pieces.count, data);
-    job->write(job->user, data, size);
+    byte_span bytes;
+    TRY(clcache_encode(&job->memory, job->cache, &bytes, error));
+    job->write(job->user, bytes.data, bytes.size);
     return TOSART_OK;
 }
 
@@ -109,9 +106,9 @@ static tosart_status save_to_file(void *argument, tosart_error *error) {
         TRY(job->edit(job->user, &current, &job->cache, error ? error : &ignored));
         arena_on_release(&job->memory, release_cache, (void *)job->cache);
     }
-    byte_spans pieces;
-    TRY(clcache_encode(&job->memory, job->cache, &pieces, error));
-    return file_replace(job->path, pieces.at, pieces.count, error);
+    byte_span bytes;
+    TRY(clcache_encode(&job->memory, job->cache, &bytes, error));
+    return file_replace(job->path, &bytes, 1, error);
 }
 
 tosart_status tosart_clcache_save_file(const tosart_clcache *cache, const char *path, tosart_error *error) {

@@ -91,12 +91,11 @@ static void build_call(cpu_builder *builder, const plan_step *step) {
     /* A CUSTOM operator is promised aligned operands. */
     for (int i = 0; i < node->inputs.count && node->custom; i++)
         cpu_locate(builder, &step->call.inputs[i]);
-    builder->program->current->kernel = step->kind == STEP_GUARD ? "guard" : node->custom ? "custom" : "reference";
+    builder->program->current->kernel = backend_host_kernel(step);
 }
 
 static void build_jump(cpu_builder *builder, const plan_step *step) {
-    (void)step;
-    builder->program->current->kernel = "jump";
+    builder->program->current->kernel = backend_host_kernel(step);
 }
 
 /* The depthwise kernels add int16 by int8 products in 32 bits. */

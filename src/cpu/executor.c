@@ -21,16 +21,10 @@ typedef struct cpu_context {
 } cpu_context;
 
 static uint8_t **place_buffers(const cpu_program *program, arena *memory) {
-    const plan *planned = program->plan;
-    uint8_t *base = arena_buffer(memory, planned->arena_bytes);
-    uint8_t **addresses = NEW_ARRAY(memory, uint8_t *, planned->buffers.count);
-    for (int b = 0; b < planned->buffers.count; b++) {
-        const plan_buffer *buffer = &planned->buffers.at[b];
-        if (buffer->kind == BUFFER_ARENA)
-            addresses[b] = base + buffer->offset;
-        else
-            addresses[b] = (uint8_t *)(program->constants[b] ? program->constants[b] : buffer->tensor->data);
-    }
+    uint8_t **addresses = plan_place_buffers(program->plan, memory);
+    for (int b = 0; b < program->plan->buffers.count; b++)
+        if (program->constants[b])
+            addresses[b] = (uint8_t *)program->constants[b];
     return addresses;
 }
 
@@ -97,12 +91,8 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
             run_job(context, &program->jobs.at[j]);
     } else if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD) {
         return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);
-    } else if (step->kind == STEP_JUMP && !(step->jump.condition.rank && *address_of(context, &step->jump.condition))) {
-        int64_t limit = program->plan->graph->limits.max_loop_turns;
-        if (step->jump.target < *index && ++*turns > limit && limit >= 0)
-            return fail(error, TOSART_LIMIT, "WHILE_LOOP: more than the limit of %lld turns (max_loop_turns)",
-                        (long long)limit);
-        *index = step->jump.target;
+    } else if (step->kind == STEP_JUMP) {
+        return plan_run_jump(program->plan, step, context->buffers, index, turns, error);
     }
     return TOSART_OK;
 }

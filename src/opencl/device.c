@@ -156,3 +156,20 @@ tosart_status device_buffer(const opencl_device *device, arena *owner, int acces
     arena_on_release(owner, release_buffer, *buffer);
     return TOSART_OK;
 }
+
+tosart_status device_write(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, const void *data,
+                           tosart_error *error) {
+    int code = bytes ? cl.EnqueueWriteBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
+    return driver_check(code, "copy a tensor to the device", error);
+}
+
+tosart_status device_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, void *data,
+                          tosart_error *error) {
+    int code = bytes ? cl.EnqueueReadBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
+    return driver_check(code, "copy a tensor from the device", error);
+}
+
+tosart_status device_wait(cl_command_queue queue, tosart_status so_far, tosart_error *error) {
+    int code = cl.Finish(queue);
+    return so_far ? so_far : driver_check(code, "finish its work", error);
+}

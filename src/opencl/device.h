@@ -24,3 +24,11 @@ tosart_status device_queue(const opencl_device *device, arena *owner, cl_command
 /* `data` may be NULL. `access` is CL_MEM_READ_WRITE or CL_MEM_READ_ONLY. */
 tosart_status device_buffer(const opencl_device *device, arena *owner, int access, const void *data, size_t bytes,
                             cl_mem *buffer, tosart_error *error);
+
+/* These only queue the copy: `data` must last until device_wait. */
+tosart_status device_write(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, const void *data,
+                           tosart_error *error);
+tosart_status device_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, void *data,
+                          tosart_error *error);
+/* Waits for all that is queued, even where `so_far` is a failure, which it then returns. */
+tosart_status device_wait(cl_command_queue queue, tosart_status so_far, tosart_error *error);

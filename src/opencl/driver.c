@@ -18,9 +18,11 @@ tosart_status driver_load(tosart_error *error) {
         OPENCL_FUNCTIONS(SYMBOL)
 #undef SYMBOL
     };
-    /* Vendors that ship a driver without the common loader often leave out the versioned name. */
-    void *library = dlopen("libOpenCL.so.1", RTLD_NOW);
-    if (!library && !(library = dlopen("libOpenCL.so", RTLD_NOW)))
+    /* The process's own comes first, as tools such as oclgrind preload theirs. Vendors that ship a driver without the
+     * common loader often leave out the versioned name. */
+    void *library = RTLD_DEFAULT;
+    if (!dlsym(library, symbols[0].name) && !(library = dlopen("libOpenCL.so.1", RTLD_NOW)) &&
+        !(library = dlopen("libOpenCL.so", RTLD_NOW)))
         return fail(error, TOSART_UNSUPPORTED, "libOpenCL.so.1 cannot be loaded");
     for (int i = 0; i < COUNT_OF(symbols); i++) {
         void *function = dlsym(library, symbols[i].name);

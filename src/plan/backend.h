@@ -39,3 +39,11 @@ typedef struct backend {
 
 /* The description of a plan's step, for backend_program.steps. */
 tosart_step_info backend_describe_step(const plan_step *step, const char *kernel);
+/* The name of the "kernel" of a jump or a call. */
+const char *backend_host_kernel(const plan_step *step);
+
+/* Allocates the plan's arena on the host, and gives the address of each buffer. */
+uint8_t **plan_place_buffers(const plan *planned, arena *memory);
+/* Runs a STEP_JUMP, which may change `*next`. `*turns` counts a run's loops. */
+tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,
+                            int64_t *turns, tosart_error *error);

@@ -87,6 +87,34 @@ tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t 
                               error);
 }
 
+tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,
+                            int64_t *turns, tosart_error *error) {
+    if (step->jump.condition.rank && *(const uint8_t *)address_of(buffers, &step->jump.condition))
+        return TOSART_OK;
+    int64_t limit = planned->graph->limits.max_loop_turns;
+    if (step->jump.target < *next && ++*turns > limit && limit >= 0)
+        return fail(error, TOSART_LIMIT, "WHILE_LOOP: more than the limit of %lld turns (max_loop_turns)",
+                    (long long)limit);
+    *next = step->jump.target;
+    return TOSART_OK;
+}
+
+uint8_t **plan_place_buffers(const plan *planned, arena *memory) {
+    uint8_t *base = arena_buffer(memory, planned->arena_bytes);
+    uint8_t **addresses = NEW_ARRAY(memory, uint8_t *, planned->buffers.count);
+    for (int b = 0; b < planned->buffers.count; b++) {
+        const plan_buffer *buffer = &planned->buffers.at[b];
+        addresses[b] = buffer->kind == BUFFER_ARENA ? base + buffer->offset : (uint8_t *)buffer->tensor->data;
+    }
+    return addresses;
+}
+
+const char *backend_host_kernel(const plan_step *step) {
+    if (step->kind == STEP_JUMP)
+        return "jump";
+    return step->kind == STEP_GUARD ? "guard" : step->call.node->custom ? "custom" : "reference";
+}
+
 tosart_step_info backend_describe_step(const plan_step *step, const char *kernel) {
     return (tosart_step_info){
         .operators = step->operators,

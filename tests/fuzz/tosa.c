@@ -1,5 +1,4 @@
 /* Loads a .tosa file, then verifies, saves, upgrades, plans and runs it. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tosart/graph.h>
@@ -17,13 +16,6 @@ static const tosart_limits limits = {.max_nesting = 4,
                                      .max_memory_bytes = 64 << 20,
                                      .max_loop_turns = 8};
 enum { MAX_OPERANDS = 64, MAX_OPERATIONS = 1 << 18, DYNAMIC_SIZE = 2 };
-
-static void require(bool holds, const char *what, const tosart_error *error) {
-    if (holds)
-        return;
-    fprintf(stderr, "%s: %s\n", what, error->message);
-    abort();
-}
 
 /* What was saved loads again, and is then saved as the same bytes. */
 static void save(const tosart_model *model, bool upgrade) {

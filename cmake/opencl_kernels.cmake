@@ -1,0 +1,11 @@
+# Writes opencl_kernels.c, in which each src/opencl/kernels/NAME.cl is the string NAME_cl.
+file(GLOB kernels CONFIGURE_DEPENDS src/opencl/kernels/*.cl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernels})
+set(strings "")
+foreach(kernel ${kernels})
+    get_filename_component(name ${kernel} NAME_WE)
+    file(READ ${kernel} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+    string(APPEND strings "const char ${name}_cl[] = {${bytes} 0};\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/opencl_kernels.c CONTENT "${strings}")

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "plan/backend.h"
+
+extern const backend opencl_backend;

@@ -139,18 +139,23 @@ const char *address_text(arena *memory, const char *name, const plan_view *view)
                         (long long)view->strides[view->rank - 1]);
 }
 
-/* The kernel takes each operand's pointer, and then each offset that is not 0. */
+static void list_pointers(kernel_source *s, const char *macro, const char *qualifier) {
+    text_add(&s->macros, "\n#define %s", macro);
+    for (const kernel_operand *operand = s->operands.at; operand < s->operands.at + s->operands.count; operand++)
+        text_add(&s->macros, "%s __global %s%s *%s%s", operand > s->operands.at ? "," : "", operand->written ? "" : "const ",
+                 storage_type(operand->type), qualifier, operand->name);
+}
+
+/* The kernel takes each operand's pointer, and then each offset that is not 0. Helpers take the pointers, without
+ * `restrict`, which oclgrind cannot run once it is inlined. */
 static void declare_parameters(kernel_source *s) {
     const kernel_operand *end = s->operands.at + s->operands.count;
     text_buffer *out = &s->macros;
-    text_add(out, "#define PARAMETERS");
-    for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
-        text_add(out, " __global %s%s *restrict %s%s", operand->written ? "" : "const ", storage_type(operand->type),
-                 operand->name, operand + 1 < end ? "," : "");
+    list_pointers(s, "PARAMETERS", "");
     text_add(out, "\n#define ARGUMENTS");
     for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
         text_add(out, " %s%s", operand->name, operand + 1 < end ? "," : "");
-    text_add(out, "\n#define KERNEL_PARAMETERS PARAMETERS");
+    list_pointers(s, "KERNEL_PARAMETERS", "restrict ");
     for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
         if (operand->offset)
             text_add(out, ", int %s_offset", operand->name);

@@ -8,6 +8,7 @@
 #include "api/compare.h"
 #include "base/names.h"
 #include "base/numbers.h"
+#include "cpu/backend.h"
 #include "kernels/cases.h"
 #include "kernels/guarded_run.h"
 #include "kernels/isa.h"
@@ -75,15 +76,46 @@ static void record_kernels(harness *h, const tosart_program *program, const char
     }
 }
 
-static const char *check_program(test_graph *g, const tosart_program *program, void *const *expected,
+static const char *check_program(test_graph *g, tosart_program *program, void *const *expected,
                                  tosart_error *error) {
     void **outputs = allocate_outputs(g);
-    const char *problem = guarded_run(program, g->random, g->inputs.at, outputs);
+    const char *problem = NULL;
+    if (program->device == &cpu_backend)
+        problem = guarded_run(program, g->random, g->inputs.at, outputs);
+    else
+        run_program(g, program, 1, outputs, NULL);
     for (int i = 0; i < g->graph->main->outputs.count && !problem; i++)
         if (compare_tensors(program->original->main->outputs.at[i], outputs[i], expected[i],
                             float_tolerance(program->original), error))
             problem = error->message;
     return problem;
+}
+
+static void run_variant(harness *h, test_graph *g, const tosart_program_options *options, const char *level,
+                        void *const *expected) {
+    tosart_error error;
+    tosart_program *program;
+    must(tosart_program_create(g->model, options, &program, &error), &error);
+    size_t steps = tosart_program_describe(program).step_count;
+    double *seconds = NEW_ARRAY(&g->graph->memory, double, steps);
+    const char *problem = NULL;
+    if (h->time)
+        run_program(g, program, 5, expected, seconds);
+    else
+        problem = check_program(g, program, expected, &error);
+    if (problem)
+        printf("FAILED %s --isa %s: %s\n", g->graph->name, level, problem);
+    for (size_t s = 0; s < steps && problem; s++)
+        printf("    %s: %s\n", tosart_program_step(program, s).kernel, tosart_program_step(program, s).operators);
+    *(problem ? &h->failed : &h->passed) += 1;
+    record_kernels(h, program, level, seconds);
+    tosart_program_release(program);
+}
+
+/* A warning would mean that the driver refused a kernel, and a plain one ran in its place. */
+static void fail_on_warning(void *user, const char *message) {
+    printf("FAILED: %s\n", message);
+    ((harness *)user)->failed++;
 }
 
 static void run_case(harness *h, const kernel_case *test, long seed) {
@@ -106,23 +138,13 @@ static void run_case(harness *h, const kernel_case *test, long seed) {
         if (!isa_available(level) || (h->level && strcmp(h->level, isa_name(level)) != 0))
             continue;
         setenv("TOSART_ISA", isa_name(level), 1);
-        must(tosart_program_create(g.model, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)},
-                                   &program, &error),
-             &error);
-        size_t steps = tosart_program_describe(program).step_count;
-        double *seconds = NEW_ARRAY(&g.graph->memory, double, steps);
-        const char *problem = NULL;
-        if (h->time)
-            run_program(&g, program, 5, expected, seconds);
-        else
-            problem = check_program(&g, program, expected, &error);
-        if (problem)
-            printf("FAILED %s --isa %s: %s\n", g.graph->name, isa_name(level), problem);
-        for (size_t s = 0; s < steps && problem; s++)
-            printf("    %s: %s\n", tosart_program_step(program, s).kernel, tosart_program_step(program, s).operators);
-        *(problem ? &h->failed : &h->passed) += 1;
-        record_kernels(h, program, isa_name(level), seconds);
-        tosart_program_release(program);
+        run_variant(h, &g, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)}, isa_name(level), expected);
+    }
+    if (h->level && !strncmp(h->level, "opencl", strlen("opencl"))) {
+        /* Three graphs of four get random tilings, and the rest the untuned ones. */
+        setenv("TOSART_OPENCL_SEED", h->time || seed % 4 == 0 ? "" : g.graph->name, 1);
+        tosart_program_options options = {h->level, .tune = TOSART_TUNE_OFF, .cache = "", .warn = fail_on_warning, .user = h};
+        run_variant(h, &g, &options, h->level, expected);
     }
     tosart_model_release(g.model);
 }
@@ -162,7 +184,7 @@ int main(int argc, char **argv) {
     static const struct argp_option options[] = {
         {"seed", 's', "N", 0, "The first seed", 0},
         {"seeds", 'n', "N", 0, "How many graphs to build for each case", 0},
-        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level", 0},
+        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level; or opencl, for that device instead", 0},
         {"time", 't', 0, 0, "Time the kernels instead of checking them", 0},
         {0},
     };

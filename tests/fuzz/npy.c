@@ -6,7 +6,7 @@
 
 #include "fuzzer.h"
 
-static void require(bool holds) {
+static void expect(bool holds) {
     if (!holds)
         abort();
 }
@@ -16,8 +16,8 @@ static void read_in_pieces(const npy_array *array, const tosart_tensor_info *ten
     size_t size = tosart_type_size(tensor->type), first = array->count / 3, count = array->count - first;
     uint8_t *piece = malloc(count * size);
     tosart_error error;
-    require(npy_read(array, tensor, first, count, piece, &error) == TOSART_OK);
-    require(memcmp(piece, whole + first * size, count * size) == 0);
+    expect(npy_read(array, tensor, first, count, piece, &error) == TOSART_OK);
+    expect(memcmp(piece, whole + first * size, count * size) == 0);
     free(piece);
 }
 
@@ -30,9 +30,9 @@ static void write_and_parse(const npy_array *array, tosart_type type, const uint
     fclose(stream);
     npy_array again;
     tosart_error error;
-    require(npy_parse(file, file_bytes, "written", &again, &error) == TOSART_OK);
-    require(again.rank == array->rank && memcmp(again.dims, array->dims, sizeof(int64_t) * again.rank) == 0);
-    require(again.count * again.item_size == bytes && memcmp(again.data, elements, bytes) == 0);
+    expect(npy_parse(file, file_bytes, "written", &again, &error) == TOSART_OK);
+    expect(again.rank == array->rank && memcmp(again.dims, array->dims, sizeof(int64_t) * again.rank) == 0);
+    expect(again.count * again.item_size == bytes && memcmp(again.data, elements, bytes) == 0);
     free(file);
 }
 
@@ -44,7 +44,7 @@ static void read_as(const npy_array *array, tosart_type type) {
         read_in_pieces(array, &tensor, elements);
         write_and_parse(array, type, elements);
     } else {
-        require(strncmp(error.message, "x.npy: ", 7) == 0);
+        expect(strncmp(error.message, "x.npy: ", 7) == 0);
     }
     free(elements);
 }
@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     npy_array array;
     tosart_error error;
     if (npy_parse(data, size, "x.npy", &array, &error) != TOSART_OK) {
-        require(strncmp(error.message, "x.npy: ", 7) == 0);
+        expect(strncmp(error.message, "x.npy: ", 7) == 0);
         return 0;
     }
     for (tosart_type type = TOSART_BOOL; type <= TOSART_FP64; type++) {

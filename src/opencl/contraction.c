@@ -180,7 +180,7 @@ static void write_weights(kernel_source *s, const contraction_shape *shape, bool
         int64_t count = view_count(weights) / shape->columns * round_up(shape->columns, group_columns(&s->tiles));
         source_operand(s, (kernel_operand){"weights", type, .buffer = -1, .fill = pack_weights,
                                            .bytes = (size_t)count * tosart_type_size(weights->type)});
-        source_access(s, 1, true);
+        source_load(s, 1, true);
         return;
     }
     source_view(s, "weights", weights, WEIGHTS_COLUMNS, false);
@@ -246,6 +246,7 @@ static void write(kernel_source *s) {
     source_number(s, "DEPTH", shape.depth);
     source_number(s, "BLOCK", of[KNOB_QUADS] ? block / 4 : block);
     source_number(s, "DOT", dot);
+    source_number(s, "HARDWARE_DOT", dot && s->task->device->info.has_integer_dot);
     source_number(s, "FLUSHED", flushed);
     source_macro(s, "SUM", lane_type(sum));
     source_macro(s, "PARTIAL", lane_type(partial));
@@ -259,7 +260,7 @@ static void write(kernel_source *s) {
     if (dot) {
         source_operand(s, (kernel_operand){"corrections", TOSART_INT32, .buffer = -1, .fill = fill_corrections,
                                            .bytes = (size_t)shape.columns * sizeof(int32_t)});
-        source_access(s, 1, shape.columns % of[KNOB_LANES] == 0);
+        source_load(s, 1, shape.columns % of[KNOB_LANES] == 0);
     }
     print_finish(s, sum, dot ? "load_corrections(corrections + column)" : NULL);
     s->after = contraction_cl;

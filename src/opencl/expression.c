@@ -21,7 +21,7 @@ const char *decoded_text(kernel_source *s, tosart_type type, const char *stored)
         use_elementwise(s);
         return TEXT("decode_%s(%s)", tosart_type_name(type), stored);
     }
-    return type == TOSART_BOOL ? TEXT("min(to(int, %s) & 255, 1)", stored)
+    return type == TOSART_BOOL ? TEXT("min(to(int, %s) & 255, (intv)1)", stored)
                                : TEXT("to(%s, %s)", lane_type(type), stored);
 }
 
@@ -70,7 +70,7 @@ static const char *unsigned_text(kernel_source *s, tosart_type type, const char 
 }
 
 static const char *saturated_text(kernel_source *s, tosart_type type, const char *lanes) {
-    return type == TOSART_INT32 ? lanes : TEXT("clamp(%s, %d, %d)", lanes, (int)type_min(type), (int)type_max(type));
+    return type == TOSART_INT32 ? lanes : TEXT("within(%s, %d, %d)", lanes, (int)type_min(type), (int)type_max(type));
 }
 
 /* An operator's arguments, as text. `type` is that of the first. */
@@ -103,7 +103,7 @@ static const char *rescale_text(kernel_source *s, const plan_value *value, argum
              attrs->scale32 && attrs->rounding_mode == TOSART_ROUND_DOUBLE, source_int(s, value->output_zero_point));
     if (!attrs->output_unsigned || value->type == TOSART_INT32)
         return saturated_text(s, value->type, scaled);
-    return wrapped_text(s, value->type, TEXT("clamp(%s, 0, %d)", scaled, (1 << type_bits(value->type)) - 1));
+    return wrapped_text(s, value->type, TEXT("within(%s, 0, %d)", scaled, (1 << type_bits(value->type)) - 1));
 }
 
 static const char *table_text(kernel_source *s, const plan_value *value, arguments in) {
@@ -143,7 +143,7 @@ static const char *integer_text(kernel_source *s, const plan_value *value, argum
             TEXT("wrapping((intv)%s, -, %s)", source_int(s, value->input_zero_point + value->output_zero_point), a));
     case TOSART_OP_CLAMP: {
         const char *low = source_int(s, (int32_t)value->attrs->min.i);
-        return TEXT("clamp(%s, %s, %s)", a, low, source_int(s, (int32_t)value->attrs->max.i));
+        return TEXT("within(%s, %s, %s)", a, low, source_int(s, (int32_t)value->attrs->max.i));
     }
     case TOSART_OP_BITWISE_AND:
     case TOSART_OP_LOGICAL_AND:
@@ -257,7 +257,7 @@ void print_value(kernel_source *s, const plan_expression *expression, int index)
 
 static void print_store_of(kernel_source *s, const plan_view *output, const char *lanes) {
     const char *stored = encoded_text(s, output->type, lanes);
-    text_add(&s->functions, "    store_output(%s, %s);\n", address_text(s->memory, "output", output), stored);
+    text_add(&s->functions, "    store_output(%s, %s, column);\n", address_text(s->memory, "output", output), stored);
 }
 
 void print_store(kernel_source *s, const plan_expression *expression) {
@@ -285,7 +285,7 @@ static const char *contraction_ending(kernel_source *s, const plan_step *step) {
         source_columns(s, "multipliers", TOSART_INT32, finish->multiplier, columns);
         source_columns(s, "shifts", TOSART_INT8, finish->shift, columns);
         const char *zero = source_int(s, finish->zero_point), *low = source_int(s, finish->min);
-        result = TEXT("clamp(scale(to(long, sum), load_multipliers(multipliers + column), "
+        result = TEXT("within(scale(to(long, sum), load_multipliers(multipliers + column), "
                       "to(int, load_shifts(shifts + column)), %d) + %s, %s, %s)",
                       finish->double_round, zero, low, source_int(s, finish->max));
     } else if (finish->type == TOSART_FP32 && (finish->low > -INFINITY || finish->high < INFINITY)) {

@@ -57,7 +57,7 @@ static void write_copy(kernel_source *s) {
     const plan_step *step = &s->task->step;
     write_bits_view(s, "input", step->source, false);
     write_bits_view(s, "output", step->output, true);
-    text_add(&s->functions, "%s    store_output(%s, load_input(%s));\n}\n", compute_heading,
+    text_add(&s->functions, "%s    store_output(%s, load_input(%s), column);\n}\n", compute_heading,
              address_text(s->memory, "output", &step->output), address_text(s->memory, "input", &step->source));
     write_grid(s, "");
 }

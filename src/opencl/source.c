@@ -81,22 +81,38 @@ static void write_load(text_buffer *out, const char *name, const char *type, int
     text_add(out, ";\n}\n");
 }
 
-static void write_store(text_buffer *out, const char *name, const char *type, int lanes, int64_t stride, bool aligned) {
-    text_add(out, "HELPER void store_%s(__global %s *at, %sv value) {\n", name, type, type);
-    if (stride == 1 && aligned)
-        text_add(out, "    *(__global %sv *)at = value;\n", type);
-    else if (stride == 1 || lanes == 1)
-        text_add(out, "    store_lanes(value, at);\n");
-    else
-        for (int lane = 0; lane < (stride ? lanes : 1); lane++)
-            text_add(out, "    at[%lld] = value.s%x;\n", (long long)(lane * stride), lane);
-    text_add(out, "}\n");
+/* Stores the lanes from `first` on, in as few pieces as there can be. */
+static void write_pieces(text_buffer *out, int first, int lanes, int64_t stride) {
+    for (int size = stride == 1 ? lanes : 1; size; size /= 2) {
+        for (; first + size <= lanes; first += size) {
+            if (size == 1) {
+                text_add(out, lanes == 1 ? " at[%lld] = value;" : " at[%lld] = value.s%x;", (long long)(first * stride),
+                         first);
+                continue;
+            }
+            text_add(out, " vstore%d(value.s%.*s, 0, at + %d);", size, size, &"0123456789abcdef"[first], first);
+        }
+    }
 }
 
-void source_access(kernel_source *s, int64_t stride, bool aligned) {
+static void write_store(text_buffer *out, const char *name, const char *type, int lanes, int64_t stride, bool aligned,
+                        int64_t columns) {
+    text_add(out, "HELPER void store_%s(__global %s *at, %sv value, int column) {\n   ", name, type, type);
+    if (stride && columns % lanes) {
+        text_add(out, " if (column %% LANES) {");
+        write_pieces(out, lanes - (int)(columns % lanes), lanes, stride);
+        text_add(out, " return; }\n   ");
+    }
+    if (stride == 1 && aligned)
+        text_add(out, " *(__global %sv *)at = value;", type);
+    else
+        write_pieces(out, stride ? 0 : lanes - 1, lanes, stride);
+    text_add(out, "\n}\n");
+}
+
+void source_load(kernel_source *s, int64_t stride, bool aligned) {
     const kernel_operand *operand = &s->operands.at[s->operands.count - 1];
-    (operand->written ? write_store : write_load)(&s->functions, operand->name, storage_type(operand->type),
-                                                  s->tiles.of[KNOB_LANES], stride, aligned);
+    write_load(&s->functions, operand->name, storage_type(operand->type), s->tiles.of[KNOB_LANES], stride, aligned);
 }
 
 void source_view(kernel_source *s, const char *name, const plan_view *view, int axis, bool written) {
@@ -105,13 +121,17 @@ void source_view(kernel_source *s, const char *name, const plan_view *view, int 
     for (int other = 0; other < view->rank; other++)
         aligned &= other == axis || view->dims[other] == 1 || view->strides[other] % lanes == 0;
     source_operand(s, (kernel_operand){name, view->type, written, view->buffer, .offset = (int32_t)view->offset});
-    source_access(s, view->strides[axis], aligned);
+    if (written)
+        write_store(&s->functions, name, storage_type(view->type), lanes, view->strides[axis], aligned,
+                    view->dims[axis]);
+    else
+        source_load(s, view->strides[axis], aligned);
 }
 
 void source_columns(kernel_source *s, const char *name, tosart_type type, const void *data, int64_t count) {
     size_t bytes = (size_t)count * tosart_type_size(type);
     source_operand(s, (kernel_operand){name, type, .buffer = -1, .data = data, .bytes = bytes});
-    source_access(s, 1, count % s->tiles.of[KNOB_LANES] == 0);
+    source_load(s, 1, count % s->tiles.of[KNOB_LANES] == 0);
 }
 
 const char *offset_text(arena *memory, const plan_view *view, int first, int end, const char *index) {
@@ -142,8 +162,8 @@ const char *address_text(arena *memory, const char *name, const plan_view *view)
 static void list_pointers(kernel_source *s, const char *macro, const char *qualifier) {
     text_add(&s->macros, "\n#define %s", macro);
     for (const kernel_operand *operand = s->operands.at; operand < s->operands.at + s->operands.count; operand++)
-        text_add(&s->macros, "%s __global %s%s *%s%s", operand > s->operands.at ? "," : "", operand->written ? "" : "const ",
-                 storage_type(operand->type), qualifier, operand->name);
+        text_add(&s->macros, "%s __global %s%s *%s%s", operand > s->operands.at ? "," : "",
+                 operand->written ? "" : "const ", storage_type(operand->type), qualifier, operand->name);
 }
 
 /* The kernel takes each operand's pointer, and then each offset that is not 0. Helpers take the pointers, without

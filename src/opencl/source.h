@@ -72,10 +72,10 @@ const char *source_int(kernel_source *s, int32_t value);
 const char *source_float(kernel_source *s, float value);
 
 void source_operand(kernel_source *s, kernel_operand operand);
-/* Declares load_NAME(pointer), or store_NAME(pointer, vector), for the last operand. Lanes are `stride` apart. With
- * `aligned`, every pointer will be a multiple of the vector's size. */
-void source_access(kernel_source *s, int64_t stride, bool aligned);
-/* Both of those for a view whose columns lie along `axis`. */
+/* Declares load_NAME(pointer) for the last operand. Lanes are `stride` apart. With `aligned`, every pointer will be a
+ * multiple of the vector's size. */
+void source_load(kernel_source *s, int64_t stride, bool aligned);
+/* Both of those for a view whose columns lie along `axis`; if it is written, store_NAME(pointer, vector, column). */
 void source_view(kernel_source *s, const char *name, const plan_view *view, int axis, bool written);
 /* The same for an array with an element for each column. */
 void source_columns(kernel_source *s, const char *name, tosart_type type, const void *data, int64_t count);

@@ -21,9 +21,9 @@ typedef INPUT unit;
 #define part_of(a, p) (a)
 #endif
 
-#if DOT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#if HARDWARE_DOT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
 #define hardware_dot(a, w) dot_4x8packed_ss_int(as_uint(a), as_uint(w))
-#elif DOT && defined(cl_arm_integer_dot_product_int8)
+#elif HARDWARE_DOT && defined(cl_arm_integer_dot_product_int8)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define hardware_dot(a, w) arm_dot(a, as_char4(w))
 #endif

@@ -68,7 +68,7 @@ HELPER ushortv encode_bf16(floatv value) {
 
 /* Codes without their sign are finite up to `largest`; the next one is what overflow gives. */
 HELPER floatv decode_fp8(ucharv bits, int fraction_bits, int bias, int largest) {
-    intv code = to(int, bits) & 127, exponent = max(code >> fraction_bits, 1);
+    intv code = to(int, bits) & 127, exponent = max(code >> fraction_bits, (intv)1);
     floatv magnitude = to(float, code - ((exponent - 1) << fraction_bits)) *
                        bits_as(float, (exponent + (127 - bias - fraction_bits)) << 23);
     magnitude = code <= largest ? magnitude : code == largest + 1 && code != 127 ? (floatv)INFINITY : (floatv)NAN;
@@ -76,11 +76,11 @@ HELPER floatv decode_fp8(ucharv bits, int fraction_bits, int bias, int largest) 
 }
 
 HELPER ucharv encode_fp8(floatv value, int fraction_bits, int bias, int largest, int nan) {
-    intv bits = min(bits_as(int, value) & INT_MAX, as_int(0x1p20f)), exponent = max(bits >> 23, 128 - bias);
+    intv bits = min(bits_as(int, value) & INT_MAX, (intv)as_int(0x1p20f)), exponent = max(bits >> 23, (intv)(128 - bias));
     /* Adding a number whose last place is the format's makes the hardware round, and leaves the significand. */
     intv anchor = (exponent + (23 - fraction_bits)) << 23;
     intv significand = bits_as(int, bits_as(float, bits) + bits_as(float, anchor)) - anchor;
-    intv code = min(((exponent + (bias - 128)) << fraction_bits) + significand, largest + 1);
+    intv code = min(((exponent + (bias - 128)) << fraction_bits) + significand, (intv)(largest + 1));
     return to(uchar, (value != value ? (intv)nan : code) | (bits_as(int, value) >> 24 & 128));
 }
 

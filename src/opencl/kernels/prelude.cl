@@ -1,7 +1,8 @@
 /* What every kernel starts with.
  *
  * A kernel's results form a grid of rows and COLUMNS columns, cut into vectors of LANES columns. Where they do not
- * divide, the last vector moves back to overlap its neighbour, so that no load or store needs a mask. */
+ * divide, the last vector moves back to overlap its neighbour, so that no load needs a mask. It stores only the
+ * lanes that are its own. */
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
@@ -26,6 +27,8 @@ typedef OF(float) floatv;
 
 #define to(type, value) OF(JOIN(convert_, type))(value)
 #define bits_as(type, value) OF(JOIN(as_, type))(value)
+/* Bounds are always vectors: oclgrind gets the built-in forms that take scalars wrong. */
+#define within(value, low, high) clamp(value, (intv)(low), (intv)(high))
 #define HELPER static inline __attribute__((always_inline))
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1)))
 
@@ -42,7 +45,7 @@ typedef OF(float) floatv;
 #define column_of(vector) min((vector) * LANES, COLUMNS - LANES)
 
 HELPER intv scale(longv value, intv multiplier, intv shift, bool double_round) {
-    longv bits = to(long, clamp(shift, 2, 62)), round = (longv)1 << (bits - 1);
+    longv bits = to(long, within(shift, 2, 62)), round = (longv)1 << (bits - 1);
     if (double_round)
         round += bits > 31 ? (value >= 0 ? (longv)(1 << 30) : (longv)(-(1 << 30))) : (longv)0;
     return to(int, (value * to(long, multiplier) + round) >> bits);

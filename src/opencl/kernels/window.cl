@@ -5,6 +5,7 @@ typedef OF(PRODUCT) productv;
 
 #define LINE_TILES ((OUTPUT_WIDTH + TILE_ROWS - 1) / TILE_ROWS)
 
+#if AVERAGE
 HELPER int taps_inside(int start, int taps, int size) {
     return max(min(start + taps, size) - max(start, 0), 0);
 }
@@ -18,6 +19,7 @@ HELPER sumv average(sumv sum, int count) {
     return scale(to(long, sum), (intv)multiplier, (intv)(30 + bits), false);
 #endif
 }
+#endif
 
 KERNEL void run(KERNEL_PARAMETERS) {
     APPLY_OFFSETS;
@@ -63,7 +65,7 @@ KERNEL void run(KERNEL_PARAMETERS) {
         sums[r] = average(sums[r], taps_inside(top, KERNEL_Y, INPUT_HEIGHT) *
                                        taps_inside(left + r * STRIDE_X, KERNEL_X, INPUT_WIDTH));
 #if !FLOATS
-        sums[r] = clamp(sums[r] + OUTPUT_ZERO, OUTPUT_MIN, OUTPUT_MAX);
+        sums[r] = within(sums[r] + OUTPUT_ZERO, OUTPUT_MIN, OUTPUT_MAX);
 #endif
 #endif
         if (first + r < OUTPUT_WIDTH)

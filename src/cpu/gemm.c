@@ -4,12 +4,11 @@
 #include "base/numbers.h"
 #include "cpu/gemm_output.h"
 #include "cpu/gemm_weights.h"
+#include "cpu/winograd.h"
 
 enum {
-    CHUNK_BYTES = 16 << 10,  /* of weights that every row of a block passes over, in the first-level cache */
-    BLOCK_BYTES = 16 << 10,  /* of input, beside them */
-    GROUP_BYTES = 384 << 10, /* of weights that every block passes over, in the second-level cache */
-    SPAN_BYTES = 16 << 10,   /* of results that wait for the epilogue */
+    BLOCK_BYTES = 16 << 10, /* of input that every panel passes over */
+    SPAN_BYTES = 16 << 10,  /* of results that wait for the epilogue */
     MIN_BLOCK_PIXELS = 72,
     MAX_BLOCK_PIXELS = 288,
     WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
@@ -79,10 +78,9 @@ static void multiply_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile
 
 /* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
 static void multiply_wide_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
-    static const _Alignas(CACHE_LINE) uint8_t zeros[4 * CACHE_LINE];
     int64_t step_bytes = gemm_step_bytes(job->kernel, tile->columns), totals_stride = 0;
     const uint8_t *totals = task->bias;
-    task->bias = zeros;
+    task->bias = gemm_zeros;
     task->result = scratch + job->sums;
     task->result_stride = job->sums_stride;
     task->columns = (int)round_up(tile->columns, job->kernel->lanes);
@@ -214,23 +212,20 @@ static int64_t choose_block_pixels(const gemm_job *job, int threads) {
     return pixels;
 }
 
-/* Into as few equal parts as have at most `most` each. Returns the size of one. */
-static int64_t cut_evenly(int64_t whole, int64_t most) {
-    return ceil_div(whole, ceil_div(whole, max64(most, 1)));
-}
-
-static void cut_work(gemm_job *job, int threads) {
+/* The second-level cache holds a group of panels for every block to pass over. Where one panel is too long for that, it
+ * holds a chunk of it for every row, and the next chunk as it arrives. */
+static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     const gemm_weights *weights = &job->weights;
     const gemm_window *window = &job->window;
     int64_t widest = min64(weights->panel_columns, job->shape.columns);
     int64_t most_steps = window->block_pixels <= job->kernel->rows
                              ? window->steps
-                             : 2 * CHUNK_BYTES / gemm_step_bytes(job->kernel, widest);
+                             : cache_bytes / 8 / gemm_step_bytes(job->kernel, widest);
     job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
     job->streams = weights->constant.packed != NULL;
 
     int64_t wanted = ceil_div(threads > 1 ? 4 * threads : 1, job->shape.batches);
-    int64_t groups = ceil_div(weights->panel_count, max64(GROUP_BYTES / weights->panel_bytes, 1));
+    int64_t groups = ceil_div(weights->panel_count, max64(cache_bytes * 3 / 8 / weights->panel_bytes, 1));
     if (job->shape.pixels < job->shape.columns || window->blocks < threads)
         groups = max64(groups, max64(min64(wanted, threads), ceil_div(wanted, window->blocks)));
     job->group_panels = ceil_div(weights->panel_count, groups);
@@ -243,12 +238,6 @@ static void cut_work(gemm_job *job, int threads) {
     int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
     job->span_panels =
         job->output.epilogue ? cut_evenly(job->group_panels, SPAN_BYTES / panel_results) : job->group_panels;
-}
-
-static size_t take_scratch(size_t *used, int64_t bytes) {
-    size_t start = *used;
-    *used += (size_t)round_up(bytes, CACHE_LINE);
-    return start;
 }
 
 static size_t lay_out_scratch(gemm_job *job) {
@@ -286,7 +275,7 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
     job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage,
                                      choose_block_pixels(job, builder->threads));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
-    cut_work(job, builder->threads);
+    cut_work(job, builder->threads, builder->cache_bytes);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
     job->row_pixels = c->width.output;
@@ -299,7 +288,8 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
 }
 
 void cpu_build_convolution(cpu_builder *builder, const plan_step *step) {
-    build_gemm(builder, step);
+    if (!cpu_build_winograd(builder, step))
+        build_gemm(builder, step);
 }
 
 void cpu_build_matmul(cpu_builder *builder, const plan_step *step) {

@@ -1,5 +1,6 @@
 #include "cpu/gemm_output.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -55,6 +56,20 @@ void gemm_output_finish(const gemm_output *output, const gemm_tile *tile) {
         output->finishes->rescale(tile, &output->rescale, finish->type);
     else
         output->finishes->narrow(tile, &output->rescale, finish->type);
+}
+
+void gemm_output_run_epilogue(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile, int64_t row,
+                              uint8_t *spare) {
+    const plan_finish *finish = output->finish;
+    cpu_tile area = {row, tile->rows, tile->column, tile->columns, tile->sums, tile->sums_stride / 4};
+    if (finish->multiplier || finish->low != -INFINITY || finish->high != INFINITY) {
+        gemm_tile finishing = *tile;
+        area.source = finishing.result = spare;
+        area.source_stride = tile->columns;
+        finishing.result_stride = tile->columns * output->size;
+        gemm_output_finish(output, &finishing);
+    }
+    cpu_expression_run(output->epilogue, thread, &area);
 }
 
 void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare) {

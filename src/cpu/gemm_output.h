@@ -20,5 +20,8 @@ gemm_output gemm_output_create(cpu_builder *builder, const plan_step *step, int6
 bool gemm_output_fuses(const gemm_output *output, const gemm_kernel *kernel);
 /* From fp32 or int32 sums. */
 void gemm_output_finish(const gemm_output *output, const gemm_tile *tile);
+/* Finishes fp32 or int32 sums into `spare`, unless they need no finish, and gives them to the epilogue. */
+void gemm_output_run_epilogue(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile, int64_t row,
+                              uint8_t *spare);
 /* From int64 sums. `spare` has room for half of their bytes. */
 void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare);

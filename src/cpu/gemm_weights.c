@@ -4,6 +4,8 @@
 
 #include "base/numbers.h"
 
+const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * CACHE_LINE] = {0};
+
 static int panel_width(const gemm_weights *weights, int64_t panel) {
     return (int)min64(weights->panel_columns, weights->shape->columns - panel * weights->panel_columns);
 }

@@ -3,6 +3,9 @@
 
 #include "cpu/gemm_window.h"
 
+/* The bias of a panel that has none. */
+extern const uint8_t gemm_zeros[];
+
 /* Consecutive panels of one batch. */
 typedef struct gemm_panels {
     const uint8_t *packed;

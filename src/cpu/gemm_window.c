@@ -19,7 +19,7 @@ static void choose_blocks(gemm_window *window, int64_t pixels, int tile_rows) {
         axis--;
     }
     int64_t length = axes[axis].plan.output;
-    int64_t extent = ceil_div(length, ceil_div(length, max64(1, pixels / inner)));
+    int64_t extent = cut_evenly(length, pixels / inner);
     window->block_axis = axis;
     window->block_extent = inner == 1 ? min64(length, round_up(extent, tile_rows)) : extent;
     window->block_pixels = window->block_extent * inner;

@@ -3,9 +3,22 @@
  * dot product is at the same offsets from its own start. */
 #pragma once
 
+#include "base/numbers.h"
 #include "cpu/builder.h"
 #include "cpu/gemm_shape.h"
 #include "kernels/gemm.h"
+
+/* Into as few equal parts as have at most `most` each. Returns the size of one. */
+static inline int64_t cut_evenly(int64_t whole, int64_t most) {
+    return ceil_div(whole, ceil_div(whole, max64(most, 1)));
+}
+
+/* Returns the offset of `bytes` more of scratch memory. */
+static inline size_t take_scratch(size_t *used, int64_t bytes) {
+    size_t start = *used;
+    *used += (size_t)round_up(bytes, CACHE_LINE);
+    return start;
+}
 
 /* Consecutive output pixels that form a box. */
 typedef struct gemm_block {

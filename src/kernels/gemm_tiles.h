@@ -68,6 +68,7 @@ ALWAYS_INLINE void load_sums(tile *t, const uint8_t *bias, int64_t stride) {
 }
 
 /* Weights that the next task will need, fetched a little at each step of this one. */
+enum { PREFETCHES = VECTOR_BYTES == 64 ? 2 : 1 };
 typedef struct lookahead {
     uintptr_t next, step;
 } lookahead;
@@ -92,8 +93,9 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     int64_t step = -task->steps;
     do {
         if (vectors == PANEL_VECTORS && rows > 1) {
-            __builtin_prefetch((const void *)ahead->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
-            ahead->next += ahead->step;
+            UNROLL
+            for (int i = 0; i < PREFETCHES; i++, ahead->next += ahead->step)
+                __builtin_prefetch((const void *)ahead->next, 0, 3); // NOLINT(performance-no-int-to-ptr)
         }
         weights = tile_step(kind, &t, offsets[step], weights);
     } while (++step);
@@ -111,7 +113,8 @@ ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *t
     }
     if (vectors == PANEL_VECTORS && task->upcoming) {
         const unsigned step_bytes = PANEL_VECTORS * VECTOR_BYTES / (kind == TILE_WIDENING ? 2 : 1);
-        ahead = (lookahead){(uintptr_t)task->upcoming, step_bytes / (unsigned)((left + tall - 1) / tall) + 1};
+        ahead =
+            (lookahead){(uintptr_t)task->upcoming, step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
     }
     for (; left >= tall - 1 && (left <= tall || left > tall + 2); row += tall, left -= tall)
         multiply_tile(kind, tall, vectors, task, row, left < tall ? tall - 1 : tall, &ahead);

@@ -121,6 +121,21 @@ static void pointwise(test_graph *g, bool large) {
     add_convolution(g, c);
 }
 
+static void winograd(test_graph *g, bool large) {
+    convolution c = {TOSART_OP_CONV2D, pick_types(g, false), .axis_count = 2};
+    c.batch = large || graph_pick(g, 0, 3) ? 1 : 2;
+    c.channels = large ? 128 : graph_pick(g, 16, 70);
+    c.columns = large ? 128 : pick_size(g, 140);
+    int most = (int)sqrt(6e5 / c.batch / c.channels / (c.columns + 8));
+    for (int a = 0; a < 2; a++)
+        for (case_axis *axis = &c.axes[a]; axis->input < 1;) {
+            int output = large ? 28 : graph_pick(g, most / 2, most), before = graph_pick(g, 0, 2);
+            int after = graph_pick(g, 0, 2);
+            *axis = (case_axis){output + 2 - before - after, output, 3, 1, 1, before, after};
+        }
+    add_convolution(g, c);
+}
+
 static void conv3d(test_graph *g, bool large) {
     convolution c = begin_convolution(g, TOSART_OP_CONV3D, 20, large);
     for (int a = 0; a < 3; a++)
@@ -156,5 +171,10 @@ static void matmul(test_graph *g, bool large) {
     case_output(g, case_finish(g, RESULT(node), magnitude_of(types, length)));
 }
 
-const kernel_case gemm_cases[] = {{"conv2d", conv2d},         {"pointwise", pointwise}, {"conv3d", conv3d},
-                                  {"transposed", transposed}, {"matmul", matmul},       {0}};
+const kernel_case gemm_cases[] = {{"conv2d", conv2d},
+                                  {"pointwise", pointwise},
+                                  {"conv3d", conv3d},
+                                  {"transposed", transposed},
+                                  {"matmul", matmul},
+                                  {"winograd", winograd},
+                                  {0}};

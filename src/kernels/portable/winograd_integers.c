@@ -1,0 +1,32 @@
+/* Winograd's transforms for int8, which are exact. A term is at most 144 times a weight or 100 times an input, so it
+ * fits int16. Sums wrap. */
+#include "kernels/dot.h"
+
+typedef vu16 term_vector;
+typedef vu32 sum_vector;
+enum { ELEMENT_BYTES = 1, TERM_BYTES = 2 };
+
+#include "kernels/winograd_transforms.h"
+
+ALWAYS_INLINE term_vector load_inputs(const uint8_t *from) {
+    return (vu16)dot_load_words(from);
+}
+
+ALWAYS_INLINE term_vector load_weights(const uint8_t *from) {
+    return load_inputs(from);
+}
+
+ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias) {
+    const uint32_t inverse_of_9 = 0x38e38e39; /* modulo 2^32 */
+    return (vu32)(side == 2 ? (vi32)sum >> 2 : (vi32)(sum * inverse_of_9) >> 6) + bias;
+}
+
+ALWAYS_INLINE term_vector add_terms(int factor, term_vector a, term_vector b) {
+    return factor < 0 ? b - a * (uint16_t)-factor : b + a * (uint16_t)factor;
+}
+
+ALWAYS_INLINE sum_vector add_sums(int factor, sum_vector a, sum_vector b) {
+    return b + a * (uint32_t)factor;
+}
+
+const winograd_transforms FOR_ISA(winograd_integers) = {transform_weights, transform_inputs, transform_outputs};

@@ -5,15 +5,23 @@
 
 #include "base/numbers.h"
 
+static int64_t count_lanes(const depthwise_job *job) {
+    return job->lane_channels ? job->packed_lanes : job->window.channels;
+}
+
+static int64_t channel_of(const depthwise_job *job, int64_t lane) {
+    return job->lane_channels ? job->lane_channels[lane] : lane;
+}
+
 static void pack_channels(const depthwise_job *job, const char *weights, const char *bias, int32_t *packed,
                           int64_t begin, int64_t end) {
     const plan_contraction *c = job->contraction;
     int64_t weight_step = c->weights.strides[2] * (int64_t)tosart_type_size(c->weights.type);
     int64_t bias_step = c->bias.strides[0] * (int64_t)tosart_type_size(c->bias.type);
-    for (int64_t channel = begin; channel < end; channel++) {
-        int64_t lane = channel % job->lanes;
+    for (int64_t i = begin; i < end; i++) {
+        int64_t channel = channel_of(job, i), lane = i % job->lanes;
         job->pack_channel(job, weights + channel * weight_step, bias + channel * bias_step,
-                          packed + (channel - lane) * (1 + job->taps) + lane);
+                          packed + (i - lane) * (1 + job->taps) + lane);
     }
 }
 
@@ -29,12 +37,12 @@ typedef struct constants {
 
 static void pack_once(const void *argument, void *packed) {
     const constants *given = argument;
-    pack_channels(given->job, given->weights, given->bias, packed, 0, given->job->window.channels);
+    pack_channels(given->job, given->weights, given->bias, packed, 0, count_lanes(given->job));
 }
 
 void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout) {
     const plan_contraction *c = job->contraction;
-    int64_t channels = job->window.channels;
+    int64_t channels = count_lanes(job);
     size_t bytes = (size_t)(round_up(channels, job->lanes) * (1 + job->taps)) * sizeof(int32_t);
     constants given = {job, plan_constant(builder->plan, &c->weights), plan_constant(builder->plan, &c->bias)};
     if (given.weights && given.bias) {
@@ -52,6 +60,21 @@ void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout
                                    .state = job,
                                    .items = channels,
                                    .cycles = 10.0 * (double)(channels * job->taps)});
+}
+
+rescale_parameters depthwise_pack_rescale(cpu_builder *builder, const depthwise_job *job) {
+    const plan_finish *f = &job->contraction->finish;
+    if (!f->multiplier)
+        return (rescale_parameters){0};
+    int64_t lanes = count_lanes(job);
+    int32_t *multipliers = NEW_ARRAY(builder->memory, int32_t, lanes);
+    int8_t *shifts = NEW_ARRAY(builder->memory, int8_t, lanes);
+    for (int64_t lane = 0; lane < lanes; lane++) {
+        multipliers[lane] = f->multiplier[channel_of(job, lane)];
+        shifts[lane] = f->shift[channel_of(job, lane)];
+    }
+    rescale_description scales = {lanes, multipliers, shifts, false, f->double_round, f->zero_point, f->min, f->max};
+    return rescale_pack(&scales, arena_buffer(builder->memory, rescale_packed_bytes(lanes)));
 }
 
 typedef struct float_job {
@@ -98,6 +121,6 @@ static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
 void cpu_build_depthwise(cpu_builder *builder, const plan_step *step) {
     if (step->contraction.input.type == TOSART_FP32)
         build_float_depthwise(builder, step);
-    else
+    else if (!build_3x3_depthwise(builder, step))
         build_integer_depthwise(builder, step);
 }

@@ -10,6 +10,9 @@ struct depthwise_job {
     window_job window;
     const plan_contraction *contraction;
     int64_t lanes, taps;
+    /* If lanes are not simply the channels in order: how many there are, and the channel of each. */
+    int64_t packed_lanes;
+    const int64_t *lane_channels;
     /* Writes one channel's bias and taps, `lanes` apart, from that channel's weights. */
     void (*pack_channel)(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed);
 
@@ -19,6 +22,7 @@ struct depthwise_job {
 
 /* Packs now, or adds a job that will. */
 void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout);
+rescale_parameters depthwise_pack_rescale(cpu_builder *builder, const depthwise_job *job);
 
 static inline const int32_t *depthwise_weights(const depthwise_job *job, const window_place *place,
                                                const window_run *run) {
@@ -26,3 +30,5 @@ static inline const int32_t *depthwise_weights(const depthwise_job *job, const w
 }
 
 void build_integer_depthwise(cpu_builder *builder, const plan_step *step);
+/* False, with nothing done, if the step is not of that kind. */
+bool build_3x3_depthwise(cpu_builder *builder, const plan_step *step);

@@ -215,12 +215,7 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
                    arena_printf(builder->memory, "%s %d %d %d %d %d", state->method->name, c->input_zero_point,
                                 c->weight_zero_point, state->wide, (int)state->phases, c->height.stride));
     job->bias = cpu_locate_exactly(builder, &c->bias);
-    const plan_finish *f = &c->finish;
-    if (f->multiplier) {
-        rescale_description scales = {window->channels, f->multiplier, f->shift, false,
-                                      f->double_round,  f->zero_point, f->min,   f->max};
-        state->rescale = rescale_pack(&scales, arena_buffer(builder->memory, rescale_packed_bytes(window->channels)));
-    }
+    state->rescale = depthwise_pack_rescale(builder, job);
     cpu_name_kernel(builder, "depthwise_%s%s", state->method->name, state->wide ? "_scalar_finish" : "");
     int64_t sums_bytes = state->wide ? window->tile_pixels * window->block_channels * (int64_t)sizeof(int32_t) : 0;
     window_job_add(builder, window, (0.6 * (double)(state->groups * c->width.kernel) + 3) / kernels->lanes,

@@ -110,9 +110,14 @@ ALWAYS_INLINE vi16 rescale_finish_i16(const rescale_parameters *parameters, vi32
                        vec_max_i16(vec_splat_i16((int16_t)parameters->min), vec_narrow_i16(a, b)));
 }
 
-ALWAYS_INLINE vi8 rescale_finish_i8(const rescale_parameters *parameters, vi32 a, vi32 b, vi32 c, vi32 d) {
+/* Leaves the bytes as the packs deal them out: see vec_order_i8. */
+ALWAYS_INLINE vi8 rescale_finish_dealt_i8(const rescale_parameters *parameters, vi32 a, vi32 b, vi32 c, vi32 d) {
     vi16 zero_point = vec_splat_i16((int16_t)parameters->zero_point);
-    vi8 bytes = vec_order_i8(vec_pack_i16(vec_add_saturated_i16(vec_pack_i32(a, b), zero_point),
-                                          vec_add_saturated_i16(vec_pack_i32(c, d), zero_point)));
+    vi8 bytes = vec_pack_i16(vec_add_saturated_i16(vec_pack_i32(a, b), zero_point),
+                             vec_add_saturated_i16(vec_pack_i32(c, d), zero_point));
     return vec_min_i8(vec_splat_i8((int8_t)parameters->max), vec_max_i8(vec_splat_i8((int8_t)parameters->min), bytes));
+}
+
+ALWAYS_INLINE vi8 rescale_finish_i8(const rescale_parameters *parameters, vi32 a, vi32 b, vi32 c, vi32 d) {
+    return vec_order_i8(rescale_finish_dealt_i8(parameters, a, b, c, d));
 }

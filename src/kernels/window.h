@@ -34,6 +34,26 @@ typedef struct depthwise_floats {
 typedef void depthwise_float_function(const depthwise_floats *filter, const float *weights, int64_t first_tap,
                                       const window_rows *rows, const window_run *run);
 
+/* A 3x3 depthwise convolution from int8 to int8. A row is taken `fold` pixels at a time, as if they
+ * were one pixel with more channels; the weights repeat to match. */
+typedef struct depthwise_3x3 {
+    window_columns columns;
+    int64_t height, row_stride, row_step; /* of the input; the step is the convolution's stride, 1 or 2 */
+    int64_t pixels, channels, fold;
+    int64_t output_pixel_stride, output_row_stride;
+    rescale_parameters rescale;
+    uint8_t padding[64];
+} depthwise_3x3;
+
+typedef struct depthwise_band {
+    const uint8_t *image;
+    int64_t top, rows; /* the first input row, even if that is padding, and how many output rows */
+    const int32_t *weights;
+    uint8_t *output;
+} depthwise_band;
+
+typedef void depthwise_3x3_function(const depthwise_3x3 *filter, const depthwise_band *band);
+
 typedef struct pool_window {
     window_columns columns;
     int32_t input_zero_point, output_zero_point;
@@ -101,6 +121,7 @@ typedef struct depthwise_method {
 typedef struct depthwise_integers {
     int lanes;
     depthwise_method bytes, widened, words; /* for int8, for int8 with wider weights, and for int16 */
+    depthwise_3x3_function *walk;           /* NULL where `bytes` has no functions */
 } depthwise_integers;
 
 DECLARE_DOT(depthwise_integers, depthwise_integers);

@@ -18,6 +18,14 @@ static void depthwise(test_graph *g, bool large) {
     const case_axis typical = {28, 28, 3, 1, 1, 1, 1};
     case_axis y = large ? typical : case_window(g, graph_pick(g, 0, 3) ? 5 : 20, 5, 3, 3);
     case_axis x = large ? typical : case_window(g, graph_pick(g, 0, 3) ? 12 : 70, 7, 3, 3);
+    if (!large && graph_pick(g, 0, 1)) {
+        do
+            y = case_window(g, 20, 3, 2, 1);
+        while (y.kernel != 3);
+        do
+            x = case_window(g, 20, 3, 2, 2);
+        while (x.kernel != 3);
+    }
     tosart_type type = pick_type(g);
     bool floats = type_is_float(type);
     tosart_type weight_type = floats ? type : TOSART_INT8, sum_type = floats                ? type

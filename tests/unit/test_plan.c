@@ -144,7 +144,7 @@ static void a_long_chain_reuses_its_memory(void **state) {
     ir_tensor *tensor = floats(SHAPE(1, 30, 30, 16));
     size_t bytes = (size_t)ir_bytes(tensor);
     for (int layer = 0; layer < 12; layer++)
-        tensor = graph_clamp(g, convolve(tensor, 1, 16), -1, 1);
+        tensor = graph_clamp(g, convolve(tensor, 1, 16), 0, 1e30);
     plan_for(tensor);
     assert_in_range(tosart_program_describe(program).arena_bytes, 2 * bytes, 5 * bytes);
 }

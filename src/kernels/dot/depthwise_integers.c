@@ -1,6 +1,6 @@
 #include "kernels/dot.h"
+#include "kernels/dot/depthwise_3x3.h"
 #include "kernels/rescale.h"
-#include "kernels/window.h"
 
 typedef enum staging_kind { STAGE_BYTES, STAGE_WIDENED, STAGE_WORDS } staging_kind;
 
@@ -19,10 +19,8 @@ ALWAYS_INLINE vi32 pair_widened(const uint8_t *low, const uint8_t *high) {
 
 #ifdef DOT_BYTES
 #if VECTOR_BYTES == 64
-#define UNPACK(half, bits, a, b) _mm512_unpack##half##_epi##bits((__m512i)(a), (__m512i)(b))
 #define UNPACKING_ORDER 0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15
 #elif VECTOR_BYTES == 32
-#define UNPACK(half, bits, a, b) _mm256_unpack##half##_epi##bits((__m256i)(a), (__m256i)(b))
 #define UNPACKING_ORDER 0, 2, 4, 6, 1, 3, 5, 7
 #endif
 
@@ -40,12 +38,11 @@ ALWAYS_INLINE void interleave_bytes(const uint8_t *const *rows, int64_t offset, 
     UNROLL
     for (int j = 0; j < 4; j++)
         row[j] = __builtin_shufflevector(row[j], row[j], UNPACKING_ORDER) ^ (int32_t)0x80808080;
-    vi32 pairs[2][2] = {{(vi32)UNPACK(lo, 8, row[0], row[1]), (vi32)UNPACK(lo, 8, row[2], row[3])},
-                        {(vi32)UNPACK(hi, 8, row[0], row[1]), (vi32)UNPACK(hi, 8, row[2], row[3])}};
     UNROLL
-    for (int half = 0; half < 2; half++, staged += (int64_t)2 * LANES) {
-        vec_store_i32(staged, (vi32)UNPACK(lo, 16, pairs[half][0], pairs[half][1]));
-        vec_store_i32(staged + LANES, (vi32)UNPACK(hi, 16, pairs[half][0], pairs[half][1]));
+    for (int high = 0; high < 2; high++, staged += (int64_t)2 * LANES) {
+        vi8 upper = vec_zip(1, high, (vi8)row[0], (vi8)row[1]), lower = vec_zip(1, high, (vi8)row[2], (vi8)row[3]);
+        vec_store_bytes(staged, vec_zip(2, false, upper, lower));
+        vec_store_bytes(staged + LANES, vec_zip(2, true, upper, lower));
     }
 #endif
 }
@@ -217,6 +214,7 @@ const depthwise_integers FOR_ISA(depthwise_integers) = {
     .lanes = LANES,
 #ifdef DOT_BYTES
     .bytes = {"i8_dot4", 4, DOT_BYTES_UNSIGNED ? 128 : 0, stage_bytes, sum_bytes},
+    .walk = FOR_ISA(compute_depthwise_3x3),
 #endif
     .widened = {"i8_dot2", 2, 0, stage_widened, sum_words},
     .words = {"i16_dot2", 2, 0, stage_words, sum_words},

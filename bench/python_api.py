@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import os
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -46,15 +47,18 @@ def map_scaling(path: Path, sample: Array, round_seconds: float) -> None:
     def rate(model: tosart.Model) -> float:
         return count / seconds(lambda: sum(1 for _ in model.map(itertools.repeat((sample,), count))))
 
-    def loop_rate() -> float:
-        return count / seconds(lambda: sum(1 for _ in range(count) if one.run(sample)))
+    def one_core_rate() -> float:
+        """The better of `map` and a loop over `run`."""
+        cpus = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cpus)})
+        best = max(rate(one), count / seconds(lambda: sum(1 for _ in range(count) if one.run(sample))))
+        os.sched_setaffinity(0, cpus)
+        return best
 
-    rates = [(loop_rate(), rate(two)) for _ in range(ROUNDS)]
+    rates = [(one_core_rate(), rate(two)) for _ in range(ROUNDS)]
     single, double = map(statistics.median, zip(*rates, strict=True))
     ratio = statistics.median(b / a for a, b in rates)
-    print(
-        f"{path.parent.name}: {single:.0f} samples/s with run on one core, {double:.0f} with map on two: {ratio:.2f}x"
-    )
+    print(f"{path.parent.name}: {single:.0f} samples/s on one core, {double:.0f} with map on two: {ratio:.2f}x")
 
 
 def map_memory(path: Path, sample: Array, count: int) -> None:

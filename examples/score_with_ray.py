@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Scores a classifier on a data set with Ray Data, on a cluster that is already running.
 
+    ray get-auth-token --generate
     ray start --head --disable-usage-stats
     score_with_ray.py digits/model.tosa digits/images.npy digits/labels.npy
 

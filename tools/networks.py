@@ -11,6 +11,7 @@ import torch
 import torchvision
 import transformers
 from torch import nn
+from torchvision.models.resnet import Bottleneck
 
 Samples = list[tuple[Any, ...]]
 Network = tuple[Any, Samples]
@@ -108,6 +109,23 @@ def decoder(length: int = 100, width: int = 256) -> Network:
     return layers, [(x,) for x in torch.randn(5, 1, length, width)]
 
 
+class Recurrent(nn.Module):  # type: ignore[misc]
+    """An LSTM, unrolled over a sequence: many small steps with one row each."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.input, self.hidden = nn.Linear(features, 4 * width), nn.Linear(width, 4 * width)
+        self.start = nn.Parameter(torch.randn(2, 1, width) / 4)
+
+    def forward(self, x: Any) -> Any:
+        hidden, cell = self.start
+        for step in self.input(x).unbind(1):
+            admit, forget, update, emit = (step + self.hidden(hidden)).chunk(4, 1)
+            cell = forget.sigmoid() * cell + admit.sigmoid() * update.tanh()
+            hidden = emit.sigmoid() * cell.tanh()
+        return hidden
+
+
 def audio() -> Network:
     """One second of sound through strided, dilated and long depthwise 1-D convolutions, with group normalisation."""
     layers = [nn.Conv1d(1, 48, 10, stride=5), nn.GroupNorm(4, 48), nn.GELU(), nn.Conv1d(48, 96, 3, stride=2), nn.ELU()]
@@ -135,11 +153,14 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "mobilenet-v3": lambda: untrained(torchvision.models.mobilenet_v3_small()),
     "efficientnet-b0": lambda: untrained(torchvision.models.efficientnet_b0()),
     "regnet-x": lambda: untrained(torchvision.models.regnet_x_400mf()),
+    "resnext-26": lambda: untrained(torchvision.models.ResNet(Bottleneck, [2] * 4, groups=32, width_per_group=4)),
+    "densenet": lambda: untrained(torchvision.models.DenseNet(block_config=(3, 6, 8, 6))),
     "shufflenet-v2": lambda: untrained(torchvision.models.shufflenet_v2_x1_0()),
     "squeezenet": lambda: untrained(torchvision.models.squeezenet1_1()),
     "convnext-atto": lambda: untrained(timm.create_model("convnext_atto", ls_init_value=0.5)),
     "unet": unet,
     "decoder": decoder,
+    "lstm": lambda: (Recurrent(40, 256), [(x,) for x in torch.randn(5, 1, 20, 40)]),
     "audio": audio,
     "super-resolution": super_resolution,
 }

@@ -8,7 +8,7 @@ from tosa_tools import tosa_reference_model as arm_model
 
 
 @pytest.fixture
-def cluster(with_wheel, tmp_path_factory):
+def cluster(run, with_wheel, tmp_path_factory):
     """A cluster of two CPUs that keeps to the loopback interface. Yields the environment of its clients."""
     home = tmp_path_factory.mktemp("ray")
     # Without this file Ray asks the clouds' metadata services where it runs, even with usage statistics off.
@@ -16,7 +16,9 @@ def cluster(with_wheel, tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = {"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    settings["RAY_USAGE_STATS_REPORT_URL"] = ""  # or it reports to its makers that reporting is off
     environment = {**with_wheel, **settings, "RAY_ADDRESS": f"127.0.0.1:{port}"}
+    run("ray", "get-auth-token", "--generate", env=environment)  # kept under HOME
     options = f"--port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --include-dashboard=false --disable-usage-stats"
     command = ["ray", "start", "--head", "--block", "--object-store-memory=200000000", *options.split()]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as head:

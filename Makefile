@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 
 sources = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all run test test-sanitized test-threads test-arm coverage lint format install clean
+.PHONY: all run test test-sanitized test-threads test-arm coverage lint format docs install clean
 .PHONY: build-tests test-packages clang-packages venv
 .NOTPARALLEL:
 
@@ -68,6 +68,10 @@ format: venv
 	@tools/install_packages.sh packages/lint.txt
 	@clang-format -i $(call sources,'*.c' '*.h')
 	$(VENV)/bin/ruff format .
+
+docs:
+	$(MAKE) build-tests TARGETS=operators_page
+	$(BUILD)/operators_page > docs/operators.md
 
 install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))

@@ -30,6 +30,9 @@ set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE
 target_link_libraries(kernel_harness PRIVATE kernel_cases)
 add_test(NAME kernels COMMAND kernel_harness)
 
+add_executable(operators_page ../tools/operators_page.c)
+target_link_libraries(operators_page PRIVATE tosart_internal)
+
 add_subdirectory(fuzz)
 add_subdirectory(random_graphs)
 

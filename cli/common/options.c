@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +26,7 @@ enum {
     KEY_CACHE,
 };
 
+#define MAX_NESTING 256
 #define MAX_THREADS 1024
 #define MAX_LISTED_INPUTS 12
 
@@ -89,7 +89,7 @@ static error_t parse_model_option(int key, char *text, struct argp_state *state)
         options->limits.max_rank = (int)parse_integer("--max-rank", text, 1, TOSART_MAX_RANK);
         return 0;
     case KEY_MAX_NESTING:
-        options->limits.max_nesting = (int)parse_integer("--max-nesting", text, 1, INT_MAX);
+        options->limits.max_nesting = (int)parse_integer("--max-nesting", text, 1, MAX_NESTING);
         return 0;
     case KEY_MAX_OPERATORS:
         options->limits.max_operators = parse_integer("--max-operators", text, 1, INT64_MAX);

@@ -5,12 +5,15 @@
 
 #include "base/numbers.h"
 
+/* The most that any level allows. It also bounds the stack of whatever walks a graph's blocks. */
+enum { DEEPEST_NESTING = 256 };
+
 void ir_init(ir_graph *graph, const tosart_limits *limits) {
     tosart_limits given = limits ? *limits : (tosart_limits){0};
     *graph = (ir_graph){.name = "model", .version = "1.0.0"};
     graph->limits = (tosart_limits){
         .max_rank = given.max_rank > 0 && given.max_rank < TOSART_MAX_RANK ? given.max_rank : TOSART_MAX_RANK,
-        .max_nesting = given.max_nesting > 0 ? given.max_nesting : 64,
+        .max_nesting = given.max_nesting > 0 ? (int)min64(given.max_nesting, DEEPEST_NESTING) : 64,
         .max_operators = given.max_operators > 0 ? given.max_operators : 4000000,
         .max_tensor_bytes = given.max_tensor_bytes ? given.max_tensor_bytes : UINT64_C(16) << 30,
         .max_memory_bytes = given.max_memory_bytes ? given.max_memory_bytes : UINT64_C(64) << 30,

@@ -105,7 +105,8 @@ static tosart_status run_while(run *r, const ir_node *node) {
         if (!is_true(r, condition->outputs.at[0]))
             return TOSART_OK;
         if (limit >= 0 && r->turns++ >= limit)
-            return ir_fail(r->error, TOSART_LIMIT, node, "loops took more than the limit of %" PRId64 " turns", limit);
+            return ir_fail(r->error, TOSART_LIMIT, node,
+                           "loops took more than the limit of %" PRId64 " turns (max_loop_turns)", limit);
         TRY(call_block(r, body, node->outputs.at));
         assign_all(r, node->outputs, body->outputs.at);
     }

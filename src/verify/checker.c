@@ -6,7 +6,7 @@
 level_limits limits_of_level(tosart_level level) {
     if (level == TOSART_LEVEL_8K)
         return (level_limits){6, 8192, 8192, 256, 31, 6, 64, 16};
-    return (level_limits){TOSART_MAX_RANK, INT32_MAX, INT32_MAX, 2048, 63, MAX_NESTING, 256, MAX_SHAPE_LENGTH};
+    return (level_limits){TOSART_MAX_RANK, INT32_MAX, INT32_MAX, 2048, 63, 256, 256, MAX_SHAPE_LENGTH};
 }
 
 static void describe(const checker *c, tosart_status status, const ir_tensor *tensor, const char *rule,

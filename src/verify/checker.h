@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 #include "ir/type_rows.h"
 
-enum { UNKNOWN = -1, MAX_SHAPE_LENGTH = 64, MAX_NESTING = 256 };
+enum { UNKNOWN = -1, MAX_SHAPE_LENGTH = 64 };
 
 /* Holds any product of two values from a file. */
 typedef __int128 wide_int;

@@ -147,8 +147,6 @@ static void copy_control(walker *w, ir_node *node) {
         return;
     if (c->depth == c->level.nesting)
         check_level(c, NULL, "it", c->depth + 1, "the nesting must be within MAX_NESTING", c->level.nesting);
-    if (c->depth == MAX_NESTING)
-        return;
     for (int i = 0; i < ir_block_count(node); i++)
         node->attrs.blocks[i] = copy_inner_block(w, node->attrs.blocks[i]);
     c->phase = PHASE_VALIDATE;
@@ -279,14 +277,14 @@ static tosart_status bind_input(walker *w, const ir_tensor *declared, tosart_inp
 }
 
 /* Each use of a block gets a copy of it, so a small file can stand for a huge graph. Operands count a little too. */
-static bool fits_when_copied(const ir_block *block, int depth, int64_t *budget) {
+static bool fits_when_copied(const ir_block *block, int64_t *budget) {
     enum { OPERANDS_PER_OPERATOR = 16 };
     *budget -= (block->inputs.count + (int64_t)block->outputs.count) / OPERANDS_PER_OPERATOR;
     for (int n = 0; n < block->nodes.count && *budget >= 0; n++) {
         const ir_node *node = block->nodes.at[n];
         *budget -= 1 + (node->inputs.count + (int64_t)node->outputs.count) / OPERANDS_PER_OPERATOR;
-        for (int inner = 0; inner < ir_block_count(node) && depth < MAX_NESTING; inner++)
-            fits_when_copied(node->attrs.blocks[inner], depth + 1, budget);
+        for (int inner = 0; inner < ir_block_count(node); inner++)
+            fits_when_copied(node->attrs.blocks[inner], budget);
     }
     return *budget >= 0;
 }
@@ -297,7 +295,7 @@ tosart_status walk_model(walker *w, const tosart_input *inputs, size_t input_cou
     if (inputs && input_count != (size_t)entry->inputs.count)
         return fail(error, TOSART_INVALID_ARGUMENT, "%zu inputs are described, but the model has %d", input_count,
                     entry->inputs.count);
-    if (!fits_when_copied(entry, 0, &(int64_t){c->graph->limits.max_operators}))
+    if (!fits_when_copied(entry, &(int64_t){c->graph->limits.max_operators}))
         return fail(error, TOSART_LIMIT,
                     "has more operators than the limit of %" PRId64 " (max_operators), counting each use of a block",
                     c->graph->limits.max_operators);

@@ -191,6 +191,20 @@ def test_exceptions_carry_the_message(tmp_path):
         tosart.load(small_models.count_down(), limits=tosart.Limits(max_loop_turns=5)).run([100], [1])
 
 
+@pytest.mark.parametrize(
+    ("name", "enough"), [("max_rank", 2), ("max_operators", 2), ("max_tensor_bytes", 24), ("max_memory_bytes", 1 << 20)]
+)
+def test_limits(name, enough):
+    def run(bound):
+        graph = Graph()
+        y = graph.op("ABS", [graph.op("ABS", [graph.input("x", "int32", A.shape)], "int32", A.shape)], "int32", A.shape)
+        return tosart.load(small_models.finish(graph, [y]), limits=tosart.Limits(**{name: bound})).run(A)
+
+    assert_outputs(run(enough), A)
+    with pytest.raises(tosart.LimitError, match=name):
+        run(min(enough - 1, 1000))
+
+
 @pytest.mark.parametrize("options", [{"device": "gpu"}, {"threads": 0}, {"tune": "best"}, {"custom_ops": {"x": len}}])
 def test_wrong_options(options):
     with pytest.raises(tosart.InvalidArgumentError):

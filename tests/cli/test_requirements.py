@@ -1,0 +1,166 @@
+"""Each REQUIRE of the specification, just kept and just broken, beside Arm's model."""
+
+import numpy as np
+import pytest
+from described_case import assert_same
+from single_operator import Operator
+
+LEAST, MOST = -(2**31), 2**31 - 1
+
+
+def row(value, dtype):
+    """The value lies among harmless ones, enough to fill vectors."""
+    return np.array([1] * 77 + [value] + [1] * 60, dtype)
+
+
+def elementwise(op, *values, dtype="int32", extra=(), result=None, **fields):
+    operands = [row(value, {"fp32": "float32"}.get(dtype, dtype)) for value in values]
+    return Operator(op, [*operands, *extra], result or dtype, list(operands[0].shape), len(values), fields)
+
+
+def rescale(value, multiplier, shift, dtype="int32", scale32=True, zero_point=0):
+    parameters = [np.array([multiplier], "int32" if scale32 else "int16"), np.int8([shift])]
+    extra = [*parameters, np.zeros(1, dtype), np.int8([zero_point])]
+    fields = {"per_channel": False, "input_unsigned": False, "output_unsigned": False, "rounding_mode": "SINGLE_ROUND"}
+    return elementwise("RESCALE", value, dtype=dtype, extra=extra, result="int8", scale32=scale32, **fields)
+
+
+def table(step):
+    entries = np.int16([-20000] * 300 + [-20000 + step] * 213)
+    return elementwise("TABLE", (299 - 256) * 128 + 5, dtype="int16", extra=[entries], result="int32")
+
+
+def indexing(op, indices):
+    values, selection = np.arange(12, dtype=np.int32).reshape(1, 4, 3), [1, len(indices), 3]
+    if op == "GATHER":
+        return Operator(op, [values, np.int32([indices])], "int32", selection, 2)
+    return Operator(op, [values, np.int32([indices]), np.ones(selection, np.int32)], "int32", [1, 4, 3], 3)
+
+
+def total(values):
+    return Operator("REDUCE_SUM", [np.int32([values])], "int32", [1, 1], fields={"axis": 1})
+
+
+def average(value):
+    fields = {"kernel": [257, 256], "stride": [1, 1], "pad": [0] * 4, "acc_type": "int32"}
+    operands = [np.full((1, 257, 256, 1), value, np.int16), np.int16([0]), np.int16([0])]
+    return Operator("AVG_POOL2D", operands, "int16", [1, 1, 1, 1], fields=fields)
+
+
+def power(base, exponent):
+    return elementwise("POW", base, exponent, dtype="fp32")
+
+
+def multiply(a, b, shift, dtype="int32"):
+    return elementwise("MUL", a, b, dtype=dtype, extra=[np.int8([shift])], result="int32")
+
+
+def shift(op, dtype, amount):
+    return elementwise(op, -5, amount, dtype=dtype, **({"round": True} if op.startswith("ARITHMETIC") else {}))
+
+
+# The rule kept, and the rule broken.
+RULES = {
+    "sum above": [elementwise("ADD", MOST - 1, b) for b in (1, 2)],
+    "sum below": [elementwise("ADD", LEAST + 1, b) for b in (-1, -2)],
+    "difference": [elementwise("SUB", a, LEAST) for a in (-1, 0)],
+    "magnitude": [elementwise("ABS", a) for a in (LEAST + 1, LEAST)],
+    "negation": [elementwise("NEGATE", a, extra=[np.int32([0])] * 2) for a in (LEAST + 1, LEAST)],
+    "divisor": [elementwise("INTDIV", 7, b) for b in (-1, 0)],
+    "quotient": [elementwise("INTDIV", a, -1) for a in (LEAST + 1, LEAST)],
+    "product": [multiply(2**16, b, 1) for b in (2**16 - 1, 2**16)],
+    "product without a shift wraps": [multiply(2**16, 2**16 + 1, by) for by in (0, 1)],
+    "product's shift above": [multiply(3, 4, by) for by in (63, 64)],
+    "product's shift below": [multiply(3, 4, by) for by in (0, -1)],
+    "narrow product's shift": [multiply(3, 4, by, "int8") for by in (0, 1)],
+    **{
+        f"{op} of {dtype} by {amounts[1]}": [shift(op, dtype, amount) for amount in amounts]
+        for op in ("ARITHMETIC_RIGHT_SHIFT", "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHIFT")
+        for dtype, amounts in [("int8", (7, 8)), ("int16", (15, 16)), ("int32", (31, 32)), ("int32", (0, -1))]
+    },
+    "negative base": [power(base, 2) for base in (0, -1)],
+    "zero to the zero": [power(0, exponent) for exponent in (1, 0)],
+    "infinite base": [power(base, 1) for base in (4, np.inf)],
+    "exponent of NaN": [power(1, exponent) for exponent in (2, np.nan)],
+    "multiplier": [rescale(5, multiplier, 30) for multiplier in (0, -1)],
+    "16-bit multiplier": [rescale(5, multiplier, 9, scale32=False) for multiplier in (0, -1)],
+    "scale's shift below": [rescale(1, 9, by) for by in (2, 1)],
+    "scale's shift above": [rescale(1, 9, by) for by in (62, 63)],
+    "scaled value above": [rescale(value, 2**10, 12) for value in (2047, 2048)],
+    "scaled value below": [rescale(value, 2**10, 12) for value in (-2048, -2049)],
+    "16-bit scale's result": [rescale(value, 2**14, 2, "int64", False) for value in (2**19 - 1, 2**19)],
+    "output zero point": [rescale(MOST - 5, 4, 2, scale32=False, zero_point=point) for point in (5, 6)],
+    "table's slope": [table(step) for step in (32767, 32768)],
+    "gather above": [indexing("GATHER", [0, index, 0]) for index in (3, 4)],
+    "gather below": [indexing("GATHER", [2, index]) for index in (0, -1)],
+    "scatter above": [indexing("SCATTER", [0, index]) for index in (3, 4)],
+    "scatter below": [indexing("SCATTER", [2, index]) for index in (0, -1)],
+    "scatter twice": [indexing("SCATTER", [2, 0, index]) for index in (1, 2)],
+    "reduction": [total([MOST - 1, last]) for last in (1, 2)],
+    "partial sum": [total(values) for values in ([MOST, -1, 1], [MOST, 1, -1])],
+    "pool's sum": [average(value) for value in (32640, 32641)],
+}
+# Where Arm's model leaves out the specification's check.
+UNCHECKED_BY_ARM = {"product's shift below", "narrow product's shift", "pool's sum"}
+# Where it reports the failure, carries on, and crashes.
+FATAL_TO_ARM = {"divisor", "scatter above", "scatter below"}
+
+
+def run(tosart, case, *flags, code):
+    inputs = [case.folder / file for file in case.desc["ifm_file"]]
+    return tosart("run", case.model, *inputs, "-o", case.folder, *flags, code=code)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_kept(tosart, arm, tmp_path, rule):
+    case = RULES[rule][0].case(tmp_path)
+    arm("tosa_reference_model", case.flag)
+    expected = case.take_outputs()
+    run(tosart, case, "--strict", code=0)
+    assert_same(case.take_outputs(), expected)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_broken(tosart, arm, tmp_path, rule):
+    operator = RULES[rule][1]
+    case = operator.case(tmp_path)
+    theirs = arm("tosa_reference_model", case.flag, code=None if rule in FATAL_TO_ARM else rule not in UNCHECKED_BY_ARM)
+    assert ("REQUIRE() fails" in theirs.stderr) == (rule not in UNCHECKED_BY_ARM)
+    assert f"{operator.op} 'y0'" in run(tosart, case, "--strict", code=1).stderr
+    run(tosart, case, "--strict", "--device=reference", code=1)
+    assert run(tosart, case, code=None).returncode in (0, 1)
+    for data in (0, len(operator.operands)):
+        run(tosart, operator.case(tmp_path, data), "--strict", code=1)
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype", "sums", "bias"),
+    [("cpu", "int8", "int32", MOST), ("reference", "int8", "int32", MOST), ("reference", "int16", "int48", 2**47 - 1)],
+)
+def test_a_convolutions_sum_overflows_as_in_arms_model(tosart, arm, tmp_path, device, dtype, sums, bias):
+    operands = [
+        np.ones((1, 1, 1, 4), dtype),
+        np.ones((1, 1, 1, 4), np.int8),
+        np.array([bias], sums.replace("48", "64")),
+    ]
+    fields = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1], "local_bound": False, "acc_type": sums}
+    case = Operator("CONV2D", [*operands, np.zeros(1, dtype), np.int8([0])], sums, [1] * 4, 1, fields).case(tmp_path)
+    arm("tosa_reference_model", case.flag)
+    expected = case.take_outputs()
+    run(tosart, case, "--strict", "--device", device, code=0)
+    assert_same(case.take_outputs(), expected)
+
+
+@pytest.mark.parametrize("rule", ["divisor", "multiplier", "gather above", "scatter twice", "exponent of NaN"])
+def test_verify_finds_what_constants_break(tosart, tmp_path, rule):
+    for code, operator in enumerate(RULES[rule]):
+        tosart("verify", operator.case(tmp_path, 1).model, code=code)
+
+
+def test_a_strict_model_keeps_its_kernels(tosart, digits):
+    def steps(*flags):
+        return tosart("bench", digits / "model.tosa", "--runs=1", "--profile", "--json", *flags).stdout.count(
+            '"kernel"'
+        )
+
+    assert steps("--strict") == steps() > 0

@@ -99,3 +99,4 @@ include bench/bench.mk tools/conformance.mk
 include python/python.mk
 include tests/fuzz/fuzz.mk
 include tests/random_graphs/random_graphs.mk
+include tests/scaling/scaling.mk

@@ -35,6 +35,8 @@ target_link_libraries(operators_page PRIVATE tosart_internal)
 
 add_subdirectory(fuzz)
 add_subdirectory(random_graphs)
+add_executable(scaling scaling/main.c)
+target_link_libraries(scaling PRIVATE test_support)
 
 # The Python tests start the programs of a cross build through this.
 file(WRITE ${PROJECT_BINARY_DIR}/emulator.txt "${CMAKE_CROSSCOMPILING_EMULATOR}")

@@ -72,7 +72,12 @@ static char *add_chunk(arena *memory, size_t bytes) {
     chunk->previous = memory->chunks;
     memory->chunks = chunk;
     memory->bytes += bytes;
-    return (char *)(chunk + 1);
+    char *start = (char *)(chunk + 1);
+    /* Huge pages spare faults and TLB misses. It is only advice, so failure is fine. */
+    size_t lead = -(uintptr_t)start % HUGE_PAGE;
+    if (bytes >= lead + HUGE_PAGE)
+        madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return start;
 }
 
 void *arena_alloc(arena *memory, size_t count, size_t size) {
@@ -83,8 +88,10 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
         return add_chunk(memory, bytes);
     bytes = (bytes | 15) + 1;
     if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
-        memory->next = add_chunk(memory, CHUNK_BYTES);
-        memory->end = memory->next + CHUNK_BYTES;
+        /* Chunks grow with the arena, so that a very large graph lies in huge pages too. */
+        size_t chunk_bytes = (size_t)clamp64((int64_t)(memory->bytes / 4), CHUNK_BYTES, 8 * HUGE_PAGE);
+        memory->next = add_chunk(memory, chunk_bytes);
+        memory->end = memory->next + chunk_bytes;
     }
     memory->next += bytes;
     return memory->next - bytes;
@@ -92,10 +99,6 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
 
 void *arena_buffer(arena *memory, size_t bytes) {
     char *start = arena_alloc(memory, 1, bytes > SIZE_MAX / 2 ? SIZE_MAX : bytes + CACHE_LINE + BUFFER_SLACK);
-    /* Huge pages spare faults when packing and TLB misses when running. It is only advice, so failure is fine. */
-    size_t lead = -(uintptr_t)start % HUGE_PAGE;
-    if (bytes >= lead + HUGE_PAGE)
-        madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return start + -(uintptr_t)start % CACHE_LINE;
 }
 

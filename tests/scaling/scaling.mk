@@ -1,0 +1,5 @@
+.PHONY: bench-scaling
+
+bench-scaling:
+	$(MAKE) build-tests TARGETS=scaling
+	$(BUILD)/scaling

@@ -63,6 +63,8 @@ void cpu_expression_run(const cpu_expression *code, const cpu_thread *thread, co
         b.pitch = (b.columns + code->lanes - 1) & -code->lanes;
         b.indices[code->domain->rank - 1] = tile->column + column;
         int64_t most_rows = tile->rows * b.pitch <= code->block_elements ? tile->rows : code->block_elements / b.pitch;
+        if (most_rows < tile->rows && most_rows > STRIP_VECTORS)
+            most_rows &= -STRIP_VECTORS;
         for (int64_t row = 0; row < tile->rows; row += b.rows) {
             b.rows = min64(min64(tile->rows - row, most_rows), find_row(code->domain, tile->row + row, &b));
             b.source = tile->source

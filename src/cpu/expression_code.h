@@ -25,6 +25,7 @@ typedef struct slot {
 
 struct cpu_expression {
     LIST(instruction) instructions;
+    LIST(chain_link) links; /* of all its chains */
     LIST(slot) slots;
     const plan_view *domain;
     int lanes, source_size;

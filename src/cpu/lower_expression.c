@@ -1,5 +1,6 @@
-/* Turns a plan's values into instructions, from the result backwards, so that few registers are live at once. */
+/* Turns a plan's values into terms. */
 #include "base/numbers.h"
+#include "cpu/lower_blend.h"
 #include "cpu/lower_rescale.h"
 
 typedef struct lowering {
@@ -43,8 +44,11 @@ static term *wrap(assembler *a, term *value, tosart_type type) {
 }
 
 static term *clamp_integer(assembler *a, term *value, tosart_type type, int64_t low, int64_t high) {
+    opcode code = value->packed && type == TOSART_INT8 ? DO_CLAMP_8 : DO_CLAMP;
+    /* The clamp makes a saturation before it needless. */
+    term *input = is_result_of(value, DO_NARROW) ? value->inputs[0] : value;
     term *result =
-        assemble(a, (operation){DO_CLAMP, type, {value}, .parameters = {.low = (int32_t)low, .high = (int32_t)high}});
+        assemble(a, (operation){code, type, {input}, .parameters = {.low = (int32_t)low, .high = (int32_t)high}});
     return bounded(result, clamp64(value->low, low, high), clamp64(value->high, low, high));
 }
 
@@ -57,8 +61,7 @@ static term *lower_cast(assembler *a, const plan_value *cast, term *x) {
     if (type_is_float(x->type)) {
         if (!type_is_float(type))
             return assemble(a, (operation){DO_TO_INTEGER, type, {x}, .saturates = true});
-        return type == TOSART_FP32 ? retyped_term(a, x, type)
-                                   : assemble(a, (operation){DO_CONVERT, type, {x}, .saturates = true});
+        return narrowed_term(a, x, type);
     }
     if (cast->attrs->input_unsigned && x->type != TOSART_INT32 && x->type != TOSART_BOOL)
         x = as_unsigned(a, x);
@@ -117,9 +120,8 @@ static term *lower_integer(assembler *a, const plan_value *value, term *x, term 
         return multiply_integers(a, x, y, value->shift & 63);
     case TOSART_OP_NEGATE:
         return assemble(
-            a,
-            (operation){
-                DO_SCALE_SHORT, type, {x}, {-1, .addend = value->input_zero_point + value->output_zero_point}, true});
+            a, (operation){
+                   DO_AFFINE, type, {x}, {-1, .addend = value->input_zero_point + value->output_zero_point}, true});
     case TOSART_OP_CLAMP:
         return clamp_integer(a, x, type, value->attrs->min.i, value->attrs->max.i);
     case TOSART_OP_BITWISE_NOT:
@@ -144,7 +146,6 @@ static term *lower_float(assembler *a, const plan_value *value, term *x, term *y
     static const opcode plain[TOSART_OP_COUNT] = {
         [TOSART_OP_ADD] = DO_FLOAT_ADD,
         [TOSART_OP_SUB] = DO_FLOAT_SUBTRACT,
-        [TOSART_OP_MUL] = DO_FLOAT_MULTIPLY,
         [TOSART_OP_EQUAL] = DO_FLOAT_EQUAL,
         [TOSART_OP_GREATER] = DO_FLOAT_GREATER,
         [TOSART_OP_GREATER_EQUAL] = DO_FLOAT_GREATER_EQUAL,
@@ -176,27 +177,55 @@ static term *lower_float(assembler *a, const plan_value *value, term *x, term *y
         return apply(a, DO_AND, type, x, integer_term(a, INT32_MAX));
     case TOSART_OP_NEGATE:
         return apply(a, DO_XOR, type, x, integer_term(a, INT32_MIN));
+    case TOSART_OP_MUL:
+        return x == y ? apply(a, DO_FLOAT_SQUARE, type, x, NULL) : apply(a, DO_FLOAT_MULTIPLY, type, x, y);
     case TOSART_OP_POW:
         if (y->is_constant && y->bits == float_term(a, 2)->bits)
-            return apply(a, DO_FLOAT_MULTIPLY, type, x, x);
+            return apply(a, DO_FLOAT_SQUARE, type, x, NULL);
         return apply(a, DO_POW, type, x, y);
     default:
         return apply(a, plain[value->op], type, x, y);
     }
 }
 
+/* The sum of a line through bytes is a line through their sum, and bytes add up four times as fast. */
+static term *lower_reduction(assembler *a, const plan_value *value, term *x) {
+    opcode code = reduction_opcode(value->op, value->type, value->attrs->nan_mode);
+    if (code != DO_REDUCE_SUM || !(is_result_of(x, DO_OFFSET) || is_result_of(x, DO_AFFINE)))
+        return apply(a, code, value->type, x, NULL);
+    const plan_view *domain = a->code->domain;
+    instruction_parameters line = x->parameters;
+    line.addend = (int32_t)((uint32_t)line.addend * (uint32_t)domain->dims[domain->rank - 1]);
+    term *sum = apply(a, code, TOSART_INT32, x->inputs[0], NULL);
+    return assemble(a, (operation){DO_AFFINE, TOSART_INT32, {sum}, .parameters = line});
+}
+
+/* NULL unless SELECT(condition, x, otherwise) is `x >= 0 ? x : x * slope`, as PReLU and leaky ReLU are spelled. */
+static term *as_leak(assembler *a, term *condition, term *x, term *otherwise) {
+    if (!is_result_of(condition, DO_FLOAT_GREATER_EQUAL) || !is_result_of(otherwise, DO_FLOAT_MULTIPLY) ||
+        condition->inputs[0] != x || !condition->inputs[1]->is_constant || condition->inputs[1]->bits ||
+        (otherwise->inputs[0] != x && otherwise->inputs[1] != x))
+        return NULL;
+    return apply(a, DO_FLOAT_LEAK, x->type, x, otherwise->inputs[otherwise->inputs[0] == x]);
+}
+
 static term *lower(lowering *l, int index);
 
 static term *lower_operator(lowering *l, const plan_value *value) {
     assembler *a = &l->assembler;
+    blend found;
+    if (find_blend(l->values, value, view_count(a->code->domain), &found))
+        return lower_blend(a, &found, lower(l, found.arguments[0]), lower(l, found.arguments[1]));
     term *x = lower(l, value->arguments[0]);
     term *y = value->argument_count > 1 ? lower(l, value->arguments[1]) : NULL;
     term *z = value->argument_count > 2 ? lower(l, value->arguments[2]) : NULL;
     if (ir_op(value->op)->family == FAMILY_REDUCTION)
-        return apply(a, reduction_opcode(value->op, value->type, value->attrs->nan_mode), value->type, x, NULL);
+        return lower_reduction(a, value, x);
     switch (value->op) {
-    case TOSART_OP_SELECT:
-        return assemble(a, (operation){DO_SELECT, value->type, .inputs = {x, y, z}});
+    case TOSART_OP_SELECT: {
+        term *leak = as_leak(a, x, y, z);
+        return leak ? leak : assemble(a, (operation){DO_SELECT, value->type, .inputs = {x, y, z}});
+    }
     case TOSART_OP_CAST:
         return lower_cast(a, value, x);
     case TOSART_OP_RESCALE:
@@ -229,6 +258,7 @@ static term *lower(lowering *l, int index) {
 
 const cpu_expression *cpu_expression_compile(cpu_builder *builder, const plan_expression *expression) {
     lowering l = {assembler_begin(builder, &expression->output), .values = expression->values.at};
-    assembler_finish(&l.assembler, lower(&l, expression->values.count - 1), expression->has_reductions);
+    schedule_terms(&l.assembler, lower(&l, expression->values.count - 1));
+    assign_registers(&l.assembler, expression->has_reductions);
     return l.assembler.code;
 }

@@ -2,23 +2,14 @@
 
 #include "base/numbers.h"
 
-typedef struct scaling {
-    int64_t multiplier, input_zero_point, output_zero_point;
-    int shift;
-    bool twice;
-} scaling;
-
 static bool fits_32(int64_t value) {
     return value == (int32_t)value;
 }
 
-static int64_t rounding_of(scaling s, bool negative) {
-    return (INT64_C(1) << (s.shift - 1)) + (!s.twice ? 0 : negative ? -(1 << 30) : 1 << 30);
-}
-
-static int64_t scale(scaling s, int64_t value) {
-    value -= s.input_zero_point;
-    return ((value * s.multiplier + rounding_of(s, value < 0)) >> s.shift) + s.output_zero_point;
+scaling scaling_of(const plan_value *rescale, int64_t multiplier, int64_t shift) {
+    bool twice = rescale->attrs->scale32 && rescale->attrs->rounding_mode == TOSART_ROUND_DOUBLE && shift > 31;
+    return (scaling){multiplier, rescale->input_zero_point, rescale->output_zero_point, (int)clamp64(shift, 2, 62),
+                     twice};
 }
 
 static bool line_fits_32(const term *input, int64_t factor, int64_t addend) {
@@ -32,7 +23,7 @@ static void choose_single(operation *what, int64_t multiplier, int64_t addend, i
     int64_t fraction = (INT64_C(1) << shift) - 1;
     instruction_parameters *p = &what->parameters;
     if (shift - spare < 32 && line_fits_32(input, multiplier >> spare, addend >> spare)) {
-        what->code = DO_SCALE_SHORT;
+        what->code = shift > spare ? DO_SCALE_SHORT : multiplier >> spare == 1 ? DO_OFFSET : DO_AFFINE;
         *p = (instruction_parameters){(int32_t)(multiplier >> spare), (int32_t)(addend >> spare),
                                       .shift = shift - spare};
     } else if (shift < 32 && line_fits_32(input, multiplier & fraction, addend & fraction)) {
@@ -51,7 +42,7 @@ static void choose_single(operation *what, int64_t multiplier, int64_t addend, i
 static term *subtract(assembler *a, term *value, int64_t amount) {
     if (!amount)
         return value;
-    return assemble(a, (operation){DO_SCALE_SHORT, TOSART_INT32, {value}, {1, .addend = (int32_t)-amount}, false});
+    return assemble(a, (operation){DO_OFFSET, TOSART_INT32, {value}, {1, .addend = (int32_t)-amount}, false});
 }
 
 /* Zero points are folded into the 64-bit addend, which has room for them unless the shift is huge. */
@@ -92,8 +83,7 @@ term *lower_rescale(assembler *a, const plan_value *rescale, term *input, term *
     bool twice = attrs->scale32 && attrs->rounding_mode == TOSART_ROUND_DOUBLE;
     if (attrs->input_unsigned)
         input = as_unsigned(a, input);
-    scaling s = {multiplier->bits, rescale->input_zero_point, rescale->output_zero_point,
-                 (int)clamp64(shift->bits, 2, 62), twice && shift->bits > 31};
+    scaling s = scaling_of(rescale, multiplier->bits, shift->bits);
     operation what = {
         .type = attrs->output_unsigned ? TOSART_INT32 : rescale->type, .inputs = {input}, .saturates = true};
     bool uniform = multiplier->is_constant && shift->is_constant && s.multiplier >= 0 && choose_uniform(a, &what, s);

@@ -53,8 +53,6 @@ ALWAYS_INLINE vi32 encode_bf16(vi32 value) {
 
 ALWAYS_INLINE vi32 load_lanes(element_format format, const void *from) {
     switch (format) {
-    case FORMAT_NONE:
-        return (vi32){0};
     case FORMAT_WORD:
         return vec_load_i32(from);
     case FORMAT_I8:
@@ -103,4 +101,16 @@ ALWAYS_INLINE void store_lanes(element_format format, void *to, vi32 value) {
 
 ALWAYS_INLINE void store_some_lanes(element_format format, void *to, vi32 value, int lanes) {
     vec_store_part(to, pack_lanes(format, value), lanes * format_size(format));
+}
+
+/* What storing and loading again would give. */
+ALWAYS_INLINE vi32 narrow_lanes(element_format format, vi32 value) {
+    if (format == FORMAT_I8)
+        return vec_clamp_i32(value, vec_splat_i32(INT8_MIN), vec_splat_i32(INT8_MAX));
+    if (format == FORMAT_I16)
+        return vec_clamp_i32(value, vec_splat_i32(INT16_MIN), vec_splat_i32(INT16_MAX));
+    if (format == FORMAT_BF16)
+        return (vi32)((vu32)encode_bf16(value) << 16);
+    vi8 packed = pack_lanes(format, value);
+    return load_lanes(format, &packed);
 }

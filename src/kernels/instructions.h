@@ -1,11 +1,11 @@
-/* The instructions that expressions are compiled to. Each sweeps a block of rows and columns once. */
+/* The instructions that expressions are compiled to. Each sweeps a block of rows and columns once.
+ * Most are chains, whose links pass their values on in vector registers. */
 #pragma once
 
 #include "kernels/isa.h"
 
 /* How elements lie in memory. Instructions compute on 32-bit lanes; storing to a narrower integer saturates. */
 typedef enum element_format {
-    FORMAT_NONE,
     FORMAT_WORD, /* int32 or fp32 */
     FORMAT_I8,
     FORMAT_I16,
@@ -24,9 +24,17 @@ static inline int format_size(element_format format) {
 
 /* a, b and c are the inputs, and other names are fields of instruction_parameters. */
 typedef enum opcode {
-    DO_CONVERT,
+    DO_CHAIN,
     DO_MOVE,   /* a, at any column stride on either side */
     DO_SPREAD, /* element r of a becomes a whole vector in row r */
+    DO_CLAMP_8,
+    DO_TABLE_8,
+
+    /* Links, up to the reductions. Each replaces a, which the link before it left; b and c are in memory. */
+    DO_LOAD,
+    DO_STORE,
+    DO_END,
+    DO_NARROW, /* saturates or rounds to a format, as storing does */
     DO_SELECT,
 
     DO_ADD,
@@ -50,9 +58,12 @@ typedef enum opcode {
     DO_EQUAL,
     DO_GREATER,
     DO_GREATER_EQUAL,
-    DO_TABLE_8,
     DO_TABLE_16,
 
+    DO_OFFSET,       /* a + addend */
+    DO_AFFINE,       /* a * multiplier + addend */
+    DO_BLEND,        /* (a * multiplier + b) >> shift */
+    DO_BLEND_8,      /* (a * multiplier + b * whole + addend) >> shift, where b is bytes */
     DO_SCALE_SHORT,  /* (a * multiplier + addend) >> shift, in 32 bits */
     DO_SCALE_SPLIT,  /* the same, plus a * whole + offset */
     DO_SCALE_HIGH,   /* (the high half of a * multiplier, plus addend) >> shift */
@@ -63,6 +74,8 @@ typedef enum opcode {
     DO_FLOAT_ADD,
     DO_FLOAT_SUBTRACT,
     DO_FLOAT_MULTIPLY,
+    DO_FLOAT_SQUARE,
+    DO_FLOAT_LEAK, /* a where it is 0 or more, else a * b */
     DO_FLOAT_MINIMUM,
     DO_FLOAT_MAXIMUM,
     DO_FLOAT_MINIMUM_NUMBER, /* these two ignore a NaN */
@@ -115,24 +128,41 @@ typedef struct block_operand {
     bool padded; /* its rows may be written up to the next multiple of the lanes */
 } block_operand;
 
-enum { INSTRUCTION_INPUTS = 3 };
+static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {
+    return operand->row_stride == columns * operand->column_stride;
+}
+
+/* A chain works on so many vectors at a time, which is how many a call can pass in registers. */
+enum { STRIP_VECTORS = 8, LINK_OPERANDS = 2 };
+
+/* The true types depend on the level: see portable/stage.h. */
+typedef void any_stage(void);
+
+typedef struct chain_link {
+    any_stage *wide, *single; /* for a strip, and for one vector */
+    opcode code;
+    uint16_t operands[LINK_OPERANDS]; /* their indices, or 0 */
+    instruction_parameters parameters;
+} chain_link;
 
 typedef struct instruction instruction;
 typedef void instruction_kernel(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns);
 
 struct instruction {
     instruction_kernel *kernel;
-    uint16_t result, inputs[INSTRUCTION_INPUTS]; /* indices of operands */
-    bool per_row;                                /* runs on one row, which has a column for each row of the block */
+    bool per_row;            /* runs on one row, which has a column for each row of the block */
+    const chain_link *links; /* of a chain, up to a DO_END */
+    uint16_t result, input;  /* of any other: indices of operands */
     instruction_parameters parameters;
 };
 
-/* One kernel. An opcode has one that takes lanes, or else only one, and may have others that save a conversion. */
+/* The first that is available for an opcode and a format is the best. */
 typedef struct instruction_variant {
     opcode code;
-    element_format result, inputs[INSTRUCTION_INPUTS];
-    float cycles; /* for each vector of lanes */
-    instruction_kernel *kernel;
+    element_format format;      /* of its operands in memory, or that it narrows to */
+    float cycles;               /* for each vector of lanes */
+    any_stage *wide, *single;   /* of a link */
+    instruction_kernel *kernel; /* of an instruction */
     bool (*is_available)(void); /* NULL if the level is enough */
 } instruction_variant;
 
@@ -141,6 +171,7 @@ typedef struct instruction_list {
     int count, lanes;
 } instruction_list;
 
+DECLARE_PORTABLE(instruction_list, chain_instructions);
 DECLARE_PORTABLE(instruction_list, integer_instructions);
 DECLARE_PORTABLE(instruction_list, float_instructions);
 DECLARE_PORTABLE(instruction_list, data_instructions);

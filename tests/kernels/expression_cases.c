@@ -216,5 +216,41 @@ static void fused_chain(test_graph *g, bool large) {
             graph_output(g, pool.at[i]);
 }
 
+/* As exporters spell a quantized ADD or SUB. Wrong rounding shows on few pairs of bytes, so it often takes them all. */
+static void quantized_sum(test_graph *g, bool large) {
+    bool all_pairs = !large && !graph_pick(g, 0, 9);
+    test_shape shape = all_pairs ? SHAPE(256, 256) : case_shape(g, large);
+    ir_tensor *sides[2];
+    for (int side = 0; side < 2; side++) {
+        test_shape own = all_pairs ? SHAPE(256, side && graph_pick(g, 0, 1) ? 1 : 256) : operand_shape(g, shape);
+        sides[side] = graph_input(g, TOSART_INT8, side || all_pairs ? own : shape, INT8_MIN, INT8_MAX);
+        for (int i = 0; all_pairs && i < ir_count(sides[side]); i++)
+            ((int8_t *)g->inputs.at[side])[i] = (int8_t)(side ? i / own.dims[1] : i);
+        sides[side] = graph_rescale(g, sides[side], TOSART_INT32, ldexp(1, graph_pick(g, 16, 20)), false);
+        if (graph_pick(g, 0, 1))
+            sides[side] = graph_rescale(g, sides[side], TOSART_INT32, 0.5, false);
+    }
+    bool flips = graph_pick(g, 0, 1);
+    tosart_op op = ONE_OF(g, tosart_op, TOSART_OP_ADD, TOSART_OP_SUB);
+    ir_tensor *sum = any_elementwise(g, op, TOSART_INT32, sides[flips], sides[!flips]);
+    ir_tensor *result = graph_rescale(g, sum, TOSART_INT8, ldexp(1, -graph_pick(g, 15, 22)), false);
+    graph_output(g, graph_pick(g, 0, 1) ? result : graph_clamp(g, result, -20, 100));
+}
+
+/* PReLU, and now and then a near miss. */
+static void leaky(test_graph *g, bool large) {
+    test_shape shape = case_shape(g, large);
+    ir_tensor *x = case_input(g, TOSART_FP32, shape), *slope = second_operand(g, TOSART_FP32, shape, -1, 1);
+    ir_tensor *scaled = graph_pick(g, 0, 1) ? any_elementwise(g, TOSART_OP_MUL, TOSART_FP32, x, slope)
+                                            : any_elementwise(g, TOSART_OP_MUL, TOSART_FP32, slope, x);
+    test_shape ones = {shape.rank, {1, 1, 1, 1}};
+    double threshold = !graph_pick(g, 0, 3);
+    ir_tensor *bound = graph_constant(g, TOSART_FP32, ones, threshold, threshold);
+    ir_tensor *condition = any_elementwise(g, TOSART_OP_GREATER_EQUAL, TOSART_BOOL, x, bound);
+    bool flips = !graph_pick(g, 0, 3);
+    graph_output(g, RESULT(OP(g, SELECT, TOSART_FP32, shape, condition, flips ? scaled : x, flips ? x : scaled)));
+}
+
 const kernel_case expression_cases[] = {
-    {"elementwise", elementwise}, {"reduction", reduction}, {"fused", fused_chain}, {0}};
+    {"elementwise", elementwise},     {"reduction", reduction}, {"fused", fused_chain},
+    {"quantized_sum", quantized_sum}, {"leaky", leaky},         {0}};

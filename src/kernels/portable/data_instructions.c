@@ -1,36 +1,10 @@
-/* Conversions, moves and table look-ups. */
-#include "kernels/portable/sweep.h"
-
-LANE_FUNCTION(convert, x.a)
-LANE_FUNCTION(choose, vec_select_i32(x.a != 0, x.b, x.c))
-
-/* One 32-bit load fetches an entry and the next. */
-ALWAYS_INLINE vi32 table_16(lane_inputs x) {
-    vi32 pair = vec_gather_pairs(x.p->table, ((x.a >> 7) + 256) & 511);
-    vi32 base = (vi32)((vu32)pair << 16) >> 16;
-    return base * 128 + ((pair >> 16) - base) * (x.a & 127);
-}
-
-#define BOTH_WAYS(X, format, cycles) \
-    X(CONVERT, convert, cycles, WORD, format, NONE, NONE) X(CONVERT, convert, cycles, format, WORD, NONE, NONE)
-
-#define VARIANTS(X)               \
-    UNARY(X, CONVERT, convert, 1) \
-    BOTH_WAYS(X, I8, 1)           \
-    BOTH_WAYS(X, I16, 1)          \
-    BOTH_WAYS(X, BOOL, 1)         \
-    BOTH_WAYS(X, FP16, 1)         \
-    BOTH_WAYS(X, BF16, 2)         \
-    BOTH_WAYS(X, E4M3, 5)         \
-    BOTH_WAYS(X, E5M2, 5)         \
-    TERNARY(X, SELECT, choose, 2) \
-    UNARY(X, TABLE_16, table_16, 20)
-
-VARIANTS(SWEEP_KERNEL)
+/* Instructions that sweep a block on their own: moves, and functions of bytes. */
+#include "base/numbers.h"
+#include "kernels/formats.h"
 
 ALWAYS_INLINE void move(size_t size, const instruction *self, const block_operand *operands, int64_t rows,
                         int64_t columns) {
-    const block_operand out = operands[self->result], in = operands[self->inputs[0]];
+    const block_operand out = operands[self->result], in = operands[self->input];
     for (int64_t row = 0; row < rows; row++) {
         uint8_t *to = out.at + row * out.row_stride;
         const uint8_t *from = in.at + row * in.row_stride;
@@ -56,19 +30,18 @@ static void move_4(const instruction *self, const block_operand *operands, int64
 
 static void spread(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
     (void)columns;
-    const int32_t *from = (const int32_t *)operands[self->inputs[0]].at;
+    const int32_t *from = (const int32_t *)operands[self->input].at;
     uint8_t *to = operands[self->result].at;
     for (int64_t row = 0; row < rows; row++)
         vec_store_i32(to + row * VECTOR_BYTES, vec_splat_i32(from[row]));
 }
 
-/* Like sweep, on a whole vector of bytes at a time. */
 ALWAYS_INLINE void sweep_bytes(vi8 (*function)(const void *state, vi8 bytes), const void *state,
                                const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
-    const block_operand out = operands[self->result], in = operands[self->inputs[0]];
+    const block_operand out = operands[self->result], in = operands[self->input];
     if (out.padded)
         columns = (columns + LANES - 1) & -LANES;
-    if (rows_adjoin(out, columns) && rows_adjoin(in, columns)) {
+    if (rows_adjoin(&out, columns) && rows_adjoin(&in, columns)) {
         columns *= rows;
         rows = 1;
     }
@@ -126,14 +99,15 @@ static void table_8_vbmi(const instruction *self, const block_operand *operands,
 }
 #endif
 
-static const instruction_variant variants[] = {{DO_MOVE, FORMAT_I8, {FORMAT_I8}, LANES, move_1, NULL},
-                                               {DO_MOVE, FORMAT_I16, {FORMAT_I16}, LANES, move_2, NULL},
-                                               {DO_MOVE, FORMAT_WORD, {FORMAT_WORD}, LANES, move_4, NULL},
-                                               {DO_SPREAD, FORMAT_WORD, {FORMAT_WORD}, 0, spread, NULL},
-                                               {DO_CLAMP, FORMAT_I8, {FORMAT_I8}, 0.3f, clamp_8, NULL},
-                                               {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 4, table_8, NULL},
+static const instruction_variant variants[] = {
+    {DO_MOVE, FORMAT_I8, LANES, .kernel = move_1},
+    {DO_MOVE, FORMAT_I16, LANES, .kernel = move_2},
+    {DO_MOVE, FORMAT_WORD, LANES, .kernel = move_4},
+    {DO_SPREAD, FORMAT_WORD, 0, .kernel = spread},
+    {DO_CLAMP_8, FORMAT_I8, 0.5f, .kernel = clamp_8},
 #if VECTOR_BYTES == 64
-                                               {DO_TABLE_8, FORMAT_I8, {FORMAT_I8}, 0.5f, table_8_vbmi, has_vbmi},
+    {DO_TABLE_8, FORMAT_I8, 1, .kernel = table_8_vbmi, .is_available = has_vbmi},
 #endif
-                                               VARIANTS(SWEEP_VARIANT)};
+    {DO_TABLE_8, FORMAT_I8, 4, .kernel = table_8},
+};
 const instruction_list FOR_ISA(data_instructions) = {variants, COUNT_OF(variants), LANES};

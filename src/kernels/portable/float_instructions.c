@@ -1,10 +1,12 @@
 /* Arithmetic in fp32. */
 #include "kernels/elementary.h"
-#include "kernels/portable/sweep.h"
+#include "kernels/portable/stage.h"
 
 LANE_FUNCTION(add, x.fa + x.fb)
 LANE_FUNCTION(subtract, x.fa - x.fb)
 LANE_FUNCTION(multiply, x.fa *x.fb)
+LANE_FUNCTION(square, x.fa *x.fa)
+LANE_FUNCTION(leak, vec_select_f32(x.fa >= 0, x.fa, x.fa *x.fb))
 LANE_FUNCTION(minimum, vec_minimum(x.fa, x.fb))
 LANE_FUNCTION(maximum, vec_maximum(x.fa, x.fb))
 LANE_FUNCTION(minimum_number, vec_minimum_number(x.fa, x.fb))
@@ -44,6 +46,8 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
     BINARY(X, FLOAT_ADD, add, 1)                       \
     BINARY(X, FLOAT_SUBTRACT, subtract, 1)             \
     BINARY(X, FLOAT_MULTIPLY, multiply, 1)             \
+    UNARY(X, FLOAT_SQUARE, square, 1)                  \
+    BINARY(X, FLOAT_LEAK, leak, 1)                     \
     BINARY(X, FLOAT_MINIMUM, minimum, 1)               \
     BINARY(X, FLOAT_MAXIMUM, maximum, 1)               \
     BINARY(X, FLOAT_MINIMUM_NUMBER, minimum_number, 2) \
@@ -65,12 +69,9 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
     UNARY(X, TANH, hyperbolic_tangent, 7)              \
     UNARY(X, SIGMOID, sigmoid, 7)                      \
     UNARY(X, TO_FLOAT, to_float, 1)                    \
-    X(TO_FLOAT, to_float, 1, WORD, I8, NONE, NONE)     \
     UNARY(X, TO_FLOAT_STICKY, to_float_sticky, 2)      \
-    UNARY(X, TO_INTEGER, to_integer, 3)                \
-    X(TO_INTEGER, to_integer, 3, I8, WORD, NONE, NONE) \
-    X(TO_INTEGER, to_integer, 3, I16, WORD, NONE, NONE)
+    UNARY(X, TO_INTEGER, to_integer, 3)
 
-VARIANTS(SWEEP_KERNEL)
-static const instruction_variant variants[] = {VARIANTS(SWEEP_VARIANT)};
+VARIANTS(LANE_STAGE)
+static const instruction_variant variants[] = {VARIANTS(LANE_VARIANT)};
 const instruction_list FOR_ISA(float_instructions) = {variants, COUNT_OF(variants), LANES};

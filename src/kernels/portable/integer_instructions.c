@@ -1,7 +1,8 @@
 /* Integer arithmetic and RESCALE. */
-#include "kernels/portable/sweep.h"
+#include "kernels/portable/stage.h"
 #include "kernels/rescale.h"
 
+LANE_FUNCTION(choose, vec_select_i32(x.a != 0, x.b, x.c))
 LANE_FUNCTION(add, vec_add_i32(x.a, x.b))
 LANE_FUNCTION(subtract, vec_sub_i32(x.a, x.b))
 LANE_FUNCTION(multiply, vec_mul_i32(x.a, x.b))
@@ -35,6 +36,13 @@ ALWAYS_INLINE vi32 leading_zeros(lane_inputs x) {
     return vec_min_i32(FP32_BIAS + 31 - exponent, vec_splat_i32(32)) & (x.a >= 0);
 }
 
+/* One 32-bit load fetches an entry and the next. */
+ALWAYS_INLINE vi32 table_16(lane_inputs x) {
+    vi32 pair = vec_gather_pairs(x.p->table, ((x.a >> 7) + 256) & 511);
+    vi32 base = (vi32)((vu32)pair << 16) >> 16;
+    return base * 128 + ((pair >> 16) - base) * (x.a & 127);
+}
+
 /* The low 32 bits of (a * b + addend) >> shift. */
 ALWAYS_INLINE vi32 shift_product(vi32 a, vi32 b, int64_t addend, int shift) {
     int first = shift < 32 ? shift : 32;
@@ -52,7 +60,11 @@ ALWAYS_INLINE vi32 multiply_add(vi32 value, int32_t factor, int32_t addend) {
     return vec_add_i32(vec_mul_i32(value, vec_splat_i32(factor)), vec_splat_i32(addend));
 }
 
-LANE_FUNCTION(scale_short, vec_shift_right(multiply_add(x.a, x.p->multiplier, x.p->addend), x.p->shift))
+LANE_FUNCTION(offset, vec_add_i32(x.a, vec_splat_i32(x.p->addend)))
+LANE_FUNCTION(affine, multiply_add(x.a, x.p->multiplier, x.p->addend))
+LANE_FUNCTION(blend, vec_shift_right(vec_add_i32(vec_mul_i32(x.a, vec_splat_i32(x.p->multiplier)), x.b), x.p->shift))
+LANE_FUNCTION(blend_8, blend((lane_inputs){.a = x.a, .b = multiply_add(x.b, x.p->whole, x.p->addend), .p = x.p}))
+LANE_FUNCTION(scale_short, vec_shift_right(affine(x), x.p->shift))
 LANE_FUNCTION(scale_split, vec_add_i32(scale_short(x), multiply_add(x.a, x.p->whole, x.p->offset)))
 
 ALWAYS_INLINE vi32 scale_high(lane_inputs x) {
@@ -74,15 +86,8 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     return vec_add_i32(rescale_apply(RESCALE_ANY, &scale, x.a), vec_splat_i32(x.p->offset));
 }
 
-#define TO_ANY(X, code, function, cycles, a, b, c) \
-    X(code, function, cycles, WORD, a, b, c)       \
-    X(code, function, cycles, I8, a, b, c) X(code, function, cycles, I16, a, b, c)
-#define SCALES(X, code, function, cycles)               \
-    TO_ANY(X, code, function, cycles, WORD, NONE, NONE) \
-    TO_ANY(X, code, function, cycles, I8, NONE, NONE)   \
-    TO_ANY(X, code, function, cycles, I16, NONE, NONE)
-
 #define VARIANTS(X)                                        \
+    TERNARY(X, SELECT, choose, 2)                          \
     BINARY(X, ADD, add, 1)                                 \
     BINARY(X, SUBTRACT, subtract, 1)                       \
     BINARY(X, MULTIPLY, multiply, 1)                       \
@@ -91,7 +96,6 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     BINARY(X, MINIMUM, minimum, 1)                         \
     BINARY(X, MAXIMUM, maximum, 1)                         \
     UNARY(X, CLAMP, clamp, 1)                              \
-    X(CLAMP, clamp, 1, I16, I16, NONE, NONE)               \
     UNARY(X, ABS, absolute, 1)                             \
     BINARY(X, AND, bitwise_and, 1)                         \
     BINARY(X, OR, bitwise_or, 1)                           \
@@ -105,13 +109,18 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     BINARY(X, EQUAL, equal, 1)                             \
     BINARY(X, GREATER, greater, 1)                         \
     BINARY(X, GREATER_EQUAL, greater_equal, 1)             \
-    SCALES(X, SCALE_SHORT, scale_short, 1)                 \
-    SCALES(X, SCALE_SPLIT, scale_split, 2)                 \
-    SCALES(X, SCALE_HIGH, scale_high, 2)                   \
-    SCALES(X, SCALE_WIDE, scale_wide, 3)                   \
-    SCALES(X, SCALE_TWICE, scale_twice, 3)                 \
-    TO_ANY(X, SCALE_VARIED, scale_varied, 8, WORD, WORD, WORD)
+    UNARY(X, TABLE_16, table_16, 20)                       \
+    UNARY(X, OFFSET, offset, 1)                            \
+    UNARY(X, AFFINE, affine, 1)                            \
+    BINARY(X, BLEND, blend, 2)                             \
+    X(BLEND_8, blend_8, 3, 2, I8)                          \
+    UNARY(X, SCALE_SHORT, scale_short, 1)                  \
+    UNARY(X, SCALE_SPLIT, scale_split, 2)                  \
+    UNARY(X, SCALE_HIGH, scale_high, 2)                    \
+    UNARY(X, SCALE_WIDE, scale_wide, 3)                    \
+    UNARY(X, SCALE_TWICE, scale_twice, 3)                  \
+    TERNARY(X, SCALE_VARIED, scale_varied, 8)
 
-VARIANTS(SWEEP_KERNEL)
-static const instruction_variant variants[] = {VARIANTS(SWEEP_VARIANT)};
+VARIANTS(LANE_STAGE)
+static const instruction_variant variants[] = {VARIANTS(LANE_VARIANT)};
 const instruction_list FOR_ISA(integer_instructions) = {variants, COUNT_OF(variants), LANES};

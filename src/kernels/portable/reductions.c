@@ -1,6 +1,6 @@
 /* Reductions: along rows as instructions, and down columns as kernels of their own. */
 #include "kernels/elementary.h"
-#include "kernels/portable/sweep.h"
+#include "kernels/formats.h"
 #include "kernels/reduction.h"
 
 typedef vi32 combiner(vi32 a, vi32 b);
@@ -27,23 +27,62 @@ ALWAYS_INLINE int32_t combine_lanes(combiner *combine, vi32 value) {
     return value[0];
 }
 
-ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, element_format format, const instruction *self,
+ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, const instruction *self,
                                const block_operand *operands, int64_t rows, int64_t columns) {
-    const block_operand in = operands[self->inputs[0]];
+    const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
     const int64_t step = LANES * in.column_stride, whole = (columns - 1) / LANES;
     const vi32 in_last = vec_lane_numbers() < (int32_t)(columns - whole * LANES);
     for (int64_t row = 0; row < rows; row++) {
         const uint8_t *from = in.at + row * in.row_stride;
-        vi32 total = vec_select_i32(in_last, load_lanes(format, from + whole * step), vec_splat_i32(neutral));
+        vi32 total = vec_select_i32(in_last, vec_load_i32(from + whole * step), vec_splat_i32(neutral));
         int64_t left = whole;
         for (; left >= CHAINS; left -= CHAINS, from += CHAINS * step)
-            total = combine(total,
-                            combine(combine(load_lanes(format, from), load_lanes(format, from + step)),
-                                    combine(load_lanes(format, from + 2 * step), load_lanes(format, from + 3 * step))));
+            total = combine(total, combine(combine(vec_load_i32(from), vec_load_i32(from + step)),
+                                           combine(vec_load_i32(from + 2 * step), vec_load_i32(from + 3 * step))));
         for (; left > 0; left--, from += step)
-            total = combine(total, load_lanes(format, from));
+            total = combine(total, vec_load_i32(from));
         results[row] = combine_lanes(combine, total);
+    }
+}
+
+typedef vi16 word_combiner(vi16 a, vi16 b);
+
+ALWAYS_INLINE vi16 add_words(vi16 a, vi16 b) {
+    return a + b;
+}
+
+/* Each pair of bytes becomes a word, and then each pair of words a lane. */
+ALWAYS_INLINE vi16 fold_bytes(word_combiner *combine, vi8 bytes) {
+    return combine((vi16)((vu16)bytes << 8) >> 8, (vi16)bytes >> 8);
+}
+
+ALWAYS_INLINE vi32 fold_words(combiner *combine, vi16 words) {
+    return combine((vi32)((vu32)words << 16) >> 16, (vi32)words >> 16);
+}
+
+ALWAYS_INLINE void reduce_byte_rows(combiner *combine, word_combiner *combine_words, int8_t neutral,
+                                    const instruction *self, const block_operand *operands, int64_t rows,
+                                    int64_t columns) {
+    enum { MOST_IN_A_WORD = 64 };
+    const block_operand in = operands[self->input];
+    int32_t *results = (int32_t *)operands[self->result].at;
+    const int64_t whole = (columns - 1) / VECTOR_BYTES;
+    const vi8 byte_numbers = (vi8)(vec_lane_numbers() * 0x04040404 + 0x03020100);
+    const vi32 in_last = (vi32)(byte_numbers < vec_splat_i8((int8_t)(columns - whole * VECTOR_BYTES)));
+    for (int64_t row = 0; row < rows; row++) {
+        const uint8_t *from = in.at + row * in.row_stride;
+        vi32 last = vec_select_i32(in_last, vec_load_i32(from + whole * VECTOR_BYTES), (vi32)vec_splat_i8(neutral));
+        vi16 words = fold_bytes(combine_words, (vi8)last);
+        vi32 total = vec_splat_i32(neutral);
+        for (int64_t i = 0; i < whole; i++) {
+            words = combine_words(words, fold_bytes(combine_words, vec_load_bytes(from + i * VECTOR_BYTES)));
+            if (__builtin_expect(i % MOST_IN_A_WORD == MOST_IN_A_WORD - 1, 0)) {
+                total = combine(total, fold_words(combine, words));
+                words = vec_splat_i16(neutral);
+            }
+        }
+        results[row] = combine_lanes(combine, combine(total, fold_words(combine, words)));
     }
 }
 
@@ -100,23 +139,23 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
     X(REDUCE_FLOAT_MINIMUM_NUMBER, float_minimum_number, FP32_NAN)    \
     X(REDUCE_FLOAT_MAXIMUM_NUMBER, float_maximum_number, FP32_NAN)
 
-#define BYTE_REDUCTIONS(X)                    \
-    X(REDUCE_SUM, vec_add_i32, 0)             \
-    X(REDUCE_MINIMUM, vec_min_i32, INT32_MAX) \
-    X(REDUCE_MAXIMUM, vec_max_i32, INT32_MIN)
+#define BYTE_REDUCTIONS(X)                                \
+    X(REDUCE_SUM, vec_add_i32, add_words, 0)              \
+    X(REDUCE_MINIMUM, vec_min_i32, vec_min_i16, INT8_MAX) \
+    X(REDUCE_MAXIMUM, vec_max_i32, vec_max_i16, INT8_MIN)
 
-#define ROW_KERNEL(name, combine, neutral, format)                                                            \
+#define ROW_KERNEL(name, body, ...)                                                                           \
     static void name(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) { \
-        reduce_rows(combine, neutral, format, self, operands, rows, columns);                                 \
+        body(__VA_ARGS__, self, operands, rows, columns);                                                     \
     }
 #define KERNELS(code, combine, neutral)                                                                           \
-    ROW_KERNEL(combine##_rows, combine, neutral, FORMAT_WORD)                                                     \
+    ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral)                                                     \
     static void combine##_columns(const column_reduction *r, const uint8_t *from, uint8_t *to, int64_t columns) { \
         reduce_columns(combine, *r, from, to, columns);                                                           \
     }
-#define BYTE_KERNEL(code, combine, neutral) ROW_KERNEL(combine##_byte_rows, combine, neutral, FORMAT_I8)
-#define VARIANT(code, combine, neutral) {DO_##code, FORMAT_WORD, {FORMAT_WORD}, 1, combine##_rows, NULL},
-#define BYTE_VARIANT(code, combine, neutral) {DO_##code, FORMAT_WORD, {FORMAT_I8}, 1, combine##_byte_rows, NULL},
+#define BYTE_KERNEL(code, combine, ...) ROW_KERNEL(combine##_byte_rows, reduce_byte_rows, combine, __VA_ARGS__)
+#define VARIANT(code, combine, neutral) {DO_##code, FORMAT_WORD, 1.5f, .kernel = combine##_rows},
+#define BYTE_VARIANT(code, combine, ...) {DO_##code, FORMAT_I8, 1, .kernel = combine##_byte_rows},
 #define COLUMN_ENTRY(code, combine, neutral) [DO_##code - DO_REDUCE_SUM] = combine##_columns,
 
 REDUCTIONS(KERNELS)

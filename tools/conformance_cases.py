@@ -59,7 +59,6 @@ def call(main: Callable[[Sequence[str]], int], flags: Sequence[str], log: Path) 
 
     def child() -> None:
         output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-        sys.stdout = sys.stderr = open(output, "w", buffering=1)
         os.dup2(output, 1)
         os.dup2(output, 2)
         os.environ["PATH"] = ""  # Arm's model starts gdb, if it finds it, on every failed check

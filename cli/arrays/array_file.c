@@ -114,45 +114,49 @@ tosart_tensor_info scale_tensor(const tosart_tensor_info *tensor, int64_t dims[T
     return scales;
 }
 
-/* Each returns the bytes that it handled. */
-static size_t read_plain(const npy_array *array, const tosart_tensor_info *tensor, void *data) {
+static size_t value_bytes(const tosart_tensor_info *tensor) {
+    return element_count(tensor->rank, tensor->dims) * tosart_type_size(tensor->type);
+}
+
+static void read_plain(const npy_array *array, const tosart_tensor_info *tensor, void *data) {
     tosart_error error;
     if (array->count != element_count(tensor->rank, tensor->dims))
         fail("%s: '%s' expects shape %s, but the array has shape %s", array->origin, tensor->name,
              shape_text(tensor->rank, tensor->dims).text, shape_text(array->rank, array->dims).text);
     or_exit(npy_read(array, tensor, 0, array->count, data, &error), &error);
-    return array->count * tosart_type_size(tensor->type);
 }
 
-static size_t write_plain(const char *path, const tosart_tensor_info *tensor, const void *data) {
-    size_t bytes = element_count(tensor->rank, tensor->dims) * tosart_type_size(tensor->type);
+static void write_plain(const char *path, const tosart_tensor_info *tensor, const void *data) {
     FILE *stream = output_open(path);
     npy_write_header(stream, tensor->type, tensor->rank, tensor->dims);
-    fwrite(data, 1, bytes, stream);
+    fwrite(data, 1, value_bytes(tensor), stream);
     output_close(stream);
-    return bytes;
 }
 
 void read_tensor(const npy_array *array, const char *path, const tosart_tensor_info *tensor, void *data) {
-    size_t bytes = read_plain(array, tensor, data);
+    read_plain(array, tensor, data);
     if (!tensor->block_size)
         return;
     int64_t dims[TOSART_MAX_RANK];
     tosart_tensor_info scales = scale_tensor(tensor, dims);
     char *beside = scale_path(path);
     array_file file = array_file_open(beside);
-    read_plain(array_file_pick(&file, beside, tensor->name), &scales, (uint8_t *)data + bytes);
+    read_plain(array_file_pick(&file, beside, tensor->name), &scales, (uint8_t *)data + value_bytes(tensor));
     array_file_close(&file);
     free(beside);
 }
 
 void write_tensor(const char *path, const tosart_tensor_info *tensor, const void *data) {
-    size_t bytes = write_plain(path, tensor, data);
+    write_plain(path, tensor, data);
+    write_scales(path, tensor, data);
+}
+
+void write_scales(const char *path, const tosart_tensor_info *tensor, const void *data) {
     if (!tensor->block_size)
         return;
     int64_t dims[TOSART_MAX_RANK];
     tosart_tensor_info scales = scale_tensor(tensor, dims);
     char *beside = scale_path(path);
-    write_plain(beside, &scales, (const uint8_t *)data + bytes);
+    write_plain(beside, &scales, (const uint8_t *)data + value_bytes(tensor));
     free(beside);
 }

@@ -33,5 +33,7 @@ tosart_tensor_info scale_tensor(const tosart_tensor_info *tensor, int64_t dims[T
 void read_tensor(const npy_array *array, const char *path, const tosart_tensor_info *tensor, void *data);
 /* Writes through output_open: call output_commit after the last one. */
 void write_tensor(const char *path, const tosart_tensor_info *tensor, const void *data);
+/* Only the file of scales beside `path`, if the tensor is block-scaled. */
+void write_scales(const char *path, const tosart_tensor_info *tensor, const void *data);
 
 #endif

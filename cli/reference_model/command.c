@@ -7,6 +7,7 @@
 #include "common/report.h"
 #include "reference_model/json_graph.h"
 #include "reference_model/log.h"
+#include "reference_model/packed_arrays.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -75,10 +76,12 @@ static void shape_input(const npy_array *array, tosart_tensor_info *input, input
 static void read_input(test *self, size_t index, const char *path) {
     tosart_tensor_info input = tosart_model_input(self->model, index);
     array_file file = array_file_open(path);
-    const npy_array *array = array_file_pick(&file, path, input.name);
-    shape_input(array, &input, &self->shapes[index]);
-    void *data = allocate(array->count, tosart_type_size(input.type) + tosart_type_size(input.scale_type));
-    read_tensor(array, path, &input, data);
+    npy_array array = *array_file_pick(&file, path, input.name);
+    uint8_t *unpacked = unpack_array(&array, input.type);
+    shape_input(&array, &input, &self->shapes[index]);
+    void *data = allocate(array.count, tosart_type_size(input.type) + tosart_type_size(input.scale_type));
+    read_tensor(&array, path, &input, data);
+    free(unpacked);
     array_file_close(&file);
     /* Fixed parameters let their operators use tuned kernels, and precise mode widens whatever is fixed. */
     bool fixed = input.is_parameter || input.type == TOSART_SHAPE || self->job.precise;
@@ -163,7 +166,7 @@ static void write_outputs(const test *self, const tosart_program *program, void 
         tosart_tensor_info output = tosart_program_output(program, index);
         char *plain = join_path(job->output_folder, listed_file(&job->outputs, entry));
         char *path = format_text("%.*s%s%s", (int)(basename(plain) - plain), plain, prefix, basename(plain));
-        write_tensor(path, &output, outputs[index]);
+        write_packed_tensor(path, &output, outputs[index]);
         free(path);
         free(plain);
     }

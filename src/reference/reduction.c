@@ -24,10 +24,16 @@ static int64_t reduce_integers(evaluation *e, line along) {
     return op == TOSART_OP_ARGMAX || op == TOSART_OP_ARGMIN ? place : result;
 }
 
+/* What a value adds to the error bound of a sum: a subnormal one may have been flushed. */
+static double magnitude(const evaluation *e, double value) {
+    take_magnitudes(&value, 1, type_normal_min(input_of(e, 0)->declared), true);
+    return value;
+}
+
 static double combine(const evaluation *e, double value, double result) {
     switch (e->node->op) {
     case TOSART_OP_REDUCE_SUM:
-        return wants_bounds(e) ? fabs(result) + fabs(value) : result + value;
+        return result + (wants_bounds(e) ? magnitude(e, value) : value);
     case TOSART_OP_REDUCE_PRODUCT:
         return result * value;
     case TOSART_OP_REDUCE_MIN:

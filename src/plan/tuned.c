@@ -44,6 +44,8 @@ static bool has_kernel_types(const ir_node *node) {
     case TOSART_OP_GATHER:
     case TOSART_OP_SCATTER:
         return node->inputs.at[1]->type == TOSART_INT32;
+    case TOSART_OP_CAST: /* lanes are signed */
+        return !node->attrs.input_unsigned || input != TOSART_INT32 || !type_is_float(node->outputs.at[0]->type);
     case TOSART_OP_MATMUL_T:
         return false;
     case TOSART_OP_MATMUL:

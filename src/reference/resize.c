@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "reference/evaluation.h"
 
 enum { INPUT, SCALE, OFFSET };
@@ -44,12 +46,23 @@ static double interpolate(const evaluation *e, int64_t first, sample y, sample x
     return sum;
 }
 
+/* A block-scaled image is never interpolated. */
+static void copy_scales(const evaluation *e, int64_t batch, sample y, sample x, int64_t pixel) {
+    const ir_tensor *input = input_of(e, INPUT);
+    int64_t bytes = input->dims[3] / input->block_size * (int64_t)tosart_type_size(input->scale_type);
+    int64_t source = (batch * input->dims[1] + nearest(y)) * input->dims[2] + nearest(x);
+    memcpy((char *)e->outputs[0] + scales_offset(output_of(e)) + pixel * bytes,
+           (const char *)e->inputs[INPUT] + scales_offset(input) + source * bytes, (size_t)bytes);
+}
+
 void evaluate_resize(evaluation *e) {
     const ir_tensor *output = output_of(e);
     int64_t height = output->dims[1], width = output->dims[2], channels = output->dims[3];
     int64_t image = count_axes(input_of(e, INPUT), 1, 4);
     for (int64_t pixel = 0, pixels = count_axes(output, 0, 3); pixel < pixels; pixel++) {
         sample y = locate(e, 0, pixel / width % height), x = locate(e, 1, pixel % width);
+        if (output->block_size > 0)
+            copy_scales(e, pixel / width / height, y, x, pixel);
         for (int64_t channel = 0; channel < channels; channel++) {
             double value = interpolate(e, pixel / width / height * image + channel, y, x);
             if (type_is_float(output->type))

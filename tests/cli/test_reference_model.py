@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from described_case import Case, assert_same
+from tosa_tools import tosa_serializer as ts
 from tosa_writer import Graph
 
 A, B = np.int32([[1, -2, 3], [4, 5, -6]]), np.int32([[10, 20, 30]])
@@ -69,6 +70,30 @@ def test_files_are_arms_byte_for_byte(ours, theirs, tmp_path, dtype, array):
     ours(case.flag, "--ofm_file=ours.npy")
     theirs(case.flag, "--ofm_file=theirs.npy")
     assert (tmp_path / "ours.npy").read_bytes() == (tmp_path / "theirs.npy").read_bytes()
+
+
+def test_an_unsigned_cast_to_float(ours, tmp_path):
+    graph = Graph("1.1")
+    y = graph.op("CAST", [graph.input("x", "int32", [3])], "fp32", [3], input_unsigned=True)
+    case = Case(tmp_path, graph, [y], {"x": np.int32([-1, -(2**31), 7])})
+    ours(case.flag)
+    assert_same(case.take_outputs(), [np.float32([2**32, 2**31, 7])])
+
+
+@pytest.mark.parametrize(
+    ("array", "code"),
+    [(np.uint8([0x21] * 16), 0), (np.uint8([1, 2] * 16).view("V1"), 0), (np.uint8([1, 2] * 16), 2)],
+)
+def test_uint8_holds_packed_values(ours, tmp_path, array, code):
+    graph = Graph("1.1")
+    operands = [graph.input("x", "fp4e2m1", [32]), graph.input("scale", "fp8ue8m0", [1])]
+    y = graph.op("CAST_FROM_BLOCK_SCALED", operands, "fp32", [32], block_size=ts.BlockSize.BLOCK_SIZE_32)
+    case = Case(tmp_path, graph, [y], {"x": array, "scale": np.uint8([128])})
+    errors = ours(case.flag, code=code).stderr
+    if code:
+        assert "expects shape [32], but the array has shape [64]" in errors
+    else:
+        assert_same(case.take_outputs(), [np.float32([1, 2] * 16)])
 
 
 def test_flags_replace_the_description(ours, case, tmp_path):

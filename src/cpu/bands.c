@@ -238,6 +238,4 @@ void cpu_form_bands(cpu_builder *builder) {
         if (c.count > 1)
             install(builder, &c);
     }
-    if (builder->program->band_bytes)
-        plan_assign_offsets(builder->program->plan, builder->memory);
 }

@@ -8,6 +8,8 @@
 #include "cpu/program.h"
 #include "cpu/threads.h"
 
+enum { SPARE_ARENA_BYTES = 4 << 20 };
+
 void cpu_add_job(cpu_builder *builder, cpu_job job) {
     if (job.items > 0)
         PUSH(builder->memory, builder->program->jobs, job);
@@ -159,6 +161,17 @@ static int64_t second_level_cache_bytes(void) {
     return bytes > 0 ? min64(bytes, LARGEST) : TYPICAL;
 }
 
+/* Whether a third of the work is in jobs that are worth sharing. Threads would slow the others down. */
+static bool worth_threads(const cpu_program *program) {
+    double shared = 0, alone = MIN_SHARED_CYCLES;
+    for (int s = 0; s < program->plan->steps.count; s++)
+        for (int j = program->steps[s].first_job; j < program->steps[s].end_job; j++) {
+            const cpu_job *job = &program->jobs.at[j];
+            *(job->items > 1 && job->cycles >= 4 * MIN_SHARED_CYCLES ? &shared : &alone) += job->cycles;
+        }
+    return shared > alone / 2;
+}
+
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error) {
     cpu_program *program = NEW(&graph->memory, cpu_program);
@@ -174,10 +187,13 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     program->steps = NEW_ARRAY(builder.memory, cpu_step, builder.plan->steps.count);
     program->constants = NEW_ARRAY(builder.memory, const void *, builder.plan->buffers.count);
     build_steps(&builder);
-    for (const cpu_job *job = program->jobs.at; job != program->jobs.at + program->jobs.count; job++)
-        if (job->items > 1 && job->cycles >= 2 * MIN_CHUNK_CYCLES)
-            program->parallel_cycles += job->cycles;
     cpu_form_bands(&builder);
+    cpu_build_transfers(&builder);
+    program->parallel = worth_threads(program);
+    /* A thread that keeps its part of each buffer then never writes where another has. */
+    size_t spare_bytes = program->parallel && program->threads > 1 ? program->plan->arena_bytes + SPARE_ARENA_BYTES : 0;
+    if (spare_bytes || program->band_bytes)
+        plan_assign_offsets(program->plan, spare_bytes, builder.memory);
     weight_store_evict_all(weights);
     describe(&builder, prepared);
     return TOSART_OK;

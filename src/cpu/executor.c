@@ -1,4 +1,5 @@
 /* CPU contexts, and the loop that runs a program's steps. */
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -7,8 +8,8 @@
 #include "cpu/program.h"
 #include "cpu/threads.h"
 
-/* A program with less work than this to share is done before a second thread would have helped. */
-enum { MIN_PARALLEL_CYCLES = 60000, CHUNKS_PER_THREAD = 16 };
+/* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
+enum { MIN_CHUNK_CYCLES = 100000, CHUNKS_PER_THREAD = 16 };
 
 typedef struct cpu_context {
     const cpu_program *program;
@@ -33,7 +34,7 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     (void)error;
     const cpu_program *program = state;
     cpu_context *context = *created = NEW(memory, cpu_context);
-    if (program->parallel_cycles < MIN_PARALLEL_CYCLES)
+    if (!program->parallel)
         threads = 1;
     context->program = program;
     context->buffers = place_buffers(program, memory);
@@ -65,15 +66,13 @@ static void run_range(const void *argument, int thread, int64_t begin, int64_t e
 static void run_job(cpu_context *context, const cpu_job *job) {
     context->job = job;
     context->job_serial++;
-    if (!context->pool || job->items == 1 || job->cycles < 2 * MIN_CHUNK_CYCLES) {
+    if (!context->pool || job->items == 1 || job->cycles < MIN_SHARED_CYCLES) {
         run_range(context, 0, 0, job->items);
         return;
     }
-    int64_t threads = context->thread_count, chunks = threads * CHUNKS_PER_THREAD;
-    if (job->cycles < (double)chunks * MIN_CHUNK_CYCLES)
-        chunks = (int64_t)(job->cycles / MIN_CHUNK_CYCLES);
-    if (chunks > threads)
-        chunks -= chunks % threads;
+    int64_t threads = context->thread_count, cycles = (int64_t)fmin(job->cycles, 1e15);
+    int64_t chunks = min64(threads, 2 * cycles / MIN_SHARED_CYCLES);
+    chunks *= clamp64(cycles / (threads * MIN_CHUNK_CYCLES), 1, CHUNKS_PER_THREAD);
     pool_run(context->pool, run_range, context, job->items, (int)min64(chunks, job->items));
 }
 
@@ -116,16 +115,17 @@ static tosart_status run_steps(cpu_context *context, const backend_run *run, tos
     return TOSART_OK;
 }
 
-static void copy_in(const cpu_context *context, const plan_view *view, const void *data) {
-    const plan_buffer *buffer = &context->program->plan->buffers.at[view->buffer];
-    if (buffer->kind == BUFFER_ARENA && buffer->bytes)
-        memcpy(context->buffers[view->buffer], data, buffer->bytes);
+static void transfer(cpu_context *context, const cpu_transfer *layout, const void *from, void *to) {
+    cpu_copying copying = {layout, from, to};
+    cpu_job job = cpu_transfer_job(&copying);
+    if (job.items)
+        run_job(context, &job);
 }
 
-static void copy_out(const cpu_context *context, const plan_view *view, void *data) {
-    size_t bytes = (size_t)view_count(view) * tosart_type_size(view->type);
+static void copy_variable(const cpu_context *context, const plan_view *view, const void *from, void *to) {
+    size_t bytes = context->program->plan->buffers.at[view->buffer].bytes;
     if (bytes)
-        memcpy(data, address_of(context, view), bytes);
+        memcpy(to, from, bytes);
 }
 
 static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
@@ -135,17 +135,18 @@ static tosart_status run_program(void *state, const backend_run *run, tosart_err
     if (context->pool)
         pool_begin(context->pool);
     for (int i = 0; i < main->inputs.count; i++)
-        copy_in(context, &planned->inputs[i], run->inputs[i]);
+        transfer(context, &context->program->inputs[i], run->inputs[i], context->buffers[planned->inputs[i].buffer]);
     TRY(run_steps(context, run, error));
     for (int i = 0; i < main->outputs.count; i++)
-        copy_out(context, &planned->outputs[i], run->outputs[i]);
+        transfer(context, &context->program->outputs[i], address_of(context, &planned->outputs[i]), run->outputs[i]);
     return TOSART_OK;
 }
 
 static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
     (void)error;
     const cpu_context *context = state;
-    copy_out(context, &context->program->plan->variables[index], data);
+    const plan_view *view = &context->program->plan->variables[index];
+    copy_variable(context, view, context->buffers[view->buffer], data);
     return TOSART_OK;
 }
 
@@ -155,7 +156,7 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     const plan *planned = context->program->plan;
     const plan_view *view = &planned->variables[index];
     if (data)
-        copy_in(context, view, data);
+        copy_variable(context, view, data, context->buffers[view->buffer]);
     else
         memset(context->buffers[view->buffer], 0, planned->buffers.at[view->buffer].bytes);
     return TOSART_OK;

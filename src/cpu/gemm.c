@@ -1,4 +1,5 @@
-/* Convolution and MATMUL as matrix products. An item is a band of blocks of pixels, by a group of panels. */
+/* Convolution and MATMUL as matrix products. Pixels are cut into shares, so that a thread keeps the same part of every
+ * tensor. An item is a band of a share's pixels, by a group of panels. */
 #include <math.h>
 
 #include "base/numbers.h"
@@ -11,6 +12,7 @@ enum {
     SPAN_BYTES = 16 << 10,  /* of results that wait for the epilogue */
     MIN_BLOCK_PIXELS = 72,
     MAX_BLOCK_PIXELS = 288,
+    MIN_SHARE_PIXELS = 16,  /* with fewer, a thread would wait for its weights */
     WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
 };
 
@@ -23,7 +25,7 @@ typedef struct gemm_job {
     cpu_address input;
     bool wide, fused, streams;
     int64_t chunk_steps;
-    int64_t span_panels, group_panels, groups, band_blocks, bands;
+    int64_t span_panels, group_panels, groups, shares, share_unit, band_pixels, bands;
     int64_t row_pixels;                                   /* for run_rows */
     int64_t sums_stride;                                  /* of 32-bit sums */
     size_t staged, row_terms, sums, totals, span, panels; /* where each is in the scratch memory */
@@ -167,15 +169,19 @@ static void multiply_group(const gemm_job *job, const cpu_thread *thread, int64_
     }
 }
 
+static int64_t share_start(const gemm_job *job, int64_t share) {
+    return ceil_div(job->shape.pixels / job->share_unit * share, job->shares) * job->share_unit;
+}
+
 static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
     for (int64_t item = begin, bands; item < end; item += bands) {
-        int64_t group = item / job->bands, band = item % job->bands;
+        int64_t band = item % job->bands, group = item / job->bands, share = group / job->groups;
+        int64_t batch = share / job->shares, first = share_start(job, share % job->shares) + band * job->band_pixels;
         bands = min64(job->bands - band, end - item);
-        int64_t end_block = min64((band + bands) * job->band_blocks, job->window.blocks);
-        multiply_group(job, thread, group / job->groups, group % job->groups,
-                       gemm_window_block_start(&job->window, band * job->band_blocks),
-                       gemm_window_block_start(&job->window, end_block));
+        int64_t last = min64(first + bands * job->band_pixels, share_start(job, share % job->shares + 1));
+        if (first < last)
+            multiply_group(job, thread, batch, group % job->groups, first, last);
     }
 }
 
@@ -201,14 +207,12 @@ static gemm_stage_function *choose_kernel(gemm_job *job, const plan_contraction 
     return integers->stage_words;
 }
 
-static int64_t choose_block_pixels(const gemm_job *job, int threads) {
+static int64_t choose_block_pixels(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
     int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->input);
     int64_t pixels = clamp64(BLOCK_BYTES / input_bytes, MIN_BLOCK_PIXELS, MAX_BLOCK_PIXELS);
     if (job->wide || !job->fused)
         pixels = MIN_BLOCK_PIXELS;
-    if (threads > 1 && shape->batches == 1 && shape->pixels >= shape->columns)
-        pixels = min64(pixels, ceil_div(shape->pixels, threads));
     return pixels;
 }
 
@@ -224,16 +228,18 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
     job->streams = weights->constant.packed != NULL;
 
-    int64_t wanted = ceil_div(threads > 1 ? 4 * threads : 1, job->shape.batches);
+    int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
+    job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, parts);
+    bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 && pixels / job->row_pixels >= 3 * job->shares;
+    job->share_unit = by_rows ? job->row_pixels : 1;
     int64_t groups = ceil_div(weights->panel_count, max64(cache_bytes * 3 / 8 / weights->panel_bytes, 1));
-    if (job->shape.pixels < job->shape.columns || window->blocks < threads)
-        groups = max64(groups, max64(min64(wanted, threads), ceil_div(wanted, window->blocks)));
+    if (job->shares < parts)
+        groups = max64(groups, ceil_div(2 * parts, job->shares));
     job->group_panels = ceil_div(weights->panel_count, groups);
     job->groups = ceil_div(weights->panel_count, job->group_panels);
     /* Each band packs its weights anew if they are no constants. */
-    job->band_blocks =
-        weights->constant.packed ? 1 : ceil_div(window->blocks, ceil_div(threads, job->groups * job->shape.batches));
-    job->bands = ceil_div(window->blocks, job->band_blocks);
+    job->band_pixels = weights->constant.packed ? window->block_pixels : share_start(job, 1);
+    job->bands = ceil_div(share_start(job, 1), job->band_pixels);
 
     int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
     job->span_panels =
@@ -272,17 +278,16 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
     job->input = cpu_locate(builder, &c->input);
     job->output = gemm_output_create(builder, step, job->shape.columns, job->wide);
     job->fused = gemm_output_fuses(&job->output, job->kernel);
-    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage,
-                                     choose_block_pixels(job, builder->threads));
+    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage, choose_block_pixels(job));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
+    job->row_pixels = c->width.output;
     cut_work(job, builder->threads, builder->cache_bytes);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
-    job->row_pixels = c->width.output;
     cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->rows, (int)job->weights.panel_columns);
     cpu_add_job(builder, (cpu_job){.run = run_items,
                                    .state = job,
-                                   .items = job->shape.batches * job->groups * job->bands,
+                                   .items = job->shape.batches * job->shares * job->groups * job->bands,
                                    .cycles = estimate_cycles(job),
                                    .run_rows = has_rows ? run_rows : NULL});
 }

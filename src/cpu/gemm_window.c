@@ -23,7 +23,6 @@ static void choose_blocks(gemm_window *window, int64_t pixels, int tile_rows) {
     window->block_axis = axis;
     window->block_extent = inner == 1 ? min64(length, round_up(extent, tile_rows)) : extent;
     window->block_pixels = window->block_extent * inner;
-    window->blocks = window->shape->pixels / (inner * length) * ceil_div(length, window->block_extent);
 }
 
 static int64_t block_extent(const gemm_window *window, int axis) {
@@ -116,14 +115,6 @@ gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gem
         lay_out_staging(&window, kernel->input);
     list_offsets(memory, &window, kernel);
     return window;
-}
-
-int64_t gemm_window_block_start(const gemm_window *window, int64_t block) {
-    if (window->blocks == 1)
-        return block * window->shape->pixels;
-    int64_t length = window->shape->axes[window->block_axis].plan.output;
-    int64_t across = ceil_div(length, window->block_extent), inner = window->block_pixels / window->block_extent;
-    return (block / across * length + block % across * window->block_extent) * inner;
 }
 
 gemm_block gemm_window_block(const gemm_window *window, int64_t pixel, int64_t end) {

@@ -37,7 +37,7 @@ typedef struct gemm_window {
     const gemm_shape *shape;
     int block_axis;       /* a block is whole along later axes, and one position of earlier ones */
     int64_t block_extent; /* the most that it has of this one */
-    int64_t block_pixels, blocks;
+    int64_t block_pixels;
     int64_t output_stride; /* between a block's pixels */
 
     gemm_stage_function *stage; /* NULL if the input is read in place */
@@ -55,8 +55,6 @@ typedef struct gemm_window {
 /* Blocks get at most `pixels`, and about equal shares. */
 gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel,
                                gemm_stage_function *stage, int64_t pixels);
-/* The first pixel of a block, or the number of pixels for `blocks`. */
-int64_t gemm_window_block_start(const gemm_window *window, int64_t block);
 /* The largest block that starts at `pixel` and stops by `end`. */
 gemm_block gemm_window_block(const gemm_window *window, int64_t pixel, int64_t end);
 /* Returns what the offsets start from. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/builder.h"
+#include "cpu/transfer.h"
 #include "cpu/weight_store.h"
 #include "plan/backend.h"
 
@@ -16,7 +17,8 @@ typedef struct cpu_program {
     LIST(cpu_job) jobs;
     const void **constants; /* by buffer: the padded copy of a constant, where a job needs one */
     size_t shared_bytes, scratch_bytes, expression_bytes, band_bytes, weight_bytes;
-    double parallel_cycles; /* in the jobs that are worth sharing among threads */
+    cpu_transfer *inputs, *outputs;
+    bool parallel; /* it has enough work to share among threads */
     int threads;
 
     /* While it is being built. */
@@ -24,8 +26,8 @@ typedef struct cpu_program {
     weight_store *weights;
 } cpu_program;
 
-/* A chunk of less work than this is not worth handing to another thread. */
-enum { MIN_CHUNK_CYCLES = 3000 };
+/* A job of less work than this is done before a second thread would have helped. */
+enum { MIN_SHARED_CYCLES = 8000 };
 
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error);

@@ -31,12 +31,11 @@ struct thread_pool {
     pid_t process;
 
     /* The job. A thread reads it only after taking a chunk, and it does not change until all chunks are done. */
-    pool_function *function;
+    _Alignas(CACHE_LINE) pool_function *function;
     const void *argument;
     int64_t items;
     int chunks;
-
-    _Alignas(CACHE_LINE) atomic_uint epoch; /* changes with each job; sleepers wait on it */
+    atomic_uint epoch; /* changes with each job; sleepers wait on it */
     atomic_int sleepers;
     atomic_bool stopping;
     _Alignas(CACHE_LINE) atomic_int unfinished;
@@ -76,7 +75,8 @@ static void work(thread_pool *pool, int self) {
     for (int i = 0; i < pool->threads; i++) {
         int64_t first, end;
         while (take_chunks(&pool->workers[(self + i) % pool->threads], i != 0, &first, &end)) {
-            pool->function(pool->argument, self, pool->items * first / pool->chunks, pool->items * end / pool->chunks);
+            pool->function(pool->argument, self, ceil_div(pool->items * first, pool->chunks),
+                           ceil_div(pool->items * end, pool->chunks));
             done += (int)(end - first);
         }
     }

@@ -122,7 +122,41 @@ static int compare_events(const void *left, const void *right) {
     return (a->buffer > b->buffer) - (a->buffer < b->buffer);
 }
 
-void plan_assign_offsets(plan *planned, arena *scratch) {
+static size_t padded_bytes(const plan_buffer *buffer) {
+    return (size_t)round_up(min64((int64_t)buffer->bytes, INT64_MAX / 4) + BUFFER_SLACK, CACHE_LINE);
+}
+
+static size_t place(const event *events, size_t count, free_space *space) {
+    for (size_t i = 0; i < count; i++) {
+        plan_buffer *buffer = events[i].buffer;
+        if (events[i].time & 1)
+            give_back(space, (span){buffer->offset, buffer->offset + padded_bytes(buffer)});
+        else
+            buffer->offset = take(space, padded_bytes(buffer));
+    }
+    return space->top;
+}
+
+static int compare_sizes(const void *left, const void *right) {
+    const event *a = left, *b = right;
+    if (a->buffer->bytes != b->buffer->bytes)
+        return a->buffer->bytes < b->buffer->bytes ? -1 : 1;
+    return compare_events(a, b);
+}
+
+/* Each size has a part of the arena to itself. */
+static size_t place_by_size(event *events, size_t count, free_space *space) {
+    qsort(events, count, sizeof *events, compare_sizes);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && events[end].buffer->bytes == events[first].buffer->bytes)
+            end++;
+        space->count = 0;
+        place(events + first, end - first, space);
+    }
+    return space->top;
+}
+
+void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch) {
     event *events = NEW_ARRAY(scratch, event, 2 * (size_t)planned->buffers.count);
     size_t count = 0;
     for (plan_buffer *buffer = planned->buffers.at; buffer < planned->buffers.at + planned->buffers.count; buffer++) {
@@ -132,14 +166,11 @@ void plan_assign_offsets(plan *planned, arena *scratch) {
         }
     }
     qsort(events, count, sizeof *events, compare_events);
-    free_space *space = NEW(scratch, free_space);
-    for (size_t i = 0; i < count; i++) {
-        plan_buffer *buffer = events[i].buffer;
-        size_t bytes = (size_t)round_up(min64((int64_t)buffer->bytes, INT64_MAX / 4) + BUFFER_SLACK, CACHE_LINE);
-        if (events[i].time & 1)
-            give_back(space, (span){buffer->offset, buffer->offset + bytes});
-        else
-            buffer->offset = take(space, bytes);
-    }
-    planned->arena_bytes = space->top;
+    size_t tight = planned->arena_bytes = place(events, count, NEW(scratch, free_space));
+    if (!spare_bytes)
+        return;
+    event *by_size = arena_copy(scratch, events, count * sizeof *events);
+    planned->arena_bytes = place_by_size(by_size, count, NEW(scratch, free_space));
+    if (planned->arena_bytes > tight + spare_bytes)
+        planned->arena_bytes = place(events, count, NEW(scratch, free_space));
 }

@@ -115,7 +115,7 @@ static tosart_status build_plan(void *argument, tosart_error *error) {
     for (int i = 0; i < main->outputs.count; i++)
         p->plan->outputs[i] = dense_view_of(p, main->outputs.at[i]);
     find_lifetimes(p);
-    plan_assign_offsets(p->plan, p->scratch);
+    plan_assign_offsets(p->plan, 0, p->scratch);
     return TOSART_OK;
 }
 

@@ -154,8 +154,9 @@ typedef struct plan_options {
 /* Plans an optimised graph. The plan lives in the graph's arena. */
 tosart_status plan_create(ir_graph *graph, const plan_options *options, plan **result, tosart_error *error);
 
-/* Gives each arena buffer an offset, from its size and lifetime. A back end that changes those calls it again. */
-void plan_assign_offsets(plan *planned, arena *scratch);
+/* Gives each arena buffer an offset, from its size and lifetime. A back end that changes those calls it again.
+ * If it costs at most `spare_bytes` more, only buffers of one size share a place. */
+void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch);
 
 /* Calls `visit` on each view that the step reads or writes. */
 void plan_visit_views(const plan_step *step, void (*visit)(void *user, const plan_view *view, bool written),

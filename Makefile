@@ -97,6 +97,7 @@ $(VENV)/installed: packages/python.txt | test-packages
 
 include bench/bench.mk tools/conformance.mk
 include python/python.mk
+include tests/opencl/opencl.mk
 include tests/fuzz/fuzz.mk
 include tests/random_graphs/random_graphs.mk
 include tests/scaling/scaling.mk

@@ -48,3 +48,6 @@ target_link_options(fault_support INTERFACE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=mmap,--wrap=munmap,--wrap=qsort
     LINKER:--wrap=pthread_create,--wrap=pthread_join)
 add_cmocka_tests(faults fault_support)
+
+add_library(opencl_spy MODULE opencl/spy.c)
+target_link_libraries(opencl_spy PRIVATE ${CMAKE_DL_LIBS})

@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,12 @@ class Program:
         )
         assert code is None or result.returncode == code, f"exit {result.returncode}\n{result.stdout}{result.stderr}"
         return result
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pocl_without_its_cache(tmp_path_factory):
+    """PoCL's own cache would hide a compilation, and outlive the tests."""
+    os.environ.update(POCL_KERNEL_CACHE="0", POCL_CACHE_DIR=str(tmp_path_factory.mktemp("pocl")))
 
 
 @pytest.fixture(scope="session")
@@ -89,3 +97,17 @@ def installed():
         return Program(name)
 
     return find
+
+
+@pytest.fixture
+def python(build):
+    """Runs a script in a new interpreter that can import the package, and returns what it printed."""
+
+    def run(script, *arguments):
+        command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+        environment = {**os.environ, "PYTHONPATH": str(build / "python")}
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run

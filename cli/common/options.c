@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,10 +141,34 @@ static void add_plugin(tosart_program_options *options, const char *path) {
     options->custom_ops = ops;
 }
 
+static volatile sig_atomic_t interrupted;
+static void (*usual_handler)(int) = SIG_ERR;
+
+static void note_interrupt(int number) {
+    interrupted = true;
+    signal(number, usual_handler);
+}
+
+/* Ctrl-C ends the search, so that what it found is saved. A second one ends the command at once. */
 static bool show_tuning(void *user, size_t done, size_t total) {
     (void)user;
-    progress_show("tuning", done, total);
-    return true;
+    if (usual_handler == SIG_ERR && (usual_handler = signal(SIGINT, SIG_IGN)) != SIG_IGN)
+        signal(SIGINT, note_interrupt);
+    progress_show("tuning", interrupted ? total : done, total);
+    if (interrupted)
+        warn_user("saving what the tuner found");
+    return !interrupted;
+}
+
+tosart_status create_program(tosart_model *model, const tosart_program_options *options, tosart_program **program,
+                             tosart_error *error) {
+    tosart_status status = tosart_program_create(model, options, program, error);
+    if (usual_handler != SIG_ERR)
+        signal(SIGINT, usual_handler);
+    usual_handler = SIG_ERR;
+    if (interrupted)
+        raise(SIGINT);
+    return status;
 }
 
 static void show_warning(void *user, const char *message) {

@@ -14,6 +14,9 @@ tosart_model *load_model(const char *path, const tosart_load_options *options);
 /* --device, --threads, --strict, --plugin, --tune, --tune-seconds and --cache, into a zeroed tosart_program_options.
  * It also sets `warn` and `progress`. */
 extern const struct argp program_argp;
+/* tosart_program_create for those options. After a Ctrl-C during tuning it does not return. */
+tosart_status create_program(tosart_model *model, const tosart_program_options *options, tosart_program **program,
+                             tosart_error *error);
 
 /* Each exits with a message that names `option` unless the text is a number within the bounds. */
 int64_t parse_integer(const char *option, const char *text, int64_t least, int64_t most);

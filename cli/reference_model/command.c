@@ -210,7 +210,7 @@ static void evaluate(const test *self, tosart_precision precision) {
     options.precision = precision;
     tosart_program *program = NULL;
     tosart_error error;
-    judge(tosart_program_create(self->model, &options, &program, &error), &error);
+    judge(create_program(self->model, &options, &program, &error), &error);
     if (job->has_log_level && job->has_debug_mask)
         log_steps(self->log, program);
     if (job->evaluate)

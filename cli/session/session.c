@@ -65,7 +65,7 @@ void session_prepare(session *job) {
     options.tensors = job->tensors.items;
     options.tensor_count = job->tensors.count;
     tosart_error error;
-    tosart_status status = tosart_program_create(job->model, &options, &job->program, &error);
+    tosart_status status = create_program(job->model, &options, &job->program, &error);
     for (size_t i = 0; i < job->input_count; i++)
         free((void *)inputs[i].value);
     free(inputs);

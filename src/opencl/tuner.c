@@ -18,7 +18,7 @@ static const struct search_rules {
 
 /* A candidate wins only by more than the noise of a race. */
 static const double WINNING_RATIO = 0.95;
-static const double CHECKPOINT_SECONDS = 15;
+static const double CHECKPOINT_SECONDS = 3; /* against being killed */
 
 /* Steps that differ only in their data are one problem. */
 typedef struct problem {
@@ -218,7 +218,7 @@ static void search_all(tuner *t) {
         if (!t->interrupted)
             p->depth = t->depth;
         write_tuning(t->cache, p);
-        if (clock_seconds() > saved + CHECKPOINT_SECONDS) {
+        if (t->interrupted || clock_seconds() > saved + CHECKPOINT_SECONDS) {
             cache_save(t->cache);
             saved = clock_seconds();
         }

@@ -191,3 +191,15 @@ def test_generated_bindings_and_tosart_read_each_other(tosart, flatc, shared, tm
     root = cache.Cache.GetRootAs((tmp_path / "ours").read_bytes())
     assert root.Backends(0).ProgramsLength() == 4
     assert root.Tuned(1).Outputs(0).ShapeAsNumpy().tolist() == [1, 8, 4, 4]
+
+
+def test_a_prefixed_file_without_programs_is_read_back(tosart, samples, tmp_path):
+    name = next(name for name, _, prefix in OLD_SAMPLES if prefix)
+    tosart("cache", "prune", samples / "layouts" / f"{name}.cache", "--binaries", "-o", tmp_path / "out")
+    assert counts(json.loads(tosart("cache", "show", tmp_path / "out", "--json").stdout))[:2] == (0, 1)
+
+
+def test_what_would_pass_for_another_layout_is_not_written(tosart, flatc, tmp_path):
+    nameless = flatc.encode({"backends": [backend("", time=1), backend("Mali", time=2)]}, tmp_path / "nameless")
+    said = tosart("cache", "convert", nameless, "--layout", "3.2.0", "-o", tmp_path / "out", code=2).stderr
+    assert "taken for another layout" in said

@@ -1,0 +1,12 @@
+# Much more of the OpenCL back end than `make test` covers. On PoCL it takes about an hour, nearly all of it compiling.
+.PHONY: test-opencl
+
+test-opencl: build-tests venv
+	@tools/install_packages.sh packages/ci.txt
+	$(BUILD)/tests/kernel_harness --isa opencl --seeds 40
+	oclgrind --data-races --check-api --log $(BUILD)/oclgrind.log $(BUILD)/tests/kernel_harness --isa opencl --seeds 20
+	! grep -m 20 . $(BUILD)/oclgrind.log
+	TOSART_OPENCL_SEED=1 $(RANDOM_GRAPHS) --device opencl --graphs 200
+	$(PYTHON) tools/conformance.py "$(BUILD)/tosart reference-model --device=opencl --tune=off --cache=" \
+	    --cache $(CONFORMANCE_CACHE) --jobs $(JOBS) --every 20
+	TOSART_BUILD=$(BUILD) TOSART_BIT_FLIPS=50 $(PYTEST) tests/opencl

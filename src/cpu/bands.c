@@ -7,8 +7,9 @@
 #include "cpu/program.h"
 
 enum { MAX_LINKS = 6 };
-/* A thread that starts in the middle computes again the rows that its neighbour's windows share. */
-enum { MIN_ROWS_PER_SHARED_ROW = 6 };
+enum { BARRIER_CYCLES = 4000, CYCLES_PER_CROSSING_BYTE = 4 };
+/* Of its work, what a chain may waste for the sake of the cache. */
+static const double WASTED_SHARE = 0.04;
 
 typedef struct span {
     int64_t begin, end;
@@ -163,17 +164,35 @@ static int64_t place_bands(chain *c, int64_t rows) {
     return bytes;
 }
 
-/* Chooses the tallest band that fits the cache beside the weights. False if the chain would not pay. */
-static bool choose_band(const cpu_builder *builder, chain *c) {
-    int64_t room = builder->cache_bytes / 2, shared_rows = 0, height = c->links[c->count - 1].height.output;
-    for (int i = c->count - 1; i >= 0; i--) {
-        room -= c->links[i].weight_bytes;
-        if (i)
-            shared_rows = clamp64(rows_under(&c->links[i].height, shared_rows), 0, c->links[i].height.input);
+/* A thread that starts in the middle computes again the rows that its neighbour's windows share. In return it neither
+ * waits between steps nor takes those rows from another cache. */
+static bool repays_shared_rows(const chain *c, int threads) {
+    double gain = 0, sides = threads > 2 ? 1 : 0.5;
+    int64_t shared_rows = 0;
+    for (const chain_link *link = c->links + c->count - 1; link >= c->links; link--) {
+        double row_cycles = link->job.cycles / (double)(c->images * link->height.output);
+        gain += link->job.cycles / threads * WASTED_SHARE - sides * (double)shared_rows * row_cycles;
+        if (link == c->links)
+            break;
+        int64_t crossing = clamp64(rows_under(&link->height, 0), 0, link->height.input) * link[-1].row_bytes;
+        gain += BARRIER_CYCLES + CYCLES_PER_CROSSING_BYTE * sides * (double)crossing;
+        shared_rows = clamp64(rows_under(&link->height, shared_rows), 0, link->height.input);
     }
-    if (c->images * height < 2 * (int64_t)builder->threads ||
-        shared_rows * MIN_ROWS_PER_SHARED_ROW * (builder->threads - 1) > c->images * c->links[0].height.output)
+    return gain >= 0;
+}
+
+/* Chooses a thread's whole share, or else the tallest band that fits the cache beside the weights. False if the chain
+ * would not pay. */
+static bool choose_band(const cpu_builder *builder, chain *c) {
+    int64_t room = builder->cache_bytes / 2, height = c->links[c->count - 1].height.output;
+    int threads = builder->threads;
+    if (threads > 1 && (c->images * height < 2 * (int64_t)threads || !repays_shared_rows(c, threads)))
         return false;
+    c->band_rows = min64(ceil_div(c->images * height, threads), height);
+    if (place_bands(c, c->band_rows) <= room)
+        return true;
+    for (int i = 0; i < c->count; i++)
+        room -= c->links[i].weight_bytes;
     c->band_rows = 0;
     for (int64_t step = INT64_C(1) << 30; step; step /= 2)
         if (c->band_rows + step <= height && place_bands(c, c->band_rows + step) <= room)
@@ -184,8 +203,8 @@ static bool choose_band(const cpu_builder *builder, chain *c) {
 static bool try_to_extend(const cpu_builder *builder, chain *c) {
     const chain_link *last = &c->links[c->count - 1];
     chain longer = *c;
-    if (c->count == MAX_LINKS || last->step + 1 == builder->plan->steps.count ||
-        c->images * last->height.output * last->row_bytes < builder->cache_bytes / 4 ||
+    bool large = c->images * last->height.output * last->row_bytes >= builder->cache_bytes / 4;
+    if (c->count == MAX_LINKS || last->step + 1 == builder->plan->steps.count || !(large || builder->threads > 1) ||
         !read_link(builder, last->step + 1, &longer.links[longer.count++]) ||
         !feeds_only_next(builder->plan, last, c->images) || !choose_band(builder, &longer))
         return false;

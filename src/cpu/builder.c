@@ -172,6 +172,18 @@ static bool worth_threads(const cpu_program *program) {
     return shared > alone / 2;
 }
 
+/* A job that one thread does alone draws the others' parts of its tensors into its cache, at about a cycle a byte. */
+static void share_wide_jobs(cpu_program *program) {
+    for (int s = 0; s < program->plan->steps.count; s++) {
+        const plan_view *result = &program->plan->steps.at[s].result;
+        if (!result->rank || program->steps[s].first_job == program->steps[s].end_job)
+            continue;
+        cpu_job *job = &program->jobs.at[program->steps[s].end_job - 1];
+        if (job->cycles < MIN_SHARED_CYCLES && view_count(result) * tosart_type_size(result->type) >= MIN_SHARED_CYCLES)
+            job->cycles = MIN_SHARED_CYCLES;
+    }
+}
+
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error) {
     cpu_program *program = NEW(&graph->memory, cpu_program);
@@ -187,11 +199,13 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     program->steps = NEW_ARRAY(builder.memory, cpu_step, builder.plan->steps.count);
     program->constants = NEW_ARRAY(builder.memory, const void *, builder.plan->buffers.count);
     build_steps(&builder);
+    program->parallel = worth_threads(program);
+    builder.threads = program->parallel ? program->threads : 1;
+    share_wide_jobs(program);
     cpu_form_bands(&builder);
     cpu_build_transfers(&builder);
-    program->parallel = worth_threads(program);
     /* A thread that keeps its part of each buffer then never writes where another has. */
-    size_t spare_bytes = program->parallel && program->threads > 1 ? program->plan->arena_bytes + SPARE_ARENA_BYTES : 0;
+    size_t spare_bytes = builder.threads > 1 ? program->plan->arena_bytes + SPARE_ARENA_BYTES : 0;
     if (spare_bytes || program->band_bytes)
         plan_assign_offsets(program->plan, spare_bytes, builder.memory);
     weight_store_evict_all(weights);

@@ -9,7 +9,7 @@
 #include "cpu/threads.h"
 
 /* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
-enum { MIN_CHUNK_CYCLES = 100000, CHUNKS_PER_THREAD = 16 };
+enum { MIN_CHUNK_CYCLES = 250000, CHUNKS_PER_THREAD = 16 };
 
 typedef struct cpu_context {
     const cpu_program *program;

@@ -54,6 +54,8 @@ static tosart_status encode(void *argument, tosart_error *error) {
         return fail(error, TOSART_INVALID_ARGUMENT, "cannot be saved as TOSA '%s': choose 1.0 or 1.1", version);
     if (job->options.inputs && !job->options.upgrade)
         return fail(error, TOSART_INVALID_ARGUMENT, "input shapes can be fixed only with `upgrade`");
+    /* A lifted graph may lean on what only old releases allowed. */
+    job->options.upgrade |= tosa_parse_version(job->model->version).release < TOSA_1_0;
     if (job->options.upgrade) {
         TRY(upgrade(job, release, error));
         version = job->upgraded.version;

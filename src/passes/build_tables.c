@@ -117,5 +117,5 @@ void build_tables(const pass_context *context) {
     table_builder builder = {.functions = NEW_ARRAY(context->scratch, function, context->graph->tensors.count)};
     for (int entry = 0; entry < ENTRIES; entry++)
         builder.identity[entry] = (int8_t)(entry + INT8_MIN);
-    rewrite(context, build_table, &builder);
+    rewrite_with_uses(context, build_table, &builder);
 }

@@ -5,7 +5,7 @@
 #include "ir/queries.h"
 
 static void update(const rewriter *sweep, ir_tensors *tensors) {
-    for (int i = 0; i < tensors->count; i++) {
+    for (int i = 0; sweep->replacements && i < tensors->count; i++) {
         int id = tensors->at[i]->id;
         if (id < sweep->known_tensors && sweep->replacements[id])
             tensors->at[i] = sweep->replacements[id];
@@ -29,23 +29,27 @@ static void rewrite_block(rewriter *sweep, ir_block *block, rewrite_rule *rule) 
     update(sweep, &block->outputs);
 }
 
-void rewrite(const pass_context *context, rewrite_rule *rule, void *user) {
+static void sweep_graph(const pass_context *context, rewrite_rule *rule, void *user, int *uses) {
     ir_graph *graph = context->graph;
     rewriter sweep = {
-        .context = context,
-        .graph = graph,
-        .user = user,
-        .known_tensors = graph->tensors.count,
-        .uses = ir_count_uses(context->scratch, graph),
-        .replacements = NEW_ARRAY(context->scratch, ir_tensor *, graph->tensors.count),
-    };
+        .context = context, .graph = graph, .user = user, .known_tensors = graph->tensors.count, .uses = uses};
     rewrite_block(&sweep, graph->main, rule);
+}
+
+void rewrite(const pass_context *context, rewrite_rule *rule, void *user) {
+    sweep_graph(context, rule, user, NULL);
+}
+
+void rewrite_with_uses(const pass_context *context, rewrite_rule *rule, void *user) {
+    sweep_graph(context, rule, user, ir_count_uses(context->scratch, context->graph));
 }
 
 bool replace_output(rewriter *sweep, ir_tensor *value) {
     int id = sweep->current->outputs.at[0]->id;
+    if (!sweep->replacements)
+        sweep->replacements = NEW_ARRAY(sweep->context->scratch, ir_tensor *, sweep->known_tensors);
     sweep->replacements[id] = value;
-    if (value->id < sweep->known_tensors)
+    if (sweep->uses && value->id < sweep->known_tensors)
         sweep->uses[value->id] += sweep->uses[id] - 1;
     return true;
 }

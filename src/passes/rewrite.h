@@ -10,7 +10,7 @@ typedef struct rewriter {
     ir_block *block;
     int known_tensors; /* those that were there when the sweep began */
     int *uses;
-    ir_tensor **replacements;
+    ir_tensor **replacements; /* NULL until there is one */
     const ir_node *current;
 } rewriter;
 
@@ -18,6 +18,8 @@ typedef struct rewriter {
 typedef bool rewrite_rule(rewriter *sweep, ir_node *node);
 
 void rewrite(const pass_context *context, rewrite_rule *rule, void *user);
+/* For a rule that calls has_one_use. Counting takes as long as a sweep. */
+void rewrite_with_uses(const pass_context *context, rewrite_rule *rule, void *user);
 
 /* Makes later nodes use `value` instead of the current node's output. Returns true. */
 bool replace_output(rewriter *sweep, ir_tensor *value);

@@ -128,5 +128,5 @@ static bool simplify_node(rewriter *sweep, ir_node *node) {
 }
 
 void simplify(const pass_context *context) {
-    rewrite(context, simplify_node, NULL);
+    rewrite_with_uses(context, simplify_node, NULL);
 }

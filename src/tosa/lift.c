@@ -209,12 +209,26 @@ static tosart_status add_operands(lifter *lift, old_tag tag) {
     return TOSART_OK;
 }
 
+/* 0.80 had no shape operators, and let these take shapes instead. */
+static tosart_op op_for_shapes(tosart_op op) {
+    static const tosart_op replacements[TOSART_OP_COUNT] = {[TOSART_OP_ADD] = TOSART_OP_ADD_SHAPE,
+                                                            [TOSART_OP_SUB] = TOSART_OP_SUB_SHAPE,
+                                                            [TOSART_OP_MUL] = TOSART_OP_MUL_SHAPE,
+                                                            [TOSART_OP_INTDIV] = TOSART_OP_DIV_FLOOR_SHAPE,
+                                                            [TOSART_OP_CONCAT] = TOSART_OP_CONCAT_SHAPE};
+    return replacements[op];
+}
+
 tosart_status lift_node(tosa_source *source, ir_block *block, fb_table op, ir_node *node) {
     old_tag tag = old_op_tag((uint32_t)fb_int32(op, OPERATOR_OP, 0));
     lifter lift = {.source = source, .block = block, .node = node, .attribute = old_attribute_of(op, source->release)};
     lift.quant_info = fb_child(op, source->release < TOSA_0_60 ? OLD_OPERATOR_QUANT_INFO : -1);
     if (tag && lift.attribute.tag && lift.attribute.tag != tag)
         return ir_fail(source->error, TOSART_INVALID_GRAPH, node, "has the attributes of another operator");
+    if (node->inputs.count && node->inputs.at[0]->type == TOSART_SHAPE && op_for_shapes(node->op)) {
+        node->op = op_for_shapes(node->op);
+        tag = OLD_NONE;
+    }
     TRY(check_operands(&lift, node->inputs));
     TRY(check_operands(&lift, node->outputs));
     TRY(read_kept_fields(&lift));

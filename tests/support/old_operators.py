@@ -340,7 +340,10 @@ def shapes(g):
     x = g.input("INT8", [2, 3, 4])
     width = g.op("DIM", [x], "SHAPE", 4 if g.release < "0.90" else [4], "Axis", axis=2)
     if g.release < "0.90":
-        return g.output(width, g.constant("SHAPE", [-5, 1 << 40]))
+        g.output(width, g.constant("SHAPE", [-5, 1 << 40]))
+        for op, number, result in [("ADD", 5, 9), ("MUL", 3, 27), ("SUB", 2, 25), ("INTDIV", 2, 12)]:
+            width = g.op(op, [width, g.constant("SHAPE", number)], "SHAPE", result)
+        return g.check("CONCAT", [g.constant("SHAPE", [2]), width], "SHAPE", [2, 12], "Axis", axis=0)
     for op, number, result in [("ADD", 5, 9), ("MUL", 3, 27), ("SUB", 2, 25), ("DIV", 2, 12)]:
         width = g.op(f"{op}_SHAPE", [width, g.constant("SHAPE", [number])], "SHAPE", [result])
     shape = g.op("CONCAT_SHAPE", [g.constant("SHAPE", [2]), width], "SHAPE", [2, 12])

@@ -2,9 +2,8 @@
  * build_model model.tosa */
 #include <stdio.h>
 #include <stdlib.h>
-#include <tosart/graph.h>
+#include <string.h>
 #include <tosart/tosart.h>
-#include <tosart/verify.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -63,8 +62,11 @@ static tosart_model *build(void) {
 static tosart_status scale(void *user, void *state, const tosart_custom_node *node, const void *const *inputs,
                            void *const *outputs, tosart_error *failure) {
     (void)user, (void)state, (void)failure;
-    for (size_t i = 0; i < node->attribute_bytes; i++)
-        ((int32_t *)outputs[0])[i] = ((const int32_t *)inputs[0])[i] * node->attributes[i];
+    int32_t values[3];
+    memcpy(values, inputs[0], sizeof values);
+    for (size_t i = 0; i < COUNT(values); i++)
+        values[i] *= node->attributes[i];
+    memcpy(outputs[0], values, sizeof values);
     return TOSART_OK;
 }
 

@@ -87,6 +87,6 @@ tosart_status tosart_context_check(tosart_context *context, const void *const *i
                                    tosart_error *error) {
     backend_run run = {.inputs = inputs, .outputs = outputs};
     /* The interpreter has nothing to differ from. */
-    return context_execute(context, context->program->device == &reference_backend ? context_run : run_checked, run,
-                           error);
+    bool is_reference = context && context->program->device == &reference_backend;
+    return context_execute(context, is_reference ? context_run : run_checked, run, error);
 }

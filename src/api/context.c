@@ -6,6 +6,10 @@ static tosart_status named(const tosart_context *context, tosart_status status, 
     return within(error, status, "%s", context->program->model->graph.name);
 }
 
+static tosart_status check_context(const tosart_context *context, tosart_error *error) {
+    return context ? TOSART_OK : fail(error, TOSART_INVALID_ARGUMENT, "the context is NULL");
+}
+
 static tosart_status reset_variables(tosart_context *context, tosart_error *error) {
     const tosart_program *program = context->program;
     for (int i = 0; i < program->original->variables.count; i++)
@@ -73,6 +77,7 @@ tosart_status context_run(tosart_context *context, const backend_run *run, tosar
 }
 
 tosart_status context_execute(tosart_context *context, context_runner *runner, backend_run run, tosart_error *error) {
+    TRY(check_context(context, error));
     run.cancelled = &context->cancelled;
     tosart_status status = check_buffers(context->program->original->main, &run, error);
     if (status == TOSART_OK)
@@ -94,7 +99,8 @@ tosart_status tosart_context_profile(tosart_context *context, const void *const 
 }
 
 void tosart_context_cancel(tosart_context *context) {
-    atomic_store(&context->cancelled, true);
+    if (context)
+        atomic_store(&context->cancelled, true);
 }
 
 static tosart_status check_variable(const tosart_context *context, size_t index, const void *data,
@@ -106,16 +112,19 @@ static tosart_status check_variable(const tosart_context *context, size_t index,
 }
 
 tosart_status tosart_context_read_variable(tosart_context *context, size_t index, void *data, tosart_error *error) {
+    TRY(check_context(context, error));
     TRY(named(context, check_variable(context, index, data, error), error));
     return named(context, context->program->device->read_variable(context->state, (int)index, data, error), error);
 }
 
 tosart_status tosart_context_write_variable(tosart_context *context, size_t index, const void *data,
                                             tosart_error *error) {
+    TRY(check_context(context, error));
     TRY(named(context, check_variable(context, index, data, error), error));
     return named(context, context->program->device->write_variable(context->state, (int)index, data, error), error);
 }
 
 tosart_status tosart_context_reset_variables(tosart_context *context, tosart_error *error) {
+    TRY(check_context(context, error));
     return named(context, reset_variables(context, error), error);
 }

@@ -16,7 +16,7 @@ def network():
     y = g.op("CONCAT", [y, g.op("TRANSPOSE", [y], "int32", unknown, perms=[0, 1, 2, 3])], "int32", unknown, axis=2)
     rows = g.tensor("rows", "int32", [], is_unranked=True)
     g.node("RESHAPE", [y, g.const("shape", [-1, 10])], [rows])
-    return finish(g, [g.op("REDUCE_MAX", [rows], "int32", [-1, -1], axis=1)])
+    return finish(g, [g.op("REDUCE_MAX", [rows], "int32", [-1, -1], axis=1, nan_mode="PROPAGATE")])
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1, 2), (3, 7, 2, 2), (1, 4, 33, 2)])

@@ -1,9 +1,7 @@
 /* Loads a .tosa file, then verifies, saves, upgrades, plans and runs it. */
 #include <stdlib.h>
 #include <string.h>
-#include <tosart/graph.h>
 #include <tosart/tosart.h>
-#include <tosart/verify.h>
 
 #include "api/program.h"
 #include "fuzzer.h"

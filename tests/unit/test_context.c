@@ -223,6 +223,18 @@ static void a_failed_preparation_releases_the_earlier_ones(void **state) {
 
 #define ON_EACH_DEVICE(test) cmocka_unit_test_prestate(test, "cpu"), cmocka_unit_test_prestate(test, "reference")
 
+/* As after a failure that the caller did not look at. */
+static void test_a_missing_context_is_an_error(void **state) {
+    (void)state;
+    int value = 0;
+    tosart_context_cancel(NULL);
+    assert_int_equal(tosart_context_run(NULL, NULL, NULL, NULL), TOSART_INVALID_ARGUMENT);
+    assert_int_equal(tosart_context_check(NULL, NULL, NULL, NULL), TOSART_INVALID_ARGUMENT);
+    assert_int_equal(tosart_context_read_variable(NULL, 0, &value, NULL), TOSART_INVALID_ARGUMENT);
+    assert_int_equal(tosart_context_write_variable(NULL, 0, &value, NULL), TOSART_INVALID_ARGUMENT);
+    assert_int_equal(tosart_context_reset_variables(NULL, NULL), TOSART_INVALID_ARGUMENT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(variables_belong_to_their_context),
@@ -230,6 +242,7 @@ int main(void) {
         ON_EACH_DEVICE(another_thread_cancels_an_endless_loop),
         ON_EACH_DEVICE(a_custom_node_is_prepared_and_released_once),
         ON_EACH_DEVICE(a_failed_preparation_releases_the_earlier_ones),
+        cmocka_unit_test(test_a_missing_context_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

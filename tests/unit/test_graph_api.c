@@ -5,7 +5,6 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tosart/graph.h>
 #include <tosart/tosart.h>
 
 #include "base/numbers.h"

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 #include "cpu/lower_rescale.h"
 
-enum { ENTRIES = 256, MIN_ELEMENTS = 1024, MAX_SHIFT = 28, MAX_TERM = 1 << 29 };
+enum { ENTRIES = 256, MIN_ELEMENTS = 1024, MIDDLE = 128, MIN_SHIFT = 16, MAX_TERM = 1 << 29 };
 
 /* The exact function is `output` of terms[0][first] + terms[1][second]. */
 typedef struct byte_sum {
@@ -40,44 +40,91 @@ static int tabulate(const plan_value *values, int index, int64_t *table) {
     return argument;
 }
 
-/* Each pair bounds the addend from below, unless it saturates there, and likewise from above. */
-static bool solve_addend(const byte_sum *exact, blend *plane) {
+/* The exact function before it is rounded down, in the plane's units, less the term for double rounding. */
+static double true_height(const byte_sum *exact, const blend *plane, int64_t sum) {
     const scaling s = exact->output;
-    const int64_t unit = INT64_C(1) << plane->shift;
-    int64_t least = INT32_MIN, most = INT32_MAX;
-    for (int i = 0; i < ENTRIES && least <= most; i++) {
-        int64_t height = (int64_t)(i + INT8_MIN) * plane->slopes[0] + (int64_t)INT8_MIN * plane->slopes[1];
-        for (int j = 0; j < ENTRIES; j++, height += plane->slopes[1]) {
-            int64_t result = clamp64(scale(s, exact->terms[0][i] + exact->terms[1][j]), INT8_MIN, INT8_MAX);
-            int64_t gap = result * unit - height;
-            least = max64(least, result > INT8_MIN ? gap : least);
-            most = min64(most, result < INT8_MAX ? gap + unit - 1 : most);
-        }
-    }
-    plane->addend = (int32_t)clamp64(0, least, most);
-    int64_t reach = -INT8_MIN * (llabs(plane->slopes[0]) + llabs(plane->slopes[1]));
-    return least <= most && reach + llabs(plane->addend) <= INT32_MAX;
+    double scaled = ldexp((double)sum * (double)s.multiplier, -s.shift);
+    return ldexp(scaled + 0.5 + (double)s.output_zero_point, plane->shift);
 }
 
-/* Tries the slopes on either side of the true ones, the nearest first, at the finest shift that leaves room. */
-static bool fit_plane(const byte_sum *exact, blend *plane) {
-    const int64_t *middle[] = {&exact->terms[0][-INT8_MIN], &exact->terms[1][-INT8_MIN]};
-    double slopes[2], reach = fabs((double)scale(exact->output, *middle[0] + *middle[1])) + 2;
+/* A bound on how far the plane lies from the true heights. */
+static double plane_error(const byte_sum *exact, const blend *plane) {
+    const int64_t middle = exact->terms[0][MIDDLE] + exact->terms[1][MIDDLE];
+    const double center = true_height(exact, plane, middle);
+    const double gain = ldexp((double)exact->output.multiplier, plane->shift - exact->output.shift);
+    double error =
+        fabs(center - plane->addend) + exact->output.twice * ldexp(1, 30 + plane->shift - exact->output.shift);
     for (int side = 0; side < 2; side++) {
-        double rise = (double)(middle[side][INT8_MAX] - middle[side][INT8_MIN]) / (ENTRIES - 1);
-        slopes[side] = ldexp(rise * (double)exact->output.multiplier, -exact->output.shift);
-        reach += -INT8_MIN * fabs(slopes[side]);
+        double worst = 0;
+        for (int entry = 0; entry < ENTRIES; entry++) {
+            double rise = (double)(exact->terms[side][entry] - exact->terms[side][MIDDLE]) * gain;
+            worst = fmax(worst, fabs(rise - (double)(entry - MIDDLE) * plane->slopes[side]));
+        }
+        error += worst;
     }
-    plane->shift = (int32_t)min64(30 - ilogb(reach), MAX_SHIFT);
-    for (int attempt = 0; attempt < 4 && plane->shift >= 0; attempt++) {
+    return error;
+}
+
+/* What would have to be added to the heights for every pair seen to come out right. */
+typedef struct correction {
+    int64_t least, most;
+} correction;
+
+static void check_pair(const byte_sum *exact, blend *plane, int64_t sum, int32_t height, bool mends, correction *c) {
+    const int64_t unit = INT64_C(1) << plane->shift, result = clamp64(scale(exact->output, sum), INT8_MIN, INT8_MAX);
+    for (int i = 0; i < plane->patch_count; i++)
+        height = height == plane->patches[i].wrong ? plane->patches[i].right : height;
+    int64_t least = result > INT8_MIN ? result * unit - height : INT32_MIN;
+    int64_t most = result < INT8_MAX ? (result + 1) * unit - 1 - height : INT32_MAX;
+    *c = (correction){max64(c->least, least), min64(c->most, most)};
+    if (mends && (least > 0 || most < 0) && plane->patch_count < MAX_PATCHES) {
+        plane->patches[plane->patch_count].wrong = height;
+        plane->patches[plane->patch_count++].right = (int32_t)(height + clamp64(0, least, most));
+    }
+}
+
+/* A pair further than twice the plane's error from a rounding boundary is right under any correction within that
+ * error, so only the others are computed exactly. */
+static correction check_plane(const byte_sum *exact, blend *plane, bool mends) {
+    const uint32_t fraction = (UINT32_C(1) << plane->shift) - 1;
+    const int32_t error = (int32_t)fmin(plane_error(exact, plane) + 2, fraction), step = plane->slopes[1];
+    correction c = {-error, error};
+    for (int i = 0; i < ENTRIES; i++) {
+        const int32_t start = (i - MIDDLE) * plane->slopes[0] + plane->addend;
+        for (int j = -MIDDLE; j < MIDDLE; j++)
+            if (__builtin_expect(((uint32_t)(start + j * step + 2 * error) & fraction) < 4 * (uint32_t)error, 0))
+                check_pair(exact, plane, exact->terms[0][i] + exact->terms[1][j + MIDDLE], start + j * step, mends, &c);
+    }
+    return c;
+}
+
+/* Takes the finest shift that leaves room, and tries the slopes on either side of the true ones. */
+static bool fit_plane(const byte_sum *exact, blend *plane) {
+    plane->shift = plane->patch_count = 0;
+    double center = true_height(exact, plane, exact->terms[0][MIDDLE] + exact->terms[1][MIDDLE]);
+    double slopes[2], reach = fabs(center) + 4;
+    for (int side = 0; side < 2; side++) {
+        double rise = (double)(exact->terms[side][ENTRIES - 1] - exact->terms[side][0]) / (ENTRIES - 1);
+        slopes[side] = ldexp(rise * (double)exact->output.multiplier, -exact->output.shift);
+        reach += MIDDLE * fabs(slopes[side]);
+    }
+    if ((plane->shift = 30 - ilogb(reach)) < MIN_SHIFT)
+        return false;
+    /* The last attempt is the first again, with patches. */
+    for (int attempt = 0; attempt <= 4; attempt++) {
         for (int side = 0; side < 2; side++) {
             double slope = ldexp(slopes[side], plane->shift), nearest = round(slope);
             plane->slopes[side] = (int32_t)(attempt >> side & 1 ? nearest + copysign(1, slope - nearest) : nearest);
         }
-        if (solve_addend(exact, plane))
+        plane->addend = (int32_t)ldexp(center, plane->shift);
+        correction c = check_plane(exact, plane, false);
+        plane->addend += (int32_t)clamp64((c.least + c.most) / 2, -(1 << plane->shift), 1 << plane->shift);
+        if (c.least <= c.most)
             return true;
     }
-    return false;
+    check_plane(exact, plane, true);
+    correction c = check_plane(exact, plane, false);
+    return c.least <= 0 && c.most >= 0;
 }
 
 bool find_blend(const plan_value *values, const plan_value *value, int64_t elements, blend *found) {
@@ -99,10 +146,16 @@ term *lower_blend(assembler *a, const blend *plane, term *first, term *second) {
     /* The operand in memory is best one that is there already, or that is scaled once for each row. */
     bool swaps = !second->per_row && (first->per_row || !second->packed);
     term *x = swaps ? second : first, *y = swaps ? first : second;
-    instruction_parameters p = {plane->slopes[swaps], plane->addend, plane->shift, .whole = plane->slopes[!swaps]};
-    if (!y->per_row)
-        return assemble(a, (operation){DO_BLEND_8, TOSART_INT8, {x, y}, p, true});
-    y = assemble(a,
-                 (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {.multiplier = p.whole, .addend = p.addend}});
-    return assemble(a, (operation){DO_BLEND, TOSART_INT8, {x, y}, p, true});
+    instruction_parameters p = {plane->slopes[swaps], plane->addend, .whole = plane->slopes[!swaps]};
+    if (y->per_row)
+        y = assemble(
+            a, (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {.multiplier = p.whole, .addend = p.addend}});
+    x = assemble(a, (operation){y->per_row ? DO_BLEND : DO_BLEND_8, TOSART_INT32, {x, y}, p, false});
+    for (int i = 0; i < plane->patch_count; i++)
+        x = assemble(a, (operation){DO_PATCH,
+                                    TOSART_INT32,
+                                    {x},
+                                    .parameters = {.low = plane->patches[i].wrong, .high = plane->patches[i].right}});
+    x->parameters.shift = plane->shift;
+    return narrowed_term(a, x, TOSART_INT8);
 }

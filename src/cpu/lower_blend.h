@@ -1,13 +1,20 @@
 /* A quantized ADD or SUB is RESCALEs of two int8 values, the operator, and a RESCALE back to int8. Its result is nearly
- * a plane, and a blend is a plane in 32-bit fixed point that has been checked to match it on all 65,536 pairs. */
+ * a plane, and a blend is a plane in 32-bit fixed point that is proved to match it on all 65,536 pairs. */
 #pragma once
 
 #include "cpu/assembler.h"
 
-/* (first * slopes[0] + second * slopes[1] + addend) >> shift, saturated to int8. */
+enum { MAX_PATCHES = 4 };
+
+/* first * slopes[0] + second * slopes[1] + addend is a height. It is patched, shifted, and saturated to int8. */
 typedef struct blend {
     int arguments[2];
     int32_t slopes[2], addend, shift;
+    /* For the few pairs that the plane puts on the wrong side of a rounding boundary. */
+    int patch_count;
+    struct {
+        int32_t wrong, right;
+    } patches[MAX_PATCHES];
 } blend;
 
 /* False if `value` is no such function, no plane matches it, or so few `elements` are not worth the search. */

@@ -22,8 +22,10 @@ static const resize_tap *find_taps(arena *memory, resize_axis axis, bool nearest
         int64_t weight = position - low * axis.numerator, high = low + 1;
         if (nearest && 2 * weight >= axis.numerator)
             low = high;
-        taps[o] = (resize_tap){clamp64(low, 0, axis.input - 1) * axis.stride,
-                               clamp64(high, 0, axis.input - 1) * axis.stride, (int32_t)weight};
+        taps[o] =
+            (resize_tap){clamp64(low, 0, axis.input - 1) * axis.stride, clamp64(high, 0, axis.input - 1) * axis.stride,
+                         (int32_t)weight, (float)(axis.numerator - weight) / (float)axis.numerator,
+                         (float)weight / (float)axis.numerator};
     }
     return taps;
 }

@@ -57,14 +57,21 @@ typedef void depthwise_3x3_function(const depthwise_3x3 *filter, const depthwise
 typedef struct pool_window {
     window_columns columns;
     int32_t input_zero_point, output_zero_point;
+    int64_t summed; /* if the inputs are sums: how many elements they hold in all */
 } pool_window;
 
 typedef void pool_kernel(const pool_window *window, const window_rows *rows, const window_run *run);
+
+/* An average of int8 or fp32 in two parts, with 32-bit sums between them. */
+typedef struct split_average {
+    pool_kernel *sum, *finish;
+} split_average;
 
 /* One output position along an axis: it lies `weight` of the way from `low` to `high`, out of the axis's unit. */
 typedef struct resize_tap {
     int64_t low, high; /* in bytes */
     int32_t weight;
+    float to_low, to_high; /* the shares of each, for floats */
 } resize_tap;
 
 typedef struct resize_row {
@@ -80,6 +87,7 @@ typedef struct window_kernels {
     int lanes;
     depthwise_float_function *(*choose_depthwise)(const window_columns *columns);
     pool_kernel *(*choose_pool)(tosart_type type, bool average, bool ignore_nan);
+    split_average (*choose_split_average)(tosart_type type);
     /* `type` is the input's: int8 gives int32, and int16 gives int48. */
     resize_kernel *(*choose_bilinear)(tosart_type type);
 } window_kernels;

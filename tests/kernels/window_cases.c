@@ -53,6 +53,11 @@ static void depthwise(test_graph *g, bool large) {
 static void pool(test_graph *g, bool large) {
     const case_axis typical = {55, 28, 3, 2, 1, 1, 1};
     case_axis y = large ? typical : case_window(g, 6, 9, 3, 1), x = large ? typical : case_window(g, 20, 9, 3, 1);
+    if (!large && !graph_pick(g, 0, 3)) {
+        int height = graph_pick(g, 6, 50), width = graph_pick(g, 6, 50);
+        y = (case_axis){height, 1, height, 1, 1, 0, 0};
+        x = (case_axis){width, 1, width, 1, 1, 0, 0};
+    }
     tosart_type type = pick_type(g);
     int batch = graph_pick(g, 1, 2), channels = pick_channels(g, large);
     test_shape shape = SHAPE(batch, y.output, x.output, channels);

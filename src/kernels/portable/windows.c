@@ -22,12 +22,11 @@ ALWAYS_INLINE void store_lanes(uint8_t *output, vi32 value, int64_t lanes) {
 static void bilinear_f32(const resize_row *shared, const window_run *whole) {
     const resize_row row = *shared;
     const window_run run = *whole;
-    float down = (float)row.y.weight / (float)row.y_unit, up = (float)(row.y_unit - row.y.weight) / (float)row.y_unit;
+    float down = row.y.to_high, up = row.y.to_low;
     for (int64_t x = 0; x < run.pixels; x++) {
         const resize_tap *tap = &row.x[run.x + x];
         corners at = corners_of(&row, tap);
-        float right = (float)tap->weight / (float)row.x_unit,
-              left = (float)(row.x_unit - tap->weight) / (float)row.x_unit;
+        float right = tap->to_high, left = tap->to_low;
         for (int64_t c = 0; c < run.channels; c += LANES) {
             vf32 sum = vec_load_f32(at.top_left + 4 * c) * (up * left);
             sum = vec_fma(vec_load_f32(at.top_right + 4 * c), vec_splat_f32(up * right), sum);
@@ -80,4 +79,4 @@ static resize_kernel *choose_bilinear(tosart_type type) {
 }
 
 const window_kernels FOR_ISA(window_kernels) = {LANES, FOR_ISA(choose_depthwise), FOR_ISA(choose_pool),
-                                                choose_bilinear};
+                                                FOR_ISA(choose_split_average), choose_bilinear};

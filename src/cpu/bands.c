@@ -168,10 +168,12 @@ static int64_t place_bands(chain *c, int64_t rows) {
  * waits between steps nor takes those rows from another cache. */
 static bool repays_shared_rows(const chain *c, int threads) {
     double gain = 0, sides = threads > 2 ? 1 : 0.5;
-    int64_t shared_rows = 0;
+    int64_t shared_rows = 0, rows = c->images * c->links[c->count - 1].height.output;
+    /* Whole rows may not divide evenly. */
+    double allowance = WASTED_SHARE - ((double)round_up(rows, threads) / (double)rows - 1);
     for (const chain_link *link = c->links + c->count - 1; link >= c->links; link--) {
         double row_cycles = link->job.cycles / (double)(c->images * link->height.output);
-        gain += link->job.cycles / threads * WASTED_SHARE - sides * (double)shared_rows * row_cycles;
+        gain += link->job.cycles / threads * allowance - sides * (double)shared_rows * row_cycles;
         if (link == c->links)
             break;
         int64_t crossing = clamp64(rows_under(&link->height, 0), 0, link->height.input) * link[-1].row_bytes;

@@ -230,7 +230,8 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
 
     int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
     job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, parts);
-    bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 && pixels / job->row_pixels >= 3 * job->shares;
+    bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 &&
+                   (pixels / job->row_pixels % job->shares == 0 || pixels / job->row_pixels >= 8 * job->shares);
     job->share_unit = by_rows ? job->row_pixels : 1;
     int64_t groups = ceil_div(weights->panel_count, max64(cache_bytes * 3 / 8 / weights->panel_bytes, 1));
     if (job->shares < parts)

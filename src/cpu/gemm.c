@@ -1,7 +1,5 @@
 /* Convolution and MATMUL as matrix products. Pixels are cut into shares, so that a thread keeps the same part of every
  * tensor. An item is a band of a share's pixels, by a group of panels. */
-#include <math.h>
-
 #include "base/numbers.h"
 #include "cpu/gemm_output.h"
 #include "cpu/gemm_weights.h"
@@ -23,7 +21,7 @@ typedef struct gemm_job {
     gemm_output output;
     const gemm_kernel *kernel;
     cpu_address input;
-    bool wide, fused, streams;
+    bool wide;
     int64_t chunk_steps;
     int64_t span_panels, group_panels, groups, shares, share_unit, band_pixels, bands;
     int64_t row_pixels;                                   /* for run_rows */
@@ -31,10 +29,12 @@ typedef struct gemm_job {
     size_t staged, row_terms, sums, totals, span, panels; /* where each is in the scratch memory */
 } gemm_job;
 
+/* Moves the task on to the chunk of steps that starts at `first`. */
 static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int64_t step_bytes) {
+    if (first)
+        task->weights += task->steps * step_bytes;
     task->step_offsets = job->window.step_offsets + first;
     task->steps = min64(job->chunk_steps, job->window.steps - first);
-    task->upcoming = job->streams ? task->weights + task->steps * step_bytes : NULL;
 }
 
 static void make_row_terms(const gemm_job *job, gemm_task task, int64_t first, int64_t steps, uint8_t *terms) {
@@ -44,71 +44,62 @@ static void make_row_terms(const gemm_job *job, gemm_task task, int64_t first, i
     task.weights = job->weights.zero_point_panel.packed + first * gemm_step_bytes(kernel, kernel->lanes);
     task.bias = job->weights.zero_point_panel.bias;
     task.row_terms = NULL;
+    task.prefetches = false;
     task.result = terms;
     task.columns = kernel->lanes;
     task.result_stride = task.columns * (int64_t)sizeof(int32_t);
     kernel->multiply(&task);
 }
 
-static void multiply_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
+static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail *tail, uint8_t *scratch) {
     const gemm_kernel *kernel = job->kernel;
-    int64_t step_bytes = gemm_step_bytes(kernel, tile->columns);
-    bool fused = job->fused && (tile->columns & (kernel->granule - 1)) == 0;
+    int64_t step_bytes = gemm_step_bytes(kernel, task->columns);
     task->bias_stride = 0;
     task->row_terms = job->weights.zero_point_panel.packed ? scratch + job->row_terms : NULL;
-    for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
-        start_chunk(job, task, first, step_bytes);
-        bool finishes = fused && first + task->steps == job->window.steps;
-        task->result = finishes ? tile->result : scratch + job->sums;
-        task->result_stride = finishes ? tile->result_stride : job->sums_stride;
-        task->columns = finishes ? tile->columns : (tile->columns + kernel->lanes - 1) & -kernel->lanes;
-        task->low = finishes ? job->output.finish->low : -INFINITY;
-        task->high = finishes ? job->output.finish->high : INFINITY;
-        task->rescale = finishes && job->output.finish->multiplier ? &job->output.rescale : NULL;
-        kernel->multiply(task);
-        task->weights += task->steps * step_bytes;
-        task->bias = task->result;
-        task->bias_stride = task->result_stride;
+    start_chunk(job, task, 0, step_bytes);
+    for (int64_t next = task->steps; next < job->window.steps; next += task->steps) {
+        gemm_task summing = *task;
+        summing.tail = NULL;
+        summing.rescale = NULL;
+        summing.columns = (int)round_up(task->columns, kernel->lanes);
+        task->bias = summing.result = scratch + job->sums;
+        task->bias_stride = summing.result_stride = summing.columns * (int64_t)sizeof(int32_t);
         task->row_terms = NULL;
+        kernel->multiply(&summing);
+        start_chunk(job, task, next, step_bytes);
     }
-    if (!fused) {
-        tile->sums = task->result;
-        tile->sums_stride = task->result_stride;
-        gemm_output_finish(&job->output, tile);
-    }
+    gemm_output_finish(&job->output, kernel, task, tail, scratch + job->sums);
 }
 
 /* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
-static void multiply_wide_panel(const gemm_job *job, gemm_task *task, gemm_tile *tile, uint8_t *scratch) {
-    int64_t step_bytes = gemm_step_bytes(job->kernel, tile->columns), totals_stride = 0;
-    const uint8_t *totals = task->bias;
-    task->bias = gemm_zeros;
-    task->result = scratch + job->sums;
-    task->result_stride = job->sums_stride;
-    task->columns = (int)round_up(tile->columns, job->kernel->lanes);
-    gemm_tile adding = {task->result, scratch + job->totals,   job->sums_stride, 2 * job->sums_stride,
-                        task->rows,   .columns = task->columns};
-    for (int part = 0; part < job->weights.parts; part++)
+static void multiply_wide_panel(const gemm_job *job, gemm_task task, uint8_t *scratch) {
+    gemm_tile tile = {task.bias, task.result, 0, task.result_stride, task.rows, task.column, task.columns};
+    int64_t step_bytes = gemm_step_bytes(job->kernel, task.columns);
+    task.bias = gemm_zeros;
+    task.result = scratch + job->sums;
+    task.result_stride = job->sums_stride;
+    task.columns = (int)round_up(task.columns, job->kernel->lanes);
+    gemm_tile adding = {task.result, scratch + job->totals,  job->sums_stride, 2 * job->sums_stride,
+                        task.rows,   .columns = task.columns};
+    for (int part = 0; part < job->weights.parts; part++, task.weights += task.steps * step_bytes)
         for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
-            start_chunk(job, task, first, step_bytes);
+            start_chunk(job, &task, first, step_bytes);
             if (job->weights.zero_point_panel.packed) {
-                make_row_terms(job, *task, first, task->steps, scratch + job->row_terms);
-                task->row_terms = scratch + job->row_terms;
+                make_row_terms(job, task, first, task.steps, scratch + job->row_terms);
+                task.row_terms = scratch + job->row_terms;
             }
-            job->kernel->multiply(task);
-            job->output.finishes->add_wide(&adding, totals, totals_stride, 8 * part);
-            task->weights += task->steps * step_bytes;
-            totals = adding.result;
-            totals_stride = adding.result_stride;
+            job->kernel->multiply(&task);
+            job->output.finishes->add_wide(&adding, tile.sums, tile.sums_stride, 8 * part);
+            tile.sums = adding.result;
+            tile.sums_stride = adding.result_stride;
         }
-    tile->sums = totals;
-    tile->sums_stride = totals_stride;
-    gemm_output_finish_wide(&job->output, tile, task->result);
+    gemm_output_finish_wide(&job->output, &tile, task.result);
 }
 
 typedef struct panel_group {
     int64_t batch, column, end_column;
     gemm_panels panels;
+    bool cold; /* until a block has passed over it */
 } panel_group;
 
 static void multiply_block(const gemm_job *job, const cpu_thread *thread, const panel_group *group,
@@ -119,39 +110,39 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     input += group->batch * job->shape.batch.input_stride;
     gemm_task task = {.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged),
                       .row_offsets = job->window.row_offsets,
-                      .rows = block->pixels};
+                      .rows = block->pixels,
+                      .prefetches = group->cold};
     if (job->weights.zero_point_panel.packed && !job->wide)
         make_row_terms(job, task, 0, job->window.steps, scratch + job->row_terms);
+    int64_t row = group->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
+    gemm_tail tail;
+    gemm_tail_at(&output->tail, thread, row, &tail);
     gemm_panels panels = group->panels;
-    int64_t panel_columns = job->weights.panel_columns;
     for (int64_t first = group->column, end; first < group->end_column; first = end) {
         end = min64(first + job->span_panels * panel_columns, group->end_column);
-        gemm_tile tile = {.rows = block->pixels};
         if (output->epilogue) {
-            tile.result = scratch + job->span;
-            tile.result_stride = (end - first) * output->size;
+            task.result = scratch + job->span;
+            task.result_stride = (end - first) * output->size;
         } else {
-            tile.result = (uint8_t *)cpu_resolve(thread, output->address) +
+            task.result = (uint8_t *)cpu_resolve(thread, output->address) +
                           group->batch * job->shape.batch.output_stride + block->output_offset + first * output->size;
-            tile.result_stride = job->window.output_stride;
+            task.result_stride = job->window.output_stride;
         }
-        for (tile.column = first; tile.column < end; tile.column += panel_columns) {
-            tile.columns = (int)min64(panel_columns, end - tile.column);
-            task.column = tile.column;
+        for (task.column = first; task.column < end; task.column += panel_columns) {
+            task.columns = (int)min64(panel_columns, end - task.column);
             task.weights = panels.packed;
             task.bias = panels.bias;
             if (job->wide)
-                multiply_wide_panel(job, &task, &tile, scratch);
+                multiply_wide_panel(job, task, scratch);
             else
-                multiply_panel(job, &task, &tile, scratch);
-            tile.result += panel_columns * output->size;
+                multiply_panel(job, &task, &tail, scratch);
+            task.result += panel_columns * output->size;
             panels.packed += job->weights.panel_bytes;
             panels.bias += panel_columns * job->weights.bias_size;
         }
         if (output->epilogue)
             cpu_expression_run(output->epilogue, thread,
-                               &(cpu_tile){group->batch * job->shape.pixels + block->pixel, block->pixels, first,
-                                           end - first, scratch + job->span, end - first});
+                               &(cpu_tile){row, block->pixels, first, end - first, scratch + job->span, end - first});
     }
 }
 
@@ -161,11 +152,13 @@ static void multiply_group(const gemm_job *job, const cpu_thread *thread, int64_
     int64_t first = index * job->group_panels, end = min64(first + job->group_panels, weights->panel_count);
     panel_group group = {
         batch, first * weights->panel_columns, min64(end * weights->panel_columns, job->shape.columns),
-        gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels)};
+        gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels),
+        weights->constant.packed != NULL};
     while (pixel < end_pixel) {
         gemm_block block = gemm_window_block(&job->window, pixel, end_pixel);
         multiply_block(job, thread, &group, &block);
         pixel += block.pixels;
+        group.cold = false;
     }
 }
 
@@ -211,7 +204,7 @@ static int64_t choose_block_pixels(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
     int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->input);
     int64_t pixels = clamp64(BLOCK_BYTES / input_bytes, MIN_BLOCK_PIXELS, MAX_BLOCK_PIXELS);
-    if (job->wide || !job->fused)
+    if (!job->output.in_registers)
         pixels = MIN_BLOCK_PIXELS;
     return pixels;
 }
@@ -226,7 +219,6 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
                              ? window->steps
                              : cache_bytes / 8 / gemm_step_bytes(job->kernel, widest);
     job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
-    job->streams = weights->constant.packed != NULL;
 
     int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
     job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, parts);
@@ -274,11 +266,10 @@ static double estimate_cycles(const gemm_job *job) {
 static void build_gemm(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     gemm_job *job = NEW(builder->memory, gemm_job);
-    job->shape = gemm_shape_of(step);
     gemm_stage_function *stage = choose_kernel(job, c, builder->isa);
     job->input = cpu_locate(builder, &c->input);
-    job->output = gemm_output_create(builder, step, job->shape.columns, job->wide);
-    job->fused = gemm_output_fuses(&job->output, job->kernel);
+    gemm_output_create(builder, &job->output, step, job->kernel);
+    job->shape = gemm_shape_of(step, &job->output.view);
     job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage, choose_block_pixels(job));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
     job->row_pixels = c->width.output;

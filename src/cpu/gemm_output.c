@@ -1,6 +1,5 @@
 #include "cpu/gemm_output.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -15,17 +14,30 @@ static gemm_wide_scales make_wide_scales(arena *memory, const plan_finish *finis
     return (gemm_wide_scales){multiplier, shift};
 }
 
-gemm_output gemm_output_create(cpu_builder *builder, const plan_step *step, int64_t columns, bool wide) {
+/* The step's output with its rows where an epilogue of two axes would store them. */
+static plan_view with_rows_of(plan_view shape, const plan_view *rows) {
+    plan_view view = view_dense(rows->buffer, shape.type, shape.rank, shape.dims);
+    view.offset = rows->offset;
+    for (int axis = 0; axis < view.rank - 1 && rows->rank == 2; axis++)
+        view.strides[axis] = view.strides[axis] / view.dims[view.rank - 1] * rows->strides[0];
+    return view;
+}
+
+void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel) {
     const plan_finish *finish = &step->contraction.finish;
-    gemm_output output = {
+    int64_t columns = step->output.dims[step->output.rank - 1];
+    bool wide = step->contraction.input.type == TOSART_INT16;
+    *output = (gemm_output){
         .finish = finish,
         .finishes = PICK_PORTABLE(gemm_finishes, builder->isa),
         .rescale = {.min = INT32_MIN, .max = INT32_MAX},
         .size = (int64_t)tosart_type_size(finish->type),
+        .view = step->output,
     };
     if (finish->multiplier && wide) {
-        output.wide_scales = make_wide_scales(builder->memory, finish, columns);
-        output.rescale = (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
+        output->wide_scales = make_wide_scales(builder->memory, finish, columns);
+        output->rescale =
+            (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
     } else if (finish->multiplier) {
         rescale_description description = {.channels = columns,
                                            .multiplier = finish->multiplier,
@@ -34,42 +46,38 @@ gemm_output gemm_output_create(cpu_builder *builder, const plan_step *step, int6
                                            .zero_point = finish->zero_point,
                                            .min = finish->min,
                                            .max = finish->max};
-        output.rescale = rescale_pack(&description, arena_buffer(builder->memory, rescale_packed_bytes(columns)));
+        output->rescale = rescale_pack(&description, arena_buffer(builder->memory, rescale_packed_bytes(columns)));
     }
-    if (step->expression)
-        output.epilogue = cpu_expression_compile(builder, step->expression);
-    else
-        output.address = cpu_locate(builder, &step->output);
-    return output;
-}
-
-bool gemm_output_fuses(const gemm_output *output, const gemm_kernel *kernel) {
-    return !output->finish->multiplier ||
-           (kernel->rescales && output->finish->type == TOSART_INT8 && output->rescale.form != RESCALE_ANY);
-}
-
-void gemm_output_finish(const gemm_output *output, const gemm_tile *tile) {
-    const plan_finish *finish = output->finish;
-    if (finish->type == TOSART_FP32)
-        output->finishes->clamp(tile, finish->low, finish->high);
-    else if (finish->multiplier)
-        output->finishes->rescale(tile, &output->rescale, finish->type);
-    else
-        output->finishes->narrow(tile, &output->rescale, finish->type);
-}
-
-void gemm_output_run_epilogue(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile, int64_t row,
-                              uint8_t *spare) {
-    const plan_finish *finish = output->finish;
-    cpu_tile area = {row, tile->rows, tile->column, tile->columns, tile->sums, tile->sums_stride / 4};
-    if (finish->multiplier || finish->low != -INFINITY || finish->high != INFINITY) {
-        gemm_tile finishing = *tile;
-        area.source = finishing.result = spare;
-        area.source_stride = tile->columns;
-        finishing.result_stride = tile->columns * output->size;
-        gemm_output_finish(output, &finishing);
+    output->in_registers = !wide && (!finish->multiplier || (kernel->rescales && finish->type == TOSART_INT8 &&
+                                                             output->rescale.form != RESCALE_ANY));
+    if (gemm_tail_create(builder, step, &output->tail)) {
+        output->view = with_rows_of(step->output, &step->expression->output);
+    } else if (step->expression) {
+        output->epilogue = cpu_expression_compile(builder, step->expression);
+        output->view = view_dense(step->output.buffer, step->output.type, step->output.rank, step->output.dims);
     }
-    cpu_expression_run(output->epilogue, thread, &area);
+    output->address = cpu_locate(builder, &output->view);
+}
+
+void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
+                        uint8_t *spare) {
+    task->tail = tail;
+    if (output->in_registers && (task->columns & (kernel->granule - 1)) == 0) {
+        task->rescale = output->finish->multiplier ? &output->rescale : NULL;
+        kernel->multiply(task);
+        return;
+    }
+    gemm_task summing = *task;
+    summing.rescale = NULL;
+    summing.columns = (task->columns + kernel->lanes - 1) & -kernel->lanes;
+    summing.result = spare;
+    summing.result_stride = summing.columns * (int64_t)sizeof(int32_t);
+    kernel->multiply(&summing);
+    gemm_tile tile = {spare,      task->result, summing.result_stride, task->result_stride,
+                      task->rows, task->column, task->columns};
+    /* Without a RESCALE, narrowing to 32 bits is a copy. */
+    (output->finish->multiplier ? output->finishes->rescale : output->finishes->narrow)(&tile, &output->rescale,
+                                                                                        output->finish->type);
 }
 
 void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare) {

@@ -2,26 +2,25 @@
 #pragma once
 
 #include "cpu/expression.h"
-#include "kernels/gemm.h"
+#include "cpu/gemm_tail.h"
 
 typedef struct gemm_output {
     const plan_finish *finish;
     const gemm_finishes *finishes;
+    gemm_tail_plan tail;
     rescale_parameters rescale;
     gemm_wide_scales wide_scales;
-    int64_t size; /* of a result */
+    bool in_registers;              /* whether the kernel can do the whole finish */
+    int64_t size;                   /* of a result */
+    const cpu_expression *epilogue; /* or NULL, and then results go to `view` */
+    plan_view view;                 /* has the shape of the step's output; dense if there is an epilogue */
     cpu_address address;
-    const cpu_expression *epilogue; /* or NULL */
 } gemm_output;
 
-/* `wide` says that the sums are int64. */
-gemm_output gemm_output_create(cpu_builder *builder, const plan_step *step, int64_t columns, bool wide);
-/* Whether the kernel can do the whole finish on its 32-bit sums. */
-bool gemm_output_fuses(const gemm_output *output, const gemm_kernel *kernel);
-/* From fp32 or int32 sums. */
-void gemm_output_finish(const gemm_output *output, const gemm_tile *tile);
-/* Finishes fp32 or int32 sums into `spare`, unless they need no finish, and gives them to the epilogue. */
-void gemm_output_run_epilogue(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile, int64_t row,
-                              uint8_t *spare);
+void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel);
+/* Runs a task whose steps are the last of their dot products, and whose `columns` may be any number. Sums that the
+ * kernel cannot finish pass through `spare`, which has a row of whole vectors for each of the task's. */
+void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
+                        uint8_t *spare);
 /* From int64 sums. `spare` has room for half of their bytes. */
 void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare);

@@ -61,15 +61,11 @@ static int64_t stride_of(const plan_view *view, int axis) {
     return view->strides[axis] * (int64_t)tosart_type_size(view->type);
 }
 
-/* With an epilogue, the output counts as dense. */
-static window_axis axis_of(const plan_step *step, int a, const plan_axis *window) {
-    const plan_contraction *c = &step->contraction;
-    plan_view output =
-        step->expression ? view_dense(0, step->output.type, step->output.rank, step->output.dims) : step->output;
+static window_axis axis_of(const plan_contraction *c, const plan_view *output, int a, const plan_axis *window) {
     window_axis axis = unit_axis;
-    axis.plan.input = axis.plan.output = output.dims[a];
+    axis.plan.input = axis.plan.output = output->dims[a];
     axis.input_stride = stride_of(&c->input, a);
-    axis.output_stride = stride_of(&output, a);
+    axis.output_stride = stride_of(output, a);
     if (window) {
         axis.plan = *window;
         axis.weight_stride = stride_of(&c->weights, a);
@@ -77,12 +73,12 @@ static window_axis axis_of(const plan_step *step, int a, const plan_axis *window
     return axis;
 }
 
-gemm_shape gemm_shape_of(const plan_step *step) {
+gemm_shape gemm_shape_of(const plan_step *step, const plan_view *output) {
     const plan_contraction *c = &step->contraction;
     int last = c->input.rank - 1;
     bool matmul = step->kind == STEP_MATMUL;
     gemm_shape shape = {
-        .axes = {axis_of(step, 0, NULL), unit_axis, unit_axis, unit_axis},
+        .axes = {axis_of(c, output, 0, NULL), unit_axis, unit_axis, unit_axis},
         .batch = unit_axis,
         .channels = c->input.dims[last],
         .channel_stride = stride_of(&c->input, last),
@@ -96,7 +92,7 @@ gemm_shape gemm_shape_of(const plan_step *step) {
     };
     const plan_axis *windows[] = {NULL, &c->depth, &c->height, &c->width};
     for (int a = 1; a < last; a++)
-        shape.axes[a] = axis_of(step, a, matmul ? NULL : windows[a]);
+        shape.axes[a] = axis_of(c, output, a, matmul ? NULL : windows[a]);
     if (matmul && c->weights.strides[0] != 0) {
         shape.batch = shape.axes[0];
         shape.batch.weight_stride = stride_of(&c->weights, 0);

@@ -22,5 +22,5 @@ typedef struct gemm_shape {
     int32_t zero_point;
 } gemm_shape;
 
-gemm_shape gemm_shape_of(const plan_step *step);
+gemm_shape gemm_shape_of(const plan_step *step, const plan_view *output);
 bool gemm_shape_has_padding(const gemm_shape *shape);

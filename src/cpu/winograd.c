@@ -1,7 +1,6 @@
 /* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a group of panels. */
 #include "cpu/winograd.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +19,7 @@ enum {
 
 typedef struct winograd_job {
     const plan_step *step;
-    const gemm_kernel *kernel;
+    const gemm_kernel *kernel, *direct; /* for terms, and for the convolution as it stands */
     const winograd_transforms *transforms;
     gemm_output output;
     cpu_address input;
@@ -31,13 +30,14 @@ typedef struct winograd_job {
     int64_t block_tiles, blocks, group_columns, groups, strip_tiles;
 
     const uint8_t *weights; /* terms, as [panel][point][step][column][depth] */
+    bool streams;           /* whether they are too large to stay in the cache from block to block */
     const uint8_t *bias;
     const uint8_t *padding; /* one pixel */
 
     /* In the scratch memory, terms and sums are [tile][point][channel]. */
     int64_t terms_stride, sums_stride; /* from point to point */
     const int64_t *row_offsets, *step_offsets;
-    size_t sums, strip, span;
+    size_t sums, strip, span, spare;
 } winograd_job;
 
 typedef struct tile_place {
@@ -76,7 +76,8 @@ static int64_t panel_offset(const winograd_job *job, int64_t column) {
     return job->points * job->steps * column * 4;
 }
 
-static void multiply_points(const winograd_job *job, int64_t tiles, int64_t column, int columns, uint8_t *scratch) {
+static void multiply_points(const winograd_job *job, int64_t tiles, int64_t column, int columns, bool cold,
+                            uint8_t *scratch) {
     gemm_task task = {.input = scratch,
                       .row_offsets = job->row_offsets,
                       .step_offsets = job->step_offsets,
@@ -87,41 +88,48 @@ static void multiply_points(const winograd_job *job, int64_t tiles, int64_t colu
                       .result = scratch + job->sums,
                       .result_stride = tile_stride(job, job->sums_stride),
                       .columns = (int)round_up(columns, job->kernel->lanes),
-                      .low = -INFINITY,
-                      .high = INFINITY};
+                      .prefetches = cold};
     for (int point = 0; point < job->points; point++) {
-        task.upcoming = task.weights + point_bytes(job, columns);
         job->kernel->multiply(&task);
-        task.weights = task.upcoming;
+        task.weights += point_bytes(job, columns);
         task.input += job->terms_stride;
         task.result += job->sums_stride;
     }
 }
 
+/* A task without steps finishes its bias, which here is a line of sums. */
 static void finish_strip(const winograd_job *job, const cpu_thread *thread, const winograd_sums *strip,
                          tile_place place, int64_t column) {
     const gemm_output *output = &job->output;
-    const int64_t *dims = job->step->output.dims, *strides = job->step->output.strides;
+    const int64_t *dims = output->view.dims, *strides = output->view.strides;
+    uint8_t *scratch = thread->scratch;
     job->transforms->outputs(job->side, strip);
-    gemm_tile line = {.sums = strip->result,
-                      .sums_stride = strip->pixel_stride,
+    gemm_task line = {.input = scratch,
+                      .row_offsets = job->step_offsets,
+                      .step_offsets = job->step_offsets,
                       .rows = min64(strip->tiles * job->side, dims[3] - place.x),
-                      .column = column,
-                      .columns = (int)strip->columns};
-    for (int64_t y = place.y; y < min64(place.y + job->side, dims[2]); y++, line.sums += strip->row_stride) {
-        if (output->epilogue) {
-            gemm_output_run_epilogue(output, thread, &line, (place.image * dims[2] + y) * dims[3] + place.x,
-                                     (uint8_t *)thread->scratch + job->span);
-            continue;
-        }
-        int64_t offset = place.image * strides[0] + y * strides[2] + place.x * strides[3] + column;
-        line.result = (uint8_t *)cpu_resolve(thread, output->address) + offset * output->size;
-        line.result_stride = strides[3] * output->size;
-        gemm_output_finish(output, &line);
+                      .bias = strip->result,
+                      .bias_stride = strip->pixel_stride,
+                      .result = scratch + job->span,
+                      .result_stride = (output->epilogue ? strip->columns : strides[3]) * output->size,
+                      .columns = (int)strip->columns,
+                      .column = column};
+    for (int64_t y = place.y; y < min64(place.y + job->side, dims[2]); y++, line.bias += strip->row_stride) {
+        int64_t row = (place.image * dims[2] + y) * dims[3] + place.x;
+        if (!output->epilogue)
+            line.result = (uint8_t *)cpu_resolve(thread, output->address) +
+                          (place.image * strides[0] + y * strides[2] + place.x * strides[3] + column) * output->size;
+        gemm_tail tail;
+        gemm_tail_at(&output->tail, thread, row, &tail);
+        gemm_output_finish(output, job->direct, &line, &tail, scratch + job->spare);
+        if (output->epilogue)
+            cpu_expression_run(output->epilogue, thread,
+                               &(cpu_tile){row, line.rows, column, line.columns, line.result, line.columns});
     }
 }
 
-static void run_panel(const winograd_job *job, const cpu_thread *thread, int64_t first, int64_t tiles, int64_t column) {
+static void run_panel(const winograd_job *job, const cpu_thread *thread, int64_t first, int64_t tiles, int64_t column,
+                      bool cold) {
     uint8_t *scratch = thread->scratch;
     winograd_sums strip = {.point_stride = job->sums_stride,
                            .tile_stride = tile_stride(job, job->sums_stride),
@@ -130,7 +138,7 @@ static void run_panel(const winograd_job *job, const cpu_thread *thread, int64_t
                            .result = scratch + job->strip,
                            .pixel_stride = job->sums_stride,
                            .row_stride = job->strip_tiles * job->side * job->sums_stride};
-    multiply_points(job, tiles, column, (int)strip.columns, scratch);
+    multiply_points(job, tiles, column, (int)strip.columns, cold, scratch);
     for (int64_t done = 0; done < tiles; done += strip.tiles) {
         tile_place place = place_tile(job, first + done);
         strip.tiles = min64(min64(tiles - done, job->strip_tiles), job->tiles_across - place.x / job->side);
@@ -150,7 +158,7 @@ static void run_items(const void *state, const cpu_thread *thread, int64_t begin
                            (uint8_t *)thread->scratch + job->row_offsets[t]);
         int64_t end_column = min64((group + groups) * job->group_columns, job->columns);
         for (int64_t column = group * job->group_columns; column < end_column; column += job->panel_columns)
-            run_panel(job, thread, first, tiles, column);
+            run_panel(job, thread, first, tiles, column, item == begin || job->streams);
     }
 }
 
@@ -248,14 +256,14 @@ static double estimate_cycles(const winograd_job *job) {
 }
 
 /* It does not depend on the number of threads, so the results do not. */
-static bool choose_side(winograd_job *job, const gemm_kernel *direct) {
+static bool choose_side(winograd_job *job) {
     set_side(job, 2);
     double cycles = estimate_cycles(job);
     set_side(job, 4);
     if (cycles < estimate_cycles(job))
         set_side(job, 2);
     return estimate_cycles(job) <
-           WINOGRAD_TAPS * product_cycles(job, direct, view_count(&job->step->output) / job->columns);
+           WINOGRAD_TAPS * product_cycles(job, job->direct, view_count(&job->step->output) / job->columns);
 }
 
 /* Threads that share a block each transform its inputs, so blocks are shared only if there are too few. */
@@ -268,6 +276,7 @@ static void cut_work(const cpu_builder *builder, winograd_job *job) {
     job->groups = ceil_div(job->columns, job->group_columns);
     job->block_tiles = ceil_div(job->tiles, round_up(blocks, ceil_div(threads, job->groups)));
     job->blocks = ceil_div(job->tiles, job->block_tiles);
+    job->streams = panel_offset(job, job->columns) > builder->cache_bytes / 4;
     job->strip_tiles = cut_evenly(job->tiles_across, STRIP_BYTES / (job->sums_stride * job->side * job->side));
 }
 
@@ -280,12 +289,13 @@ static const int64_t *multiples(arena *memory, int64_t count, int64_t step) {
 
 static void lay_out_scratch(cpu_builder *builder, winograd_job *job) {
     job->row_offsets = multiples(builder->memory, job->block_tiles, tile_stride(job, job->terms_stride));
-    job->step_offsets = multiples(builder->memory, job->steps, 4);
+    job->step_offsets = multiples(builder->memory, max64(job->steps, job->strip_tiles * job->side), 4);
     int64_t line_bytes = job->strip_tiles * job->side * job->sums_stride;
     size_t used = (size_t)(job->block_tiles * tile_stride(job, job->terms_stride));
     job->sums = take_scratch(&used, job->block_tiles * tile_stride(job, job->sums_stride));
     job->strip = take_scratch(&used, job->side * line_bytes);
     job->span = take_scratch(&used, line_bytes);
+    job->spare = take_scratch(&used, line_bytes);
     cpu_reserve_scratch(builder, used);
 }
 
@@ -310,13 +320,14 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
     job->panel_columns = lanes * job->kernel->vectors;
     job->terms_stride = round_up(job->steps, lanes) * 4;
     job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
-    if (!choose_side(job, floats ? job->kernel : &integers->bytes) || !make_bias(builder, job))
+    job->direct = floats ? job->kernel : &integers->bytes;
+    if (!choose_side(job) || !make_bias(builder, job))
         return false;
 
     size_t pixel_bytes = (size_t)(job->channels * job->size);
     job->padding = memset(arena_buffer(builder->memory, pixel_bytes), c->input_zero_point, pixel_bytes);
     job->input = cpu_locate(builder, &c->input);
-    job->output = gemm_output_create(builder, step, job->columns, false);
+    gemm_output_create(builder, &job->output, step, job->direct);
     weight_source source = {job, floats ? job->kernel : &integers->widening, PICK_PORTABLE(gemm_packing, builder->isa),
                             plan_constant(builder->plan, &c->weights)};
     job->weights = cpu_pack_weights(builder, &c->weights, job->side == 2 ? "winograd 2" : "winograd 4",

@@ -9,13 +9,36 @@
 #include "kernels/isa.h"
 #include "kernels/rescale_parameters.h"
 
+/* What a stage makes of an fp32 sum, x. */
+typedef enum tail_kind {
+    TAIL_CLAMP,
+    TAIL_GATE,     /* x * (clamp(x + offset) * factor), as in hard swish */
+    TAIL_ADD,      /* x + operand */
+    TAIL_MULTIPLY, /* x * operand */
+    TAIL_LEAK,     /* x >= 0 ? x : x * operand */
+} tail_kind;
+
+typedef struct tail_stage {
+    tail_kind kind;
+    float low, high, offset, factor;
+    const uint8_t *operand; /* at the task's first row and column 0; whole vectors are read */
+    int64_t row_stride;
+} tail_stage;
+
+enum { MAX_TAIL_STAGES = 6 };
+
+typedef struct gemm_tail {
+    int count;
+    tail_stage stages[MAX_TAIL_STAGES];
+} gemm_tail;
+
 /* Any number of rows by one panel. */
 typedef struct gemm_task {
     const uint8_t *input; /* step s of row r is at input + row_offsets[r] + step_offsets[s] */
     const int64_t *row_offsets, *step_offsets;
-    int64_t rows, steps;
+    int64_t rows, steps; /* there may be no steps */
     const uint8_t *weights;
-    const uint8_t *upcoming; /* as many bytes of weights as this task has, to bring into the cache; or NULL */
+    bool prefetches; /* as many bytes as its own weights have, from the end of those */
 
     const uint8_t *bias;      /* what the sums start from, in whole vectors */
     int64_t bias_stride;      /* from row to row: 0 for a true bias */
@@ -24,9 +47,9 @@ typedef struct gemm_task {
     uint8_t *result;
     int64_t result_stride;
     int columns;                       /* a multiple of the kernel's `granule` */
-    float low, high;                   /* the clamp for floats */
+    const gemm_tail *tail;             /* for floats; may be NULL */
     const rescale_parameters *rescale; /* NULL for fp32 or int32 results, else they are int8. Not RESCALE_ANY. */
-    int64_t column;                    /* the panel's first channel in `rescale` */
+    int64_t column;                    /* the panel's first, in `tail` and `rescale` */
 } gemm_task;
 
 typedef struct gemm_kernel {
@@ -93,7 +116,6 @@ typedef struct gemm_packing {
 } gemm_packing;
 
 typedef struct gemm_finishes {
-    void (*clamp)(const gemm_tile *tile, float low, float high);
     /* From int32 to int8, int16 or int32. */
     void (*rescale)(const gemm_tile *tile, const rescale_parameters *parameters, tosart_type type);
     /* The same without the scaling: only the zero point and the clamp. */

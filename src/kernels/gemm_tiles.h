@@ -23,7 +23,14 @@ typedef struct tile {
     tile_vector sums[NARROW_TILE_ROWS][PANEL_VECTORS];
 } tile;
 
-typedef enum tile_kind { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_kind;
+typedef enum tile_product { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_product;
+
+/* Constants, so that each kind has a body of its own. */
+typedef struct tile_kind {
+    tile_product product;
+    bool rescales;
+    rescale_form form;
+} tile_kind;
 
 /* The including file defines these. A step returns the weights of the next. */
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task);
@@ -90,31 +97,32 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     tile_begin(kind, &t, task);
     const uint8_t *weights = task->weights;
     const int64_t *offsets = task->step_offsets + task->steps;
-    int64_t step = -task->steps;
-    do {
-        if (vectors == PANEL_VECTORS && rows > 1) {
+    if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
+        for (int64_t step = -task->steps; step; step++) {
             UNROLL
             for (int i = 0; i < PREFETCHES; i++, ahead->next += ahead->step)
-                __builtin_prefetch((const void *)ahead->next, 0, 3); // NOLINT(performance-no-int-to-ptr)
+                __builtin_prefetch((const void *)ahead->next); // NOLINT(performance-no-int-to-ptr)
+            weights = tile_step(kind, &t, offsets[step], weights);
         }
-        weights = tile_step(kind, &t, offsets[step], weights);
-    } while (++step);
+    else
+        for (int64_t step = -task->steps; step; step++)
+            weights = tile_step(kind, &t, offsets[step], weights);
     tile_end(kind, &t, task);
 }
 
 /* Short tiles at the end leave at most two rows of work unused, and mostly none or one. */
 ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *task) {
     const int tall = 2 * vectors <= PANEL_VECTORS ? NARROW_TILE_ROWS : TILE_ROWS;
-    lookahead ahead = {(uintptr_t)task->weights, 0};
+    lookahead ahead = {0};
     int64_t row = 0, left = task->rows;
     if (left == 1) {
         multiply_tile(kind, 1, vectors, task, 0, 1, &ahead);
         return;
     }
-    if (vectors == PANEL_VECTORS && task->upcoming) {
-        const unsigned step_bytes = PANEL_VECTORS * VECTOR_BYTES / (kind == TILE_WIDENING ? 2 : 1);
-        ahead =
-            (lookahead){(uintptr_t)task->upcoming, step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
+    if (vectors == PANEL_VECTORS && task->prefetches) {
+        const unsigned step_bytes = PANEL_VECTORS * VECTOR_BYTES / (kind.product == TILE_WIDENING ? 2 : 1);
+        ahead = (lookahead){(uintptr_t)task->weights + (uintptr_t)task->steps * step_bytes,
+                            step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
     }
     for (; left >= tall - 1 && (left <= tall || left > tall + 2); row += tall, left -= tall)
         multiply_tile(kind, tall, vectors, task, row, left < tall ? tall - 1 : tall, &ahead);

@@ -1,18 +1,23 @@
-/* F(2,3) and F(4,3) at the points 0, 1, -1, 2, -2 and infinity, scaled so that every coefficient is an integer. Along
- * each axis the results come out times 2 for F(2,3), and times 24 for F(4,3).
+/* F(2,3) at the points 0, 1, -1 and infinity, and F(4,3) at 0, A, -A, B, -B and infinity. They are scaled so that
+ * nothing is divided: along each axis the results come out times 2, and times SCALE.
  *
- * The including file first defines `term_vector`, `sum_vector`, and ELEMENT_BYTES and TERM_BYTES. */
+ * The including file first defines `term_vector`, `sum_vector`, `coefficient`, A, B, ELEMENT_BYTES and TERM_BYTES. */
 #pragma once
 
 #include "kernels/vector.h"
 #include "kernels/winograd.h"
 
-/* It also defines these. The last two give factor * a + b. */
+/* It also defines these. `add` gives factor * a + b. */
 ALWAYS_INLINE term_vector load_inputs(const uint8_t *from);
 ALWAYS_INLINE term_vector load_weights(const uint8_t *from);
 ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias);
-ALWAYS_INLINE term_vector add_terms(int factor, term_vector a, term_vector b);
-ALWAYS_INLINE sum_vector add_sums(int factor, sum_vector a, sum_vector b);
+ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a);
+ALWAYS_INLINE term_vector add_terms(coefficient factor, term_vector a, term_vector b);
+ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b);
+
+#define AA (A * A)
+#define BB (B * B)
+#define SCALE (2 * (BB - AA) * AA * BB)
 
 enum { MAX_SPAN = 6, TERM_LANES = VECTOR_BYTES / TERM_BYTES };
 
@@ -26,31 +31,32 @@ ALWAYS_INLINE void weight_line(int side, term_vector *g, int n) {
         g[3 * n] = g2 + g2;
         return;
     }
-    term_vector even = add_terms(4, g2, g0);
-    g[0] = g0 * 6;
-    g[n] = -(ends + g1) * 4;
-    g[2 * n] = (g1 - ends) * 4;
-    g[3 * n] = add_terms(2, g1, even);
-    g[4 * n] = add_terms(-2, g1, even);
-    g[5 * n] = g2 * 6;
+    term_vector inner = add_terms(AA, g2, g0), outer = add_terms(BB, g2, g0);
+    g[0] = scale_terms(2 * (BB - AA), g0);
+    g[n] = scale_terms(-BB, add_terms(A, g1, inner));
+    g[2 * n] = scale_terms(-BB, add_terms(-A, g1, inner));
+    g[3 * n] = scale_terms(AA, add_terms(B, g1, outer));
+    g[4 * n] = scale_terms(AA, add_terms(-B, g1, outer));
+    g[5 * n] = scale_terms(2 * (BB - AA), g2);
 }
 
 ALWAYS_INLINE void input_line(int side, term_vector *d, int n) {
-    term_vector d1 = d[n], d2 = d[2 * n], d3 = d[3 * n], outer_odd = d3 - d1;
+    term_vector d1 = d[n], d2 = d[2 * n], d3 = d[3 * n];
     if (side == 2) {
         d[0] -= d2;
         d[n] = d1 + d2;
         d[2 * n] = d2 - d1;
-        d[3 * n] = outer_odd;
+        d[3 * n] = d3 - d1;
         return;
     }
-    term_vector outer_even = d[4 * n] - d2, even = add_terms(-4, d2, d[4 * n]), odd = add_terms(-4, d1, d3);
-    d[0] = add_terms(4, d[0] - d2, outer_even);
-    d[n] = even + odd;
-    d[2 * n] = even - odd;
-    d[3 * n] = add_terms(2, outer_odd, outer_even);
-    d[4 * n] = add_terms(-2, outer_odd, outer_even);
-    d[5 * n] = add_terms(-4, outer_odd, d[5 * n] - d3);
+    term_vector inner_even = add_terms(-BB, d2, d[4 * n]), inner_odd = add_terms(-BB, d1, d3);
+    term_vector outer_even = add_terms(-AA, d2, d[4 * n]), outer_odd = add_terms(-AA, d1, d3);
+    d[0] = add_terms(-BB, add_terms(-AA, d[0], d2), outer_even);
+    d[n] = add_terms(A, inner_odd, inner_even);
+    d[2 * n] = add_terms(-A, inner_odd, inner_even);
+    d[3 * n] = add_terms(B, outer_odd, outer_even);
+    d[4 * n] = add_terms(-B, outer_odd, outer_even);
+    d[5 * n] = add_terms(-BB, outer_odd, add_terms(-AA, d3, d[5 * n]));
 }
 
 ALWAYS_INLINE void output_line(int side, sum_vector *m, int n) {
@@ -62,9 +68,9 @@ ALWAYS_INLINE void output_line(int side, sum_vector *m, int n) {
     }
     sum_vector outer_even = m[3 * n] + m[4 * n], outer_odd = m[3 * n] - m[4 * n];
     m[0] += even + outer_even;
-    m[n] = add_sums(2, outer_odd, odd);
-    m[2 * n] = add_sums(4, outer_even, even);
-    m[3 * n] = add_sums(4, add_sums(2, outer_odd, m[5 * n]), odd);
+    m[n] = add_sums(B, outer_odd, odd * A);
+    m[2 * n] = add_sums(BB, outer_even, even * AA);
+    m[3 * n] = add_sums(AA * BB, m[5 * n], add_sums(BB * B, outer_odd, odd * (AA * A)));
 }
 
 ALWAYS_INLINE void store_terms(int side, const term_vector *row, uint8_t **to, int64_t point_stride) {

@@ -54,6 +54,47 @@ static ir_tensor *any_layout(test_graph *g, tosart_type type, test_shape shape) 
     return graph_transpose(g, case_input(g, type, stored), ir_copy_ints(g->graph, shape.rank, perms));
 }
 
+static ir_tensor *any_operand(test_graph *g, const ir_tensor *like) {
+    test_shape shape = shape_of(like);
+    int form = graph_pick(g, 0, 3);
+    for (int axis = 0; axis < shape.rank && form < 3; axis++)
+        if (form == 0 || (form == 1) == (axis < shape.rank - 1))
+            shape.dims[axis] = 1;
+    return form ? case_input(g, like->type, shape) : graph_constant(g, like->type, shape, -2, 2);
+}
+
+static ir_tensor *filled(test_graph *g, const ir_tensor *like, double value) {
+    return graph_constant(g, like->type, (test_shape){like->rank, {1, 1, 1, 1, 1}}, value, value);
+}
+
+static ir_tensor *either_order(test_graph *g, tosart_op op, ir_tensor *x, ir_tensor *other) {
+    bool swap = graph_pick(g, 0, 1);
+    ir_tensor *operands[] = {swap ? other : x, swap ? x : other, graph_scalar(g, TOSART_INT8, 0)};
+    return RESULT(graph_op(g, op, x->type, shape_of(x), op == TOSART_OP_MUL ? 3 : 2, operands));
+}
+
+/* The activations that fp32 kernels apply in registers, and near misses that they must leave alone. */
+static ir_tensor *add_activations(test_graph *g, ir_tensor *x) {
+    for (int stages = x->type == TOSART_FP32 ? graph_pick(g, -3, 4) : 0; stages > 0; stages--) {
+        int form = graph_pick(g, 0, 4);
+        if (form < 2) {
+            x = either_order(g, form ? TOSART_OP_ADD : TOSART_OP_MUL, x, any_operand(g, x));
+        } else if (form == 2) {
+            x = graph_clamp(g, x, -1, 4);
+        } else if (form == 3) {
+            ir_tensor *gate = graph_clamp(g, either_order(g, TOSART_OP_ADD, x, filled(g, x, 3)), 0, 6);
+            gate = graph_pick(g, 0, 1) ? gate : either_order(g, TOSART_OP_MUL, gate, filled(g, x, 1. / 6));
+            x = either_order(g, TOSART_OP_MUL, x, gate);
+        } else {
+            ir_tensor *scaled = either_order(g, TOSART_OP_MUL, x, any_operand(g, x));
+            ir_tensor *test = RESULT(OP(g, GREATER_EQUAL, TOSART_BOOL, shape_of(x), x, filled(g, x, 0)));
+            ir_tensor *choices[] = {x, scaled, x}, **chosen = choices + !graph_pick(g, 0, 3);
+            x = RESULT(OP(g, SELECT, x->type, shape_of(x), test, chosen[0], chosen[1]));
+        }
+    }
+    return x;
+}
+
 typedef struct convolution {
     tosart_op op;
     product_types types;
@@ -93,7 +134,7 @@ static void add_convolution(test_graph *g, convolution c) {
         node->attrs.dilation = ir_copy_ints(g->graph, c.axis_count, dilation);
     node->attrs.acc_type = type_is_float(c.types.sum) ? TOSART_FP32 : c.types.sum;
     node->attrs.local_bound = !graph_pick(g, 0, 5);
-    case_output(g, case_finish(g, RESULT(node), magnitude));
+    case_output(g, add_activations(g, case_finish(g, RESULT(node), magnitude)));
 }
 
 static convolution begin_convolution(test_graph *g, tosart_op op, int most_channels, bool large) {
@@ -168,7 +209,7 @@ static void matmul(test_graph *g, bool large) {
                                        : case_weights(g, types.weights, shape, largest_of(types.weights));
     ir_tensor *a_zero_point = graph_zero_point(g, types.input), *b_zero_point = graph_zero_point(g, types.weights);
     ir_node *node = OP(g, MATMUL, types.sum, SHAPE(batch, rows, columns), a, b, a_zero_point, b_zero_point);
-    case_output(g, case_finish(g, RESULT(node), magnitude_of(types, length)));
+    case_output(g, add_activations(g, case_finish(g, RESULT(node), magnitude_of(types, length))));
 }
 
 const kernel_case gemm_cases[] = {{"conv2d", conv2d},

@@ -61,7 +61,7 @@ enum { BYTES_DEPTH = 4 };
 #endif
 
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
-    if (kind != TILE_WORDS && task->row_terms) {
+    if (kind.product != TILE_WORDS && task->row_terms) {
         UNROLL
         for (int r = 0; r < t->rows; r++) {
             vi32 term = vec_load_i32(task->row_terms + (t->first + tile_row(t, r)) * VECTOR_BYTES);
@@ -71,14 +71,14 @@ ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
         }
     }
 #ifdef KERNEL_NEONI8MM
-    if (kind == TILE_BYTES)
+    if (kind.product == TILE_BYTES)
         pair_rows(t);
 #endif
 }
 
 ALWAYS_INLINE vi32 add_products(tile_kind kind, vi32 sum, vi32 row, vi32 columns) {
 #ifdef DOT_BYTES
-    if (kind == TILE_BYTES)
+    if (kind.product == TILE_BYTES)
         return dot_bytes(sum, (vi8)row, (vi8)columns);
 #endif
     (void)kind;
@@ -87,14 +87,14 @@ ALWAYS_INLINE vi32 add_products(tile_kind kind, vi32 sum, vi32 row, vi32 columns
 
 ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
 #ifdef KERNEL_NEONI8MM
-    if (kind == TILE_BYTES)
+    if (kind.product == TILE_BYTES)
         return step_by_pairs(t, offset, weights);
 #endif
     vi32 columns[PANEL_VECTORS];
     UNROLL
     for (int v = 0; v < t->vectors; v++) {
-        columns[v] = kind == TILE_WIDENING ? (vi32)dot_load_words(weights) : vec_load_i32(weights);
-        weights += kind == TILE_WIDENING ? VECTOR_BYTES / 2 : VECTOR_BYTES;
+        columns[v] = kind.product == TILE_WIDENING ? (vi32)dot_load_words(weights) : vec_load_i32(weights);
+        weights += kind.product == TILE_WIDENING ? VECTOR_BYTES / 2 : VECTOR_BYTES;
     }
     UNROLL
     for (int r = 0; r < t->rows; r++) {
@@ -164,35 +164,51 @@ ALWAYS_INLINE void store_bytes(const tile *t, const gemm_task *task) {
 
 ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
 #ifdef KERNEL_NEONI8MM
-    if (kind == TILE_BYTES)
+    if (kind.product == TILE_BYTES)
         exchange_halves(t);
 #endif
-    if (kind != INT8_KIND || !task->rescale) {
+    if (kind.rescales) {
+        scale_sums(kind.form, t, task);
+        store_bytes(t, task);
+    } else {
         store_sums(t, task);
-        return;
     }
-    if (task->rescale->form == RESCALE_SINGLE)
-        scale_sums(RESCALE_SINGLE, t, task);
-    else if (task->rescale->form == RESCALE_DOUBLE_FLOORED)
-        scale_sums(RESCALE_DOUBLE_FLOORED, t, task);
-    else
-        scale_sums(RESCALE_DOUBLE, t, task);
-    store_bytes(t, task);
 }
 
 static void multiply_words(const gemm_task *task) {
-    multiply_panel(TILE_WORDS, task);
-}
-
-static void multiply_widening(const gemm_task *task) {
-    multiply_panel(TILE_WIDENING, task);
+    multiply_panel((tile_kind){.product = TILE_WORDS}, task);
 }
 
 #ifdef DOT_BYTES
-static void multiply_bytes(const gemm_task *task) {
-    multiply_panel(TILE_BYTES, task);
+static void multiply_widening(const gemm_task *task) {
+    multiply_panel((tile_kind){.product = TILE_WIDENING}, task);
 }
 #endif
+
+static void multiply_unscaled(const gemm_task *task) {
+    multiply_panel((tile_kind){.product = INT8_KIND}, task);
+}
+
+static void multiply_single(const gemm_task *task) {
+    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_SINGLE}, task);
+}
+
+static void multiply_double_floored(const gemm_task *task) {
+    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_DOUBLE_FLOORED}, task);
+}
+
+static void multiply_double(const gemm_task *task) {
+    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_DOUBLE}, task);
+}
+
+static void multiply_bytes(const gemm_task *task) {
+    static void (*const by_form[])(const gemm_task *) = {
+        [RESCALE_SINGLE] = multiply_single,
+        [RESCALE_DOUBLE_FLOORED] = multiply_double_floored,
+        [RESCALE_DOUBLE] = multiply_double,
+    };
+    (task->rescale ? by_form[task->rescale->form] : multiply_unscaled)(task);
+}
 
 ALWAYS_INLINE vi32 stage_vector(int from_size, int to_size, const uint8_t *from, int32_t zero_point) {
     if (from_size < to_size)
@@ -226,17 +242,18 @@ enum { WORD_PRODUCTS = 4 * LANES };
 #endif
 
 #define TILE_SHAPE LANES, PANEL_VECTORS, TILE_ROWS, GRANULE
-#define WIDENING_KERNEL \
-    { "i16_i8", multiply_widening, TOSART_INT16, TOSART_INT8, 2, TILE_SHAPE, INT8_KIND == TILE_WIDENING, WORD_PRODUCTS }
+#define WIDENING_KERNEL(multiply, rescales) \
+    { "i16_i8", multiply, TOSART_INT16, TOSART_INT8, 2, TILE_SHAPE, rescales, WORD_PRODUCTS }
 
 const gemm_integers FOR_ISA(gemm_integers) = {
     .words = {"i16", multiply_words, TOSART_INT16, TOSART_INT16, 2, TILE_SHAPE, false, WORD_PRODUCTS},
-    .widening = WIDENING_KERNEL,
 #ifdef DOT_BYTES
+    .widening = WIDENING_KERNEL(multiply_widening, false),
     .bytes = {"i8", multiply_bytes, DOT_BYTES_UNSIGNED ? TOSART_UINT8 : TOSART_INT8, TOSART_INT8, BYTES_DEPTH,
               TILE_SHAPE, true, 2 * BYTES_DEPTH *LANES},
 #else
-    .bytes = WIDENING_KERNEL,
+    .widening = WIDENING_KERNEL(multiply_bytes, true),
+    .bytes = WIDENING_KERNEL(multiply_bytes, true),
 #endif
     .stage_bytes = stage_bytes,
     .stage_words = stage_words,

@@ -2,21 +2,6 @@
 #include "kernels/gemm.h"
 #include "kernels/rescale.h"
 
-static void clamp(const gemm_tile *whole, float low, float high) {
-    const gemm_tile t = *whole;
-    for (int64_t r = 0; r < t.rows; r++) {
-        const float *sums = (const float *)(t.sums + r * t.sums_stride);
-        float *result = (float *)(t.result + r * t.result_stride);
-        for (int c = 0; c < t.columns; c += LANES) {
-            vf32 value = vec_clamp_f32(vec_load_f32(sums + c), vec_splat_f32(low), vec_splat_f32(high));
-            if (c + LANES <= t.columns)
-                vec_store_f32(result + c, value);
-            else
-                vec_store_part_f32(result + c, value, t.columns - c);
-        }
-    }
-}
-
 /* Any type and width, a vector at a time. */
 ALWAYS_INLINE void finish_columns(bool scaled, rescale_form form, const gemm_tile *whole,
                                   const rescale_parameters *shared, tosart_type type) {
@@ -96,4 +81,4 @@ static void scale_wide(const gemm_tile *whole, const gemm_wide_scales *scales) {
     }
 }
 
-const gemm_finishes FOR_ISA(gemm_finishes) = {clamp, rescale, narrow, add_wide, scale_wide};
+const gemm_finishes FOR_ISA(gemm_finishes) = {rescale, narrow, add_wide, scale_wide};

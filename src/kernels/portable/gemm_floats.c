@@ -25,22 +25,52 @@ ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, 
     return weights + t->vectors * VECTOR_BYTES;
 }
 
+ALWAYS_INLINE vf32 leak(vf32 x, vf32 slope) {
+#if VECTOR_BYTES == 64
+    return _mm512_mask_mul_ps(x, _mm512_cmp_ps_mask(x, (vf32){0}, _CMP_NGE_UQ), x, slope);
+#else
+    return vec_select_f32(x >= 0, x, x * slope);
+#endif
+}
+
+ALWAYS_INLINE void apply_stage(tail_kind kind, tile *t, const tail_stage *stage, int64_t column) {
+    vf32 low = vec_splat_f32(stage->low), high = vec_splat_f32(stage->high);
+    UNROLL
+    for (int r = 0; r < t->rows; r++) {
+        int64_t offset = (t->first + tile_row(t, r)) * stage->row_stride + column * (int64_t)sizeof(float);
+        UNROLL
+        for (int v = 0; v < t->vectors; v++) {
+            vf32 x = t->sums[r][v],
+                 operand = kind < TAIL_ADD ? x : vec_load_f32(stage->operand + offset + v * VECTOR_BYTES);
+            t->sums[r][v] = kind == TAIL_CLAMP      ? vec_clamp_f32(x, low, high)
+                            : kind == TAIL_GATE     ? x * (vec_clamp_f32(x + stage->offset, low, high) * stage->factor)
+                            : kind == TAIL_ADD      ? x + operand
+                            : kind == TAIL_MULTIPLY ? x * operand
+                                                    : leak(x, operand);
+        }
+    }
+}
+
 ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
     (void)kind;
-    if (task->low != -__builtin_inff() || task->high != __builtin_inff()) {
-        vf32 low = vec_splat_f32(task->low), high = vec_splat_f32(task->high);
-        UNROLL
-        for (int r = 0; r < t->rows; r++) {
-            UNROLL
-            for (int v = 0; v < t->vectors; v++)
-                t->sums[r][v] = vec_clamp_f32(t->sums[r][v], low, high);
-        }
+    for (int i = 0; task->tail && i < task->tail->count; i++) {
+        const tail_stage *stage = &task->tail->stages[i];
+        if (stage->kind == TAIL_CLAMP)
+            apply_stage(TAIL_CLAMP, t, stage, task->column);
+        else if (stage->kind == TAIL_ADD)
+            apply_stage(TAIL_ADD, t, stage, task->column);
+        else if (stage->kind == TAIL_LEAK)
+            apply_stage(TAIL_LEAK, t, stage, task->column);
+        else if (stage->kind == TAIL_GATE)
+            apply_stage(TAIL_GATE, t, stage, task->column);
+        else
+            apply_stage(TAIL_MULTIPLY, t, stage, task->column);
     }
     store_sums(t, task);
 }
 
 static void multiply(const gemm_task *task) {
-    multiply_panel(TILE_FLOATS, task);
+    multiply_panel((tile_kind){.product = TILE_FLOATS}, task);
 }
 
 ALWAYS_INLINE vi32 stage_vector(int from_size, int to_size, const uint8_t *from, int32_t zero_point) {

@@ -4,7 +4,8 @@
 
 typedef vu16 term_vector;
 typedef vu32 sum_vector;
-enum { ELEMENT_BYTES = 1, TERM_BYTES = 2 };
+typedef int coefficient;
+enum { A = 1, B = 2, ELEMENT_BYTES = 1, TERM_BYTES = 2 };
 
 #include "kernels/winograd_transforms.h"
 
@@ -17,15 +18,19 @@ ALWAYS_INLINE term_vector load_weights(const uint8_t *from) {
 }
 
 ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias) {
-    const uint32_t inverse_of_9 = 0x38e38e39; /* modulo 2^32 */
+    const uint32_t inverse_of_9 = 0x38e38e39; /* modulo 2^32; SCALE squared is 9 << 6 */
     return (vu32)(side == 2 ? (vi32)sum >> 2 : (vi32)(sum * inverse_of_9) >> 6) + bias;
 }
 
-ALWAYS_INLINE term_vector add_terms(int factor, term_vector a, term_vector b) {
-    return factor < 0 ? b - a * (uint16_t)-factor : b + a * (uint16_t)factor;
+ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a) {
+    return a * (uint16_t)factor;
 }
 
-ALWAYS_INLINE sum_vector add_sums(int factor, sum_vector a, sum_vector b) {
+ALWAYS_INLINE term_vector add_terms(coefficient factor, term_vector a, term_vector b) {
+    return factor < 0 ? b - scale_terms(-factor, a) : b + scale_terms(factor, a);
+}
+
+ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b) {
     return b + a * (uint32_t)factor;
 }
 

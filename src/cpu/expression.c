@@ -18,8 +18,9 @@ static block_operand place_view(const slot *s, const cpu_thread *thread, const b
         offset += b->indices[axis] * view->strides[axis];
     uint8_t *at = (uint8_t *)cpu_resolve(thread, s->address) + offset * s->size;
     if (s->kind == SLOT_ROW_VIEW)
-        return (block_operand){at, 0, row_stride, false};
-    return (block_operand){at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size, false};
+        return (block_operand){at, 0, row_stride, .padded = false};
+    return (block_operand){at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size,
+                           .padded = false};
 }
 
 static void run_block(const cpu_expression *code, const cpu_thread *thread, const block *b) {
@@ -28,13 +29,14 @@ static void run_block(const cpu_expression *code, const cpu_thread *thread, cons
     for (int i = 1; i < code->slots.count; i++) {
         const slot *s = &code->slots.at[i];
         if (s->kind == SLOT_SPREAD)
-            operands[i] = (block_operand){registers + s->address.offset, (int64_t)code->lanes * s->size, 0, true};
+            operands[i] =
+                (block_operand){registers + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
         else if (s->kind >= SLOT_BLOCK)
-            operands[i] = (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, true};
+            operands[i] = (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, .padded = true};
         else if (s->kind == SLOT_CONSTANT)
-            operands[i] = (block_operand){s->constant, 0, 0, false};
+            operands[i] = (block_operand){s->constant, 0, 0, .padded = false};
         else if (s->kind == SLOT_SOURCE)
-            operands[i] = (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, false};
+            operands[i] = (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, .padded = false};
         else
             operands[i] = place_view(s, thread, b);
     }

@@ -15,16 +15,9 @@ static void count_cycles(const assembler *a, const instruction_variant *variant,
         variant->cycles / (double)a->code->lanes / (per_row ? (double)domain->dims[domain->rank - 1] : 1);
 }
 
-static void push_link(assembler *a, const instruction_variant *variant, chain_link link) {
-    link.wide = variant->wide;
-    link.single = variant->single;
-    link.code = variant->code;
-    PUSH(a->builder->memory, a->code->links, link);
-}
-
 static void end_chain(assembler *a) {
     if (a->in_chain)
-        push_link(a, find_variant(a, DO_END, FORMAT_WORD), (chain_link){0});
+        PUSH(a->builder->memory, a->code->links, (chain_link){.code = DO_END});
     a->in_chain = false;
     a->held = NULL;
 }
@@ -44,12 +37,15 @@ static void add_link(assembler *a, const instruction_variant *variant, bool per_
     if (!continues_chain(a, per_row))
         add_instruction(a, find_variant(a, DO_CHAIN, FORMAT_WORD), (instruction){.per_row = per_row});
     a->in_chain = true;
-    push_link(a, variant, link);
+    link.wide = variant->wide;
+    link.single = variant->single;
+    link.code = variant->code;
+    PUSH(a->builder->memory, a->code->links, link);
     count_cycles(a, variant, per_row);
 }
 
-static void transfer(assembler *a, opcode code, element_format format, bool per_row, int place) {
-    add_link(a, find_variant(a, code, format), per_row, (chain_link){.operands = {(uint16_t)place}});
+static void load(assembler *a, element_format format, bool per_row, int place) {
+    add_link(a, find_variant(a, DO_LOAD, format), per_row, (chain_link){.operands = {(uint16_t)place}});
 }
 
 /* Chooses the slot that is about to get the term in that format. */
@@ -124,9 +120,9 @@ static void fetch(assembler *a, term *value, bool per_row) {
         return;
     settle(a, value);
     if (value->lanes || value->is_constant || value->per_row != per_row)
-        transfer(a, DO_LOAD, FORMAT_WORD, per_row, operand_of(a, value, FORMAT_WORD, per_row));
+        load(a, FORMAT_WORD, per_row, operand_of(a, value, FORMAT_WORD, per_row));
     else if (value->packed)
-        transfer(a, DO_LOAD, format_of(value->type), per_row, value->packed);
+        load(a, format_of(value->type), per_row, value->packed);
     else if (value->variant)
         apply(a, value);
     else
@@ -160,13 +156,15 @@ static int slot_of(assembler *a, term *value, element_format format) {
     if (!value->variant && !is_stored(value) && format == FORMAT_WORD && value != a->result &&
         value->per_row == value->inputs[0]->per_row)
         return value->lanes = slot_of(a, value->inputs[0], format);
-    /* Storing narrows anyway. */
-    if (is_result_of(value, DO_NARROW) && format != FORMAT_WORD && !is_stored(value))
+    /* A store narrows anyway, and can clamp bytes. */
+    bool clamps = is_result_of(value, DO_CLAMP) && format == FORMAT_I8 && !is_stored(value);
+    if (clamps || (is_result_of(value, DO_NARROW) && format != FORMAT_WORD && !is_stored(value)))
         compute(a, value->inputs[0], value->per_row);
     else
         fetch(a, value, value->per_row);
     int place = claim_slot(a, value, format);
-    transfer(a, DO_STORE, format, value->per_row, place);
+    add_link(a, find_variant(a, clamps ? DO_STORE_CLAMPED : DO_STORE, format), value->per_row,
+             (chain_link){.operands = {(uint16_t)place}, .parameters = value->parameters});
     return place;
 }
 

@@ -33,6 +33,7 @@ typedef enum opcode {
     /* Links, up to the reductions. Each replaces a, which the link before it left; b and c are in memory. */
     DO_LOAD,
     DO_STORE,
+    DO_STORE_CLAMPED, /* bytes, to low and high */
     DO_END,
     DO_NARROW, /* saturates or rounds to a format, as storing does */
     DO_SELECT,
@@ -127,6 +128,9 @@ typedef struct block_operand {
     uint8_t *at;
     int64_t row_stride, column_stride;
     bool padded; /* its rows may be written up to the next multiple of the lanes */
+    /* A chain sets these: how many lanes of each vector to store, and how far apart a strip's vectors are. */
+    int lanes;
+    int64_t step;
 } block_operand;
 
 static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {
@@ -147,7 +151,7 @@ typedef struct chain_link {
 } chain_link;
 
 typedef struct instruction instruction;
-typedef void instruction_kernel(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns);
+typedef void instruction_kernel(const instruction *self, block_operand *operands, int64_t rows, int64_t columns);
 
 struct instruction {
     instruction_kernel *kernel;

@@ -9,69 +9,100 @@ static bool chain_rows_adjoin(const chain_link *link, const block_operand *opera
     return true;
 }
 
+static void aim_strips(const chain_link *link, block_operand *operands, bool down, int64_t lanes) {
+    for (; link->code != DO_END; link++) {
+        for (int i = 0; i < LINK_OPERANDS && link->operands[i]; i++) {
+            block_operand *operand = &operands[link->operands[i]];
+            operand->step = down ? operand->row_stride : LANES * operand->column_stride;
+            operand->lanes = operand->padded ? LANES : (int)lanes;
+        }
+    }
+}
+
+static void run_down(const chain_link *first, block_operand *operands, int64_t rows, int64_t begin, int64_t end) {
+    const vi32 z = {0};
+    int64_t row = 0;
+    aim_strips(first, operands, true, min64(end - begin, LANES));
+    for (; row + STRIP_VECTORS <= rows; row += STRIP_VECTORS)
+        for (int64_t column = begin; column < end; column += LANES)
+            ((wide_stage *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
+    for (; row < rows; row++)
+        for (int64_t column = begin; column < end; column += LANES)
+            ((single_stage *)first->single)(first, operands, row, column, z);
+}
+
 /* Strips run across the rows as far as they fit, then down the columns that are left. The corner goes singly. */
-static void run_chain(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void run_chain(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     enum { SPAN = STRIP_VECTORS * LANES };
     const chain_link *first = self->links;
-    wide_stage *wide = (wide_stage *)first->wide;
     const vi32 z = {0};
     if (rows > 1 && chain_rows_adjoin(first, operands, columns)) {
         columns *= rows;
         rows = 1;
     }
-    const int64_t across = columns & -SPAN, down = rows & -STRIP_VECTORS;
+    const int64_t across = columns & -SPAN, whole = columns & -LANES;
+    if (across)
+        aim_strips(first, operands, false, LANES);
     for (int64_t row = 0; row < rows && across; row++)
         for (int64_t column = 0; column < across; column += SPAN)
-            wide(first, operands, row, column, false, LANES, z, z, z, z, z, z, z, z);
-    for (int64_t row = 0; row < down; row += STRIP_VECTORS)
-        for (int64_t column = across; column < columns; column += LANES)
-            wide(first, operands, row, column, true, (int)min64(columns - column, LANES), z, z, z, z, z, z, z, z);
-    for (int64_t row = down; row < rows; row++)
-        for (int64_t column = across; column < columns; column += LANES)
-            ((single_stage *)first->single)(first, operands, row, column, true, (int)min64(columns - column, LANES), z);
+            ((wide_stage *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
+    if (across < whole)
+        run_down(first, operands, rows, across, whole);
+    if (whole < columns)
+        run_down(first, operands, rows, whole, columns);
 }
-
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters)
-static void end_wide(STRIP_PARAMETERS, vi32 v0, vi32 v1, vi32 v2, vi32 v3, vi32 v4, vi32 v5, vi32 v6, vi32 v7) {}
-static void end_single(STRIP_PARAMETERS, vi32 v0) {}
-// NOLINTEND(misc-unused-parameters)
-#pragma GCC diagnostic pop
 
 ALWAYS_INLINE void load(strip s, vi32 *v, element_format format) {
     strip_place from = place_of(s, 0);
     UNROLL
     for (int i = 0; i < s.vectors; i++)
-        v[i] = load_lanes(format, from.at + i * from.step);
+        v[i] = load_lanes(format, vector_at(from, i));
 }
 
-ALWAYS_INLINE void store_bytes(strip_place to, const vi32 *v) {
+/* Four vectors at a time, since clamping and storing bytes then take a quarter of the work. */
+ALWAYS_INLINE void store_bytes(strip s, const vi32 *v, bool clamps) {
+    const strip_place to = place_of(s, 0);
+    const int lanes = s.operands[s.link->operands[0]].lanes;
+    vi8 bytes[2];
     UNROLL
-    for (int first = 0; first < STRIP_VECTORS; first += 4) {
-        vi8 bytes = vec_narrow_i8(v[first], v[first + 1], v[first + 2], v[first + 3]);
-        if (to.step == LANES) {
-            vec_store_bytes(to.at + first * to.step, bytes);
-            continue;
-        }
+    for (int i = 0; i < s.vectors; i += 4) {
+        bytes[i / 4] = s.vectors == 1 ? vec_first_i8(v[0]) : vec_narrow_i8(v[i], v[i + 1], v[i + 2], v[i + 3]);
+        if (clamps)
+            bytes[i / 4] = vec_min_i8(vec_splat_i8((int8_t)s.link->parameters.high),
+                                      vec_max_i8(vec_splat_i8((int8_t)s.link->parameters.low), bytes[i / 4]));
+    }
+    if (__builtin_expect(lanes < LANES, 0)) {
         UNROLL
-        for (int i = 0; i < 4; i++)
-            vec_store_quarter(to.at + (first + i) * to.step, bytes, i);
+        for (int i = 0; i < s.vectors; i++) {
+            vi8 quarter = {0};
+            vec_store_quarter(&quarter, bytes[i / 4], i % 4);
+            vec_store_part(vector_at(to, i), quarter, lanes);
+        }
+    } else if (s.vectors > 1 && to.step == LANES) {
+        vec_store_bytes(to.at, bytes[0]);
+        vec_store_bytes(to.middle, bytes[1]);
+    } else {
+        UNROLL
+        for (int i = 0; i < s.vectors; i++)
+            vec_store_quarter(vector_at(to, i), bytes[i / 4], i % 4);
     }
 }
 
 ALWAYS_INLINE void store(strip s, const vi32 *v, element_format format) {
-    strip_place to = place_of(s, 0);
-    if (s.lanes < LANES && !s.operands[s.link->operands[0]].padded) {
+    const strip_place to = place_of(s, 0);
+    const int lanes = s.operands[s.link->operands[0]].lanes;
+    if (__builtin_expect(lanes < LANES, 0)) {
         UNROLL
         for (int i = 0; i < s.vectors; i++)
-            store_some_lanes(format, to.at + i * to.step, v[i], s.lanes);
-    } else if (format == FORMAT_I8 && s.vectors == STRIP_VECTORS) {
-        store_bytes(to, v);
+            store_some_lanes(format, vector_at(to, i), v[i], lanes);
+    } else if (format == FORMAT_I16 && s.vectors > 1 && to.step == 2 * (int64_t)LANES) {
+        UNROLL
+        for (int i = 0; i < s.vectors; i += 2)
+            vec_store_bytes(vector_at(to, i), (vi8)vec_narrow_i16(v[i], v[i + 1]));
     } else {
         UNROLL
         for (int i = 0; i < s.vectors; i++)
-            store_lanes(format, to.at + i * to.step, v[i]);
+            store_lanes(format, vector_at(to, i), v[i]);
     }
 }
 
@@ -81,21 +112,28 @@ ALWAYS_INLINE void narrow(strip s, vi32 *v, element_format format) {
         v[i] = narrow_lanes(format, v[i]);
 }
 
-#define NARROW_FORMATS(X) X(I8, 1) X(I16, 1) X(FP16, 1) X(BF16, 2) X(E4M3, 5) X(E5M2, 5)
-#define FORMATS(X) X(WORD, 1) X(BOOL, 1) NARROW_FORMATS(X)
+#define NARROW_FLOATS(X) X(FP16, 1) X(BF16, 2) X(E4M3, 5) X(E5M2, 5)
+#define LOADS(X) X(WORD, 1) X(BOOL, 1) X(I8, 1) X(I16, 1) NARROW_FLOATS(X)
+#define STORES(X) X(WORD, 1) X(BOOL, 1) X(I16, 1) NARROW_FLOATS(X)
+#define NARROWINGS(X) X(I8, 1) X(I16, 1) NARROW_FLOATS(X)
 
-#define TRANSFER_STAGES(format, cycles) \
-    STAGE(load_##format, load, FORMAT_##format) STAGE(store_##format, store, FORMAT_##format)
-#define TRANSFER_VARIANTS(format, cycles)                            \
-    {DO_LOAD, FORMAT_##format, cycles, STAGE_FIELDS(load_##format)}, \
-        {DO_STORE, FORMAT_##format, cycles, STAGE_FIELDS(store_##format)},
-#define NARROW_STAGE(format, cycles) STAGE(narrow_##format, narrow, FORMAT_##format)
+/* Every chain ends with a store. */
+#define NOT_LAST (link[1].code != DO_END)
+#define LOAD_STAGE(format, cycles) STAGE(load_##format, true, load, FORMAT_##format)
+#define STORE_STAGE(format, cycles) STAGE(store_##format, NOT_LAST, store, FORMAT_##format)
+#define NARROW_STAGE(format, cycles) STAGE(narrow_##format, true, narrow, FORMAT_##format)
+#define LOAD_VARIANT(format, cycles) {DO_LOAD, FORMAT_##format, cycles, STAGE_FIELDS(load_##format)},
+#define STORE_VARIANT(format, cycles) {DO_STORE, FORMAT_##format, cycles, STAGE_FIELDS(store_##format)},
 #define NARROW_VARIANT(format, cycles) {DO_NARROW, FORMAT_##format, cycles, STAGE_FIELDS(narrow_##format)},
 
-FORMATS(TRANSFER_STAGES)
-NARROW_FORMATS(NARROW_STAGE)
+LOADS(LOAD_STAGE)
+STORES(STORE_STAGE)
+NARROWINGS(NARROW_STAGE)
+STAGE(store_saturated, NOT_LAST, store_bytes, false)
+STAGE(store_clamped, NOT_LAST, store_bytes, true)
 
 static const instruction_variant variants[] = {{DO_CHAIN, FORMAT_WORD, 0, .kernel = run_chain},
-                                               {DO_END, FORMAT_WORD, 0, STAGE_FIELDS(end)},
-                                               FORMATS(TRANSFER_VARIANTS) NARROW_FORMATS(NARROW_VARIANT)};
+                                               {DO_STORE, FORMAT_I8, 1, STAGE_FIELDS(store_saturated)},
+                                               {DO_STORE_CLAMPED, FORMAT_I8, 1, STAGE_FIELDS(store_clamped)},
+                                               LOADS(LOAD_VARIANT) STORES(STORE_VARIANT) NARROWINGS(NARROW_VARIANT)};
 const instruction_list FOR_ISA(chain_instructions) = {variants, COUNT_OF(variants), LANES};

@@ -2,8 +2,7 @@
 #include "base/numbers.h"
 #include "kernels/formats.h"
 
-ALWAYS_INLINE void move(size_t size, const instruction *self, const block_operand *operands, int64_t rows,
-                        int64_t columns) {
+ALWAYS_INLINE void move(size_t size, const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     const block_operand out = operands[self->result], in = operands[self->input];
     for (int64_t row = 0; row < rows; row++) {
         uint8_t *to = out.at + row * out.row_stride;
@@ -16,19 +15,19 @@ ALWAYS_INLINE void move(size_t size, const instruction *self, const block_operan
     }
 }
 
-static void move_1(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void move_1(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     move(1, self, operands, rows, columns);
 }
 
-static void move_2(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void move_2(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     move(2, self, operands, rows, columns);
 }
 
-static void move_4(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void move_4(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     move(4, self, operands, rows, columns);
 }
 
-static void spread(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void spread(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     (void)columns;
     const int32_t *from = (const int32_t *)operands[self->input].at;
     uint8_t *to = operands[self->result].at;
@@ -37,7 +36,7 @@ static void spread(const instruction *self, const block_operand *operands, int64
 }
 
 ALWAYS_INLINE void sweep_bytes(vi8 (*function)(const void *state, vi8 bytes), const void *state,
-                               const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+                               const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     const block_operand out = operands[self->result], in = operands[self->input];
     if (out.padded)
         columns = (columns + LANES - 1) & -LANES;
@@ -62,7 +61,7 @@ ALWAYS_INLINE vi8 clamp_bytes(const void *state, vi8 bytes) {
     return vec_min_i8(bounds[1], vec_max_i8(bounds[0], bytes));
 }
 
-static void clamp_8(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void clamp_8(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     const vi8 bounds[] = {vec_splat_i8((int8_t)self->parameters.low), vec_splat_i8((int8_t)self->parameters.high)};
     sweep_bytes(clamp_bytes, bounds, self, operands, rows, columns);
 }
@@ -71,7 +70,7 @@ ALWAYS_INLINE vi8 look_up(const void *table, vi8 bytes) {
     return vec_look_up(table, (vu8)bytes ^ 128);
 }
 
-static void table_8(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void table_8(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     sweep_bytes(look_up, self->parameters.table, self, operands, rows, columns);
 }
 
@@ -93,7 +92,7 @@ ALWAYS_INLINE vi8 look_up_vbmi(const void *state, vi8 bytes) {
                                        (__m512i)permute_128_bytes(table[0], table[1], bytes));
 }
 
-static void table_8_vbmi(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) {
+static void table_8_vbmi(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     const vi8 *entries = self->parameters.table, table[] = {entries[0], entries[1], entries[2], entries[3]};
     sweep_bytes(look_up_vbmi, table, self, operands, rows, columns);
 }

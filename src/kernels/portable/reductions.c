@@ -27,8 +27,8 @@ ALWAYS_INLINE int32_t combine_lanes(combiner *combine, vi32 value) {
     return value[0];
 }
 
-ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, const instruction *self,
-                               const block_operand *operands, int64_t rows, int64_t columns) {
+ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, const instruction *self, block_operand *operands,
+                               int64_t rows, int64_t columns) {
     const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
     const int64_t step = LANES * in.column_stride, whole = (columns - 1) / LANES;
@@ -62,8 +62,7 @@ ALWAYS_INLINE vi32 fold_words(combiner *combine, vi16 words) {
 }
 
 ALWAYS_INLINE void reduce_byte_rows(combiner *combine, word_combiner *combine_words, int8_t neutral,
-                                    const instruction *self, const block_operand *operands, int64_t rows,
-                                    int64_t columns) {
+                                    const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     enum { MOST_IN_A_WORD = 64 };
     const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
@@ -144,9 +143,9 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
     X(REDUCE_MINIMUM, vec_min_i32, vec_min_i16, INT8_MAX) \
     X(REDUCE_MAXIMUM, vec_max_i32, vec_max_i16, INT8_MIN)
 
-#define ROW_KERNEL(name, body, ...)                                                                           \
-    static void name(const instruction *self, const block_operand *operands, int64_t rows, int64_t columns) { \
-        body(__VA_ARGS__, self, operands, rows, columns);                                                     \
+#define ROW_KERNEL(name, body, ...)                                                                     \
+    static void name(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) { \
+        body(__VA_ARGS__, self, operands, rows, columns);                                               \
     }
 #define KERNELS(code, combine, neutral)                                                                           \
     ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral)                                                     \

@@ -4,9 +4,8 @@
 #include "base/numbers.h"
 #include "kernels/formats.h"
 
-/* The strip starts at `row` and `column`, and runs across or `down`. Only the first `lanes` of each vector count. */
-#define STRIP_PARAMETERS \
-    const chain_link *link, const block_operand *operands, int64_t row, int64_t column, bool down, int lanes
+/* The strip's first vector is at `row` and `column`. More parameters would leave a stage too few free registers. */
+#define STRIP_PARAMETERS const chain_link *link, const block_operand *operands, int64_t row, int64_t column
 
 typedef void wide_stage(STRIP_PARAMETERS, vi32 v0, vi32 v1, vi32 v2, vi32 v3, vi32 v4, vi32 v5, vi32 v6, vi32 v7);
 typedef void single_stage(STRIP_PARAMETERS, vi32 v0);
@@ -15,36 +14,49 @@ typedef struct strip {
     const chain_link *link;
     const block_operand *operands;
     int64_t row, column;
-    bool down;
-    int lanes, vectors;
+    int vectors;
 } strip;
 
-/* Defines a stage by an inline `body(strip, vi32 *vectors, ...)`. */
-#define STAGE(name, body, ...)                                                                                         \
-    static void name##_wide(STRIP_PARAMETERS, vi32 v0, vi32 v1, vi32 v2, vi32 v3, vi32 v4, vi32 v5, vi32 v6,           \
-                            vi32 v7) {                                                                                 \
-        vi32 v[STRIP_VECTORS] = {v0, v1, v2, v3, v4, v5, v6, v7};                                                      \
-        body((strip){link, operands, row, column, down, lanes, STRIP_VECTORS}, v, __VA_ARGS__);                        \
-        ((wide_stage *)link[1].wide)(link + 1, operands, row, column, down, lanes, v[0], v[1], v[2], v[3], v[4], v[5], \
-                                     v[6], v[7]);                                                                      \
-    }                                                                                                                  \
-    static void name##_single(STRIP_PARAMETERS, vi32 v0) {                                                             \
-        vi32 v[STRIP_VECTORS] = {v0};                                                                                  \
-        body((strip){link, operands, row, column, down, lanes, 1}, v, __VA_ARGS__);                                    \
-        ((single_stage *)link[1].single)(link + 1, operands, row, column, down, lanes, v[0]);                          \
+/* Defines a stage by an inline `body(strip, vi32 *vectors, ...)`. The chain goes on if `continues`. */
+#define STAGE(name, continues, body, ...)                                                                           \
+    static void name##_wide(STRIP_PARAMETERS, vi32 v0, vi32 v1, vi32 v2, vi32 v3, vi32 v4, vi32 v5, vi32 v6,        \
+                            vi32 v7) {                                                                              \
+        vi32 v[STRIP_VECTORS] = {v0, v1, v2, v3, v4, v5, v6, v7};                                                   \
+        body((strip){link, operands, row, column, STRIP_VECTORS}, v, __VA_ARGS__);                                  \
+        if (continues)                                                                                              \
+            ((wide_stage *)link[1].wide)(link + 1, operands, row, column, v[0], v[1], v[2], v[3], v[4], v[5], v[6], \
+                                         v[7]);                                                                     \
+    }                                                                                                               \
+    static void name##_single(STRIP_PARAMETERS, vi32 v0) {                                                          \
+        vi32 v[STRIP_VECTORS] = {v0};                                                                               \
+        body((strip){link, operands, row, column, 1}, v, __VA_ARGS__);                                              \
+        if (continues)                                                                                              \
+            ((single_stage *)link[1].single)(link + 1, operands, row, column, v[0]);                                \
     }
 #define STAGE_FIELDS(name) .wide = (any_stage *)name##_wide, .single = (any_stage *)name##_single
 
-/* Where an operand holds the strip's first vector, and how far apart the others are. */
+/* Where an operand holds the strip's vectors. */
 typedef struct strip_place {
-    uint8_t *at;
-    int64_t step;
+    uint8_t *at, *middle;
+    int64_t step, three_steps;
 } strip_place;
 
 ALWAYS_INLINE strip_place place_of(strip s, int which) {
     const block_operand *operand = &s.operands[s.link->operands[which]];
-    return (strip_place){operand->at + s.row * operand->row_stride + s.column * operand->column_stride,
-                         s.down ? operand->row_stride : LANES * operand->column_stride};
+    uint8_t *at = operand->at + s.row * operand->row_stride + s.column * operand->column_stride;
+    strip_place place = {at, at + 4 * operand->step, operand->step, 3 * operand->step};
+    /* Four registers reach all eight vectors. Left to itself, gcc takes one for each and saves others to free them. */
+    if (s.vectors > 1)
+        __asm__("" : "+r"(place.at), "+r"(place.middle), "+r"(place.three_steps));
+    return place;
+}
+
+ALWAYS_INLINE strip_place repeated(strip_place place) {
+    return (strip_place){place.at, place.at, 0, 0};
+}
+
+ALWAYS_INLINE uint8_t *vector_at(strip_place place, int index) {
+    return (index < 4 ? place.at : place.middle) + (index % 4 == 3 ? place.three_steps : index % 4 * place.step);
 }
 
 /* One vector of each input, as integers and as floats. */
@@ -77,8 +89,8 @@ ALWAYS_INLINE void apply_with(strip s, vi32 *v, lane_function *function, int inp
     UNROLL
     for (int i = 0; i < s.vectors; i++)
         v[i] = function((lane_inputs){.a = v[i],
-                                      .b = inputs > 1 ? load_lanes(format, b.at + i * b.step) : (vi32){0},
-                                      .c = inputs > 2 ? load_lanes(format, c.at + i * c.step) : (vi32){0},
+                                      .b = inputs > 1 ? load_lanes(format, vector_at(b, i)) : (vi32){0},
+                                      .c = inputs > 2 ? load_lanes(format, vector_at(c, i)) : (vi32){0},
                                       .p = &s.link->parameters});
 }
 
@@ -86,7 +98,7 @@ ALWAYS_INLINE void apply_with(strip s, vi32 *v, lane_function *function, int inp
 ALWAYS_INLINE void apply(strip s, vi32 *v, lane_function *function, int inputs, element_format format, bool light) {
     strip_place b = inputs > 1 ? place_of(s, 0) : (strip_place){0}, c = inputs > 2 ? place_of(s, 1) : (strip_place){0};
     if (light && s.vectors > 1 && !b.step && !c.step)
-        apply_with(s, v, function, inputs, format, (strip_place){b.at, 0}, (strip_place){c.at, 0});
+        apply_with(s, v, function, inputs, format, repeated(b), repeated(c));
     else
         apply_with(s, v, function, inputs, format, b, c);
 }
@@ -94,7 +106,7 @@ ALWAYS_INLINE void apply(strip s, vi32 *v, lane_function *function, int inputs, 
 /* A file lists its lane functions once, as (opcode, function, cycles, inputs, format), and expands the list with each
  * of these. */
 #define LANE_STAGE(code, function, cycles, inputs, format) \
-    STAGE(function, apply, function, inputs, FORMAT_##format, (cycles) <= 2)
+    STAGE(function, true, apply, function, inputs, FORMAT_##format, (cycles) <= 2)
 #define LANE_VARIANT(code, function, cycles, inputs, format) \
     {DO_##code, FORMAT_##format, cycles, STAGE_FIELDS(function)},
 

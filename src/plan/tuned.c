@@ -3,6 +3,8 @@
 #include "ir/queries.h"
 #include "plan/view.h"
 
+enum { MAX_PHASES = 4096 };
+
 static bool fits_lane(tosart_type type) {
     switch (type) {
     case TOSART_BOOL:
@@ -46,6 +48,10 @@ static bool has_kernel_types(const ir_node *node) {
         return node->inputs.at[1]->type == TOSART_INT32;
     case TOSART_OP_CAST: /* lanes are signed */
         return !node->attrs.input_unsigned || input != TOSART_INT32 || !type_is_float(node->outputs.at[0]->type);
+    case TOSART_OP_TRANSPOSE_CONV2D: /* each phase of the stride is a step */
+        if ((int64_t)node->attrs.stride.at[0] * node->attrs.stride.at[1] > MAX_PHASES)
+            return false;
+        break;
     case TOSART_OP_MATMUL_T:
         return false;
     case TOSART_OP_MATMUL:

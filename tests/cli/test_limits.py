@@ -129,6 +129,14 @@ def test_a_loop_that_never_ends(run, flags):
     assert "max_loop_turns" in run(endless(), *flags, code=2)
 
 
+def test_a_large_stride_makes_no_large_plan(run):
+    graph, stride = Graph(), 1500
+    ones = [graph.const("int8", np.ones([1, side, side, 1], np.int8)) for side in (2, 1)]
+    operands = [*ones, graph.const("int32", [0]), *[graph.const("int8", [0])] * 2]
+    fields = {"out_pad": [0] * 4, "stride": [stride] * 2, "acc_type": "int32", "local_bound": False}
+    run((graph, [graph.op("TRANSPOSE_CONV2D", operands, "int32", [1, stride + 1, stride + 1, 1], **fields)]), code=0)
+
+
 def test_sizes_that_overflow(run):
     assert "MAX_LOG2_SIZE" in run(tiled([2**31 - 1] * 5), code=1)
 

@@ -185,6 +185,31 @@ ir_tensor *move_cast(generator *gen, ir_tensor *x) {
     return is_integer ? RESULT(OP(gen->g, CAST, type, shape_of(x), x)) : to_type(gen, x, type);
 }
 
+/* Such as PReLU, hard swish and swish, which kernels may apply in registers. */
+ir_tensor *add_activation(generator *gen, ir_tensor *x) {
+    if (!allows(TOSART_OP_SIGMOID, x->type))
+        return x;
+    ir_tensor *zero = scalar_like(gen, x, 0), *factor = one_in(gen, 2) ? companion(gen, x) : scalar_like(gen, x, 0.25);
+    ir_tensor *inner;
+    switch (pick(gen, 0, 4)) {
+    case 0:
+        inner = add_binary(gen, TOSART_OP_MUL, x, factor);
+        return RESULT(
+            OP(gen->g, SELECT, x->type, shape_of(x), add_binary(gen, TOSART_OP_GREATER_EQUAL, x, zero), x, inner));
+    case 1:
+        inner = add_binary(gen, TOSART_OP_MUL, add_binary(gen, TOSART_OP_MINIMUM, x, zero), factor);
+        return add_binary(gen, TOSART_OP_ADD, add_binary(gen, TOSART_OP_MAXIMUM, x, zero), inner);
+    case 2:
+        inner = add_clamp(gen, add_binary(gen, TOSART_OP_ADD, x, scalar_like(gen, x, largest(gen, x) / 2)));
+        return add_binary(gen, TOSART_OP_MUL, add_binary(gen, TOSART_OP_MUL, x, inner), factor);
+    case 3:
+        return add_binary(gen, TOSART_OP_MUL, x, add_unary(gen, TOSART_OP_SIGMOID, x));
+    default:
+        return add_clamp(gen,
+                         add_binary(gen, TOSART_OP_ADD, add_binary(gen, TOSART_OP_MUL, x, factor), companion(gen, x)));
+    }
+}
+
 static bool is_integer(const ir_tensor *x) {
     return !type_is_float(x->type) && x->type != TOSART_BOOL;
 }

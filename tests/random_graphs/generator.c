@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "ir/queries.h"
 
-enum { MAX_ATTEMPTS = 6, MAX_GROWTH = 8 };
+enum { MAX_ATTEMPTS = 6, MAX_GROWTH = 8, LAYER_SIZE = 30000 };
 
 static const struct {
     move *make;
@@ -20,6 +20,8 @@ static const struct {
 
 static move *pick_move(generator *gen) {
     int total = 0;
+    if (gen->size == LAYER_SIZE && one_in(gen, 3))
+        return move_layer;
     for (int i = 0; i < COUNT_OF(moves); i++)
         total += moves[i].weight;
     int index = 0;
@@ -133,14 +135,20 @@ static test_shape first_shape(generator *gen) {
     return shape;
 }
 
+/* Some kernels are chosen only for as many channels and pixels as a network's layers have. */
+static test_shape layer_shape(generator *gen) {
+    int channels = pick(gen, 16, 72), height = pick(gen, 6, 24);
+    return SHAPE(1, height, pick(gen, 6, (int)gen->size / channels / height), channels);
+}
+
 verdict generate_graph(test_graph *g, oracle *values) {
     static const tosart_type themes[] = {TOSART_INT8,  TOSART_INT8, TOSART_INT8, TOSART_INT8, TOSART_INT8, TOSART_INT16,
                                          TOSART_INT32, TOSART_FP32, TOSART_FP32, TOSART_FP32, TOSART_FP16, TOSART_BF16};
     generator gen = {.g = g, .oracle = {.memory = &g->graph->memory}};
     gen.theme = PICK_FROM(&gen, themes);
     gen.has_specials = one_in(&gen, 6);
-    gen.size = one_in(&gen, 40) ? 30000 : one_in(&gen, 3) ? 2500 : 400;
-    test_shape shape = first_shape(&gen);
+    gen.size = one_in(&gen, 25) ? LAYER_SIZE : one_in(&gen, 3) ? 2500 : 400;
+    test_shape shape = gen.size == LAYER_SIZE && one_in(&gen, 2) ? layer_shape(&gen) : first_shape(&gen);
     ir_tensor *x = new_input(&gen, gen.theme, shape, type_is_float(gen.theme) ? 2 : 40000);
     PUSH(&g->graph->memory, gen.pool, x);
     int count = one_in(&gen, 30) ? pick(&gen, 10, 40) : pick(&gen, 2, 7);

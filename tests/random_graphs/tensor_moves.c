@@ -124,7 +124,8 @@ static ir_tensor *add_convolution(generator *gen, tosart_op op, ir_tensor *x, wi
 
 static ir_tensor *maybe_residual(generator *gen, ir_tensor *result, ir_tensor *x) {
     bool can_add = result && result->type == x->type && ir_same_shape(result, x) && allows(TOSART_OP_CLAMP, x->type);
-    return can_add && !one_in(gen, 3) ? add_residual(gen, result, x) : result;
+    result = can_add && !one_in(gen, 3) ? add_residual(gen, result, x) : result;
+    return result && one_in(gen, 3) ? add_activation(gen, result) : result;
 }
 
 ir_tensor *move_convolution(generator *gen, ir_tensor *x) {
@@ -140,6 +141,16 @@ ir_tensor *move_convolution(generator *gen, ir_tensor *x) {
     if (op == TOSART_OP_DEPTHWISE_CONV2D)
         channels = one_in(gen, 5) ? pick(gen, 2, 3) : 1;
     return maybe_residual(gen, add_convolution(gen, op, x, w, channels), x);
+}
+
+/* The 3x3 convolutions that have kernels of their own. */
+ir_tensor *move_layer(generator *gen, ir_tensor *x) {
+    x = to_rank(gen, to_kernel_type(gen, x), 4);
+    window w = pick_window(gen, x, 3, 1 + one_in(gen, 4));
+    if (one_in(gen, 2))
+        return maybe_residual(gen, add_convolution(gen, TOSART_OP_DEPTHWISE_CONV2D, x, w, 1), x);
+    return maybe_residual(
+        gen, add_convolution(gen, TOSART_OP_CONV2D, x, w, one_in(gen, 2) ? x->dims[3] : pick(gen, 16, 72)), x);
 }
 
 /* A fully connected layer, with its rows in the batch dimension. */

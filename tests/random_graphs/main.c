@@ -108,7 +108,7 @@ static error_t parse(int key, char *text, struct argp_state *state) {
 int main(int argc, char **argv) {
     static const struct argp_option options[] = {
         {"seed", 's', "N", 0, "The first seed (0)", 0},
-        {"graphs", 'n', "N", 0, "How many graphs (400)", 0},
+        {"graphs", 'n', "N", 0, "How many graphs (1000)", 0},
         {"device", 'd', "DEVICE", 0, "cpu (the default: every level), reference or opencl", 0},
         {"output", 'o', "DIR", 0, "Where failures go, shrunk (failed_graphs)", 0},
         {"export", 'e', "DIR", 0, "Write the graphs for Arm's model, instead of running them", 0},
@@ -117,7 +117,7 @@ int main(int argc, char **argv) {
     campaign *c = mmap(NULL, sizeof *c, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (c == MAP_FAILED)
         err(EXIT_FAILURE, "cannot share memory");
-    *c = (campaign){.end = 400, .device = "cpu", .failures = "failed_graphs"};
+    *c = (campaign){.end = 1000, .device = "cpu", .failures = "failed_graphs"};
     argp_parse(&(struct argp){.options = options, .parser = parse}, argc, argv, 0, NULL, c);
     setvbuf(stdout, NULL, _IOLBF, 0);
     long first = c->seed, failed = 0;

@@ -6,10 +6,9 @@
 #include "cpu/winograd.h"
 
 enum {
-    BLOCK_BYTES = 16 << 10, /* of input that every panel passes over */
+    BLOCK_BYTES = 24 << 10, /* of inputs and results, in the first-level cache */
     SPAN_BYTES = 16 << 10,  /* of results that wait for the epilogue */
     MIN_BLOCK_PIXELS = 72,
-    MAX_BLOCK_PIXELS = 288,
     MIN_SHARE_PIXELS = 16,  /* with fewer, a thread would wait for its weights */
     WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
 };
@@ -20,6 +19,7 @@ typedef struct gemm_job {
     gemm_weights weights;
     gemm_output output;
     const gemm_kernel *kernel;
+    gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
     bool wide;
     int64_t chunk_steps;
@@ -108,10 +108,10 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     uint8_t *scratch = thread->scratch;
     const uint8_t *input = (const uint8_t *)cpu_resolve(thread, job->input);
     input += group->batch * job->shape.batch.input_stride;
-    gemm_task task = {.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged),
-                      .row_offsets = job->window.row_offsets,
-                      .rows = block->pixels,
-                      .prefetches = group->cold};
+    gemm_task task = job->task;
+    task.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged);
+    task.rows = block->pixels;
+    task.prefetches = group->cold;
     if (job->weights.zero_point_panel.packed && !job->wide)
         make_row_terms(job, task, 0, job->window.steps, scratch + job->row_terms);
     int64_t row = group->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
@@ -154,6 +154,10 @@ static void multiply_group(const gemm_job *job, const cpu_thread *thread, int64_
         batch, first * weights->panel_columns, min64(end * weights->panel_columns, job->shape.columns),
         gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels),
         weights->constant.packed != NULL};
+    if (end_pixel - pixel == job->window.first_block.pixels && !pixel) {
+        multiply_block(job, thread, &group, &job->window.first_block);
+        return;
+    }
     while (pixel < end_pixel) {
         gemm_block block = gemm_window_block(&job->window, pixel, end_pixel);
         multiply_block(job, thread, &group, &block);
@@ -176,6 +180,13 @@ static void run_items(const void *state, const cpu_thread *thread, int64_t begin
         if (first < last)
             multiply_group(job, thread, batch, group % job->groups, first, last);
     }
+}
+
+/* For a job of one item, where the divisions above would show. */
+static void run_whole(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    (void)begin, (void)end;
+    const gemm_job *job = state;
+    multiply_group(job, thread, 0, 0, 0, job->shape.pixels);
 }
 
 static void run_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
@@ -203,10 +214,10 @@ static gemm_stage_function *choose_kernel(gemm_job *job, const plan_contraction 
 static int64_t choose_block_pixels(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
     int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->input);
-    int64_t pixels = clamp64(BLOCK_BYTES / input_bytes, MIN_BLOCK_PIXELS, MAX_BLOCK_PIXELS);
-    if (!job->output.in_registers)
-        pixels = MIN_BLOCK_PIXELS;
-    return pixels;
+    for (const window_axis *axis = shape->axes; axis < shape->axes + WINDOW_AXES; axis++)
+        input_bytes *= axis->plan.output == 1 ? axis->plan.kernel : min64(axis->plan.kernel, axis->plan.stride);
+    int64_t sums_bytes = job->output.in_registers ? 0 : min64(shape->columns, MAX_PANEL_COLUMNS) * 4;
+    return max64(BLOCK_BYTES / (input_bytes + sums_bytes + shape->columns * job->output.size), MIN_BLOCK_PIXELS);
 }
 
 /* The second-level cache holds a group of panels for every block to pass over. Where one panel is too long for that, it
@@ -272,14 +283,16 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
     job->shape = gemm_shape_of(step, &job->output.view);
     job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage, choose_block_pixels(job));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
+    job->task.row_offsets = job->window.row_offsets;
     job->row_pixels = c->width.output;
     cut_work(job, builder->threads, builder->cache_bytes);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
     cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->rows, (int)job->weights.panel_columns);
-    cpu_add_job(builder, (cpu_job){.run = run_items,
+    int64_t items = job->shape.batches * job->shares * job->groups * job->bands;
+    cpu_add_job(builder, (cpu_job){.run = items == 1 ? run_whole : run_items,
                                    .state = job,
-                                   .items = job->shape.batches * job->shares * job->groups * job->bands,
+                                   .items = items,
                                    .cycles = estimate_cycles(job),
                                    .run_rows = has_rows ? run_rows : NULL});
 }

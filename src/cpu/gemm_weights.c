@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 
-const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * CACHE_LINE] = {0};
+const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * MAX_PANEL_COLUMNS] = {0};
 
 static int panel_width(const gemm_weights *weights, int64_t panel) {
     return (int)min64(weights->panel_columns, weights->shape->columns - panel * weights->panel_columns);

@@ -44,6 +44,8 @@ static void lay_out_staging(gemm_window *window, tosart_type type) {
         const plan_axis *axis = &shape->axes[a].plan;
         int64_t outputs = block_extent(window, a);
         bool by_window = staged_length(axis, true, outputs) < staged_length(axis, false, outputs);
+        if (a == WINDOW_WIDTH || axis->output > 1 || axis->kernel > 1 || axis->pad)
+            window->first_axis = a;
         window->staged[a] = (staged_axis){by_window, bytes};
         bytes = saturating_mul(bytes, staged_length(axis, by_window, outputs));
     }
@@ -114,6 +116,7 @@ gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gem
     if (window.stage)
         lay_out_staging(&window, kernel->input);
     list_offsets(memory, &window, kernel);
+    window.first_block = gemm_window_block(&window, 0, shape->pixels);
     return window;
 }
 
@@ -164,23 +167,33 @@ static void stage_line(const gemm_window *window, const uint8_t *line, int64_t f
         memset(to + end * bytes, window->padding, (size_t)((count - end) * bytes));
 }
 
+static void stage_width(const gemm_window *window, const gemm_block *block, const uint8_t *from, uint8_t *to) {
+    const plan_axis *axis = &window->shape->axes[WINDOW_WIDTH].plan;
+    int64_t first = block->first[WINDOW_WIDTH] * axis->stride - axis->pad, count = block->count[WINDOW_WIDTH];
+    if (!window->staged[WINDOW_WIDTH].by_window)
+        stage_line(window, from, first, 1, staged_length(axis, false, count), to);
+    else if (axis->kernel == 1)
+        stage_line(window, from, first, axis->stride, count, to);
+    else
+        for (int64_t w = 0; w < count; w++, to += axis->kernel * window->staged[WINDOW_WIDTH].stride)
+            stage_line(window, from, first + w * axis->stride, axis->dilation, axis->kernel, to);
+}
+
 /* Goes in order of address, because each line may spill into the next. */
 static void stage_axis(const gemm_window *window, const gemm_block *block, int a, const uint8_t *from, uint8_t *to) {
     const window_axis *axis = &window->shape->axes[a];
     staged_axis staged = window->staged[a];
     int64_t windows = staged.by_window ? block->count[a] : 1, step = staged.by_window ? axis->plan.dilation : 1;
     int64_t length = staged.by_window ? axis->plan.kernel : staged_length(&axis->plan, false, block->count[a]);
-    for (int64_t w = 0; w < windows; w++, to += length * staged.stride) {
-        int64_t first = (block->first[a] + w) * axis->plan.stride - axis->plan.pad;
-        if (a == WINDOW_WIDTH) {
-            stage_line(window, from, first, step, length, to);
-            continue;
-        }
-        for (int64_t i = 0, position = first; i < length; i++, position += step)
-            if (position >= 0 && position < axis->plan.input)
-                stage_axis(window, block, a + 1, from + position * axis->input_stride, to + i * staged.stride);
+    for (int64_t w = 0; w < windows; w++) {
+        int64_t position = (block->first[a] + w) * axis->plan.stride - axis->plan.pad;
+        for (int64_t i = 0; i < length; i++, position += step, to += staged.stride)
+            if (position < 0 || position >= axis->plan.input)
+                memset(to, window->padding, (size_t)staged.stride);
+            else if (a == WINDOW_HEIGHT)
+                stage_width(window, block, from + position * axis->input_stride, to);
             else
-                memset(to + i * staged.stride, window->padding, (size_t)staged.stride);
+                stage_axis(window, block, a + 1, from + position * axis->input_stride, to);
     }
 }
 
@@ -188,7 +201,10 @@ const uint8_t *gemm_window_fetch(const gemm_window *window, const gemm_block *bl
                                  uint8_t *scratch) {
     input += window->shape->input_offset;
     if (window->stage) {
-        stage_axis(window, block, 0, input, scratch);
+        if (window->first_axis == WINDOW_WIDTH)
+            stage_width(window, block, input, scratch);
+        else
+            stage_axis(window, block, window->first_axis, input, scratch);
         return scratch;
     }
     for (int a = 0; a < WINDOW_AXES; a++) {

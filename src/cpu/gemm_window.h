@@ -38,11 +38,13 @@ typedef struct gemm_window {
     int block_axis;       /* a block is whole along later axes, and one position of earlier ones */
     int64_t block_extent; /* the most that it has of this one */
     int64_t block_pixels;
+    gemm_block first_block;
     int64_t output_stride; /* between a block's pixels */
 
     gemm_stage_function *stage; /* NULL if the input is read in place */
     gemm_staging staging;
     staged_axis staged[WINDOW_AXES];
+    int first_axis; /* earlier ones have a single position */
     int64_t staged_bytes;
     uint8_t padding; /* every byte of it */
 

@@ -170,7 +170,7 @@ typedef struct weight_source {
 } weight_source;
 
 static void pack_terms(const void *argument, void *packed) {
-    enum { PIECE_STEPS = 16, MAX_STEP_BYTES = 256 };
+    enum { PIECE_STEPS = 16, MAX_STEP_BYTES = 4 * MAX_PANEL_COLUMNS };
     _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_STEPS * MAX_STEP_BYTES];
     const weight_source *source = argument;
     const winograd_job *job = source->job;

@@ -52,6 +52,8 @@ typedef struct gemm_task {
     int64_t column;                    /* the panel's first, in `tail` and `rescale` */
 } gemm_task;
 
+enum { MAX_PANEL_COLUMNS = 64 };
+
 typedef struct gemm_kernel {
     const char *name;
     void (*multiply)(const gemm_task *task);

@@ -14,6 +14,15 @@ typedef struct opencl_context {
     void *call_scratch;
 } opencl_context;
 
+/* A CUSTOM operator is promised aligned operands, which a constant in the model's file may not be. */
+static void align_constants(const plan *planned, const plan_call *call, uint8_t **on_host, arena *memory) {
+    for (int i = 0; i < call->node->inputs.count && call->node->custom; i++) {
+        int b = call->inputs[i].buffer;
+        if (planned->buffers.at[b].kind == BUFFER_CONSTANT)
+            on_host[b] = arena_copy(memory, on_host[b], planned->buffers.at[b].bytes);
+    }
+}
+
 static tosart_status create_context(const void *state, int threads, arena *memory, void **created,
                                     tosart_error *error) {
     (void)threads;
@@ -37,6 +46,8 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     for (int s = 0; s < planned->steps.count; s++)
         if (program->launches[s].program)
             TRY(launch_bind(&program->launches[s], context->on_device, memory, &context->kernels[s], error));
+        else if (planned->steps.at[s].kind == STEP_REFERENCE)
+            align_constants(planned, &planned->steps.at[s].call, context->on_host, memory);
     return TOSART_OK;
 }
 
@@ -51,7 +62,7 @@ static size_t bytes_of(const plan_view *view) {
 /* These two only queue the copy, of a dense view. */
 static tosart_status download(const opencl_context *context, const plan_view *view, void *data, tosart_error *error) {
     const void *constant = plan_constant(context->program->plan, view);
-    if (constant && data != constant && bytes_of(view))
+    if (constant && bytes_of(view))
         memcpy(data, constant, bytes_of(view));
     if (!context->on_device[view->buffer])
         return TOSART_OK;
@@ -72,7 +83,8 @@ static uint8_t *host_address(const opencl_context *context, const plan_view *vie
 /* Waits until the views are on the host. */
 static tosart_status fetch(const opencl_context *context, const plan_view *views, int count, tosart_error *error) {
     for (int i = 0; i < count; i++)
-        TRY(download(context, &views[i], host_address(context, &views[i]), error));
+        if (context->on_device[views[i].buffer])
+            TRY(download(context, &views[i], host_address(context, &views[i]), error));
     return device_wait(context->queue, TOSART_OK, error);
 }
 

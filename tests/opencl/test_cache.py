@@ -143,7 +143,8 @@ def test_the_default_cache_drops_its_oldest_programs(tosart, product, python, tm
     script = """
         import sys
         from tosart.clcache import Backend, Cache, Program, save
-        save(Cache(backends=[Backend("other", programs=[Program(bytes(16 << 20), name) for name in "abcd"])]), sys.argv[1])
+        programs = [Program(bytes(16 << 20), name) for name in "abcd"]
+        save(Cache(backends=[Backend("other", programs=programs)]), sys.argv[1])
     """
     python(script, path)
     product(OFF, XDG_CACHE_HOME=str(tmp_path))

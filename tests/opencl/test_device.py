@@ -1,4 +1,4 @@
-"""Models, kernels and steps on the host. tests/kernels and tests/random_graphs have the long runs: `make test-opencl`."""
+"""Models, kernels and steps on the host. `make test-opencl` has the long runs."""
 
 import json
 

@@ -1,5 +1,6 @@
 /* A copy between two views: planes of rows and columns, chosen so that a vector kernel fits them. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "cpu/builder.h"
@@ -76,6 +77,68 @@ static copy_axis take_axis(copy_job *job, int axis, int64_t size) {
     return taken;
 }
 
+static void choose_picks(copy_plane *plane, bool weaving, int count) {
+    const int size = (int)plane->size;
+    memset(plane->picks, UINT8_MAX, sizeof plane->picks);
+    for (int strand = 0; strand < count; strand++) {
+        for (int byte = 0; byte < WOVEN_BYTES; byte++) {
+            int woven = (byte & -size) * count + strand * size + (byte & (size - 1));
+            if (weaving)
+                plane->picks[woven / WOVEN_BYTES][strand][woven % WOVEN_BYTES] = (uint8_t)byte;
+            else
+                plane->picks[strand][woven / WOVEN_BYTES][byte] = (uint8_t)(woven % WOVEN_BYTES);
+        }
+    }
+}
+
+static void set_plane(copy_job *job, copy_kernel *kernel, int row_axis, copy_axis columns, int64_t size) {
+    copy_axis rows = take_axis(job, row_axis, size);
+    job->kernel = kernel;
+    job->plane = (copy_plane){size, rows.from, columns.from, rows.to, .to_column = columns.to};
+    job->rows = rows.count;
+    job->columns = columns.count;
+    job->tile_columns = min64(columns.count, TILE_BYTES / size);
+    job->tile_rows = TILE_BYTES / size / job->tile_columns;
+}
+
+/* NULL if no vector kernel suits `columns` with the axis along which the source's elements adjoin. */
+static const char *choose_transposition(copy_job *job, const copy_kernels *kernels, copy_axis columns, int64_t size) {
+    int across = job->rank - 1;
+    while (across >= 0 && job->axes[across].from != size)
+        across--;
+    if (across < 0)
+        return NULL;
+    const copy_axis rows = job->axes[across];
+    if (columns.count <= MAX_WOVEN && rows.to == columns.count * size && columns.count * size != WOVEN_BYTES &&
+        rows.count * size >= WOVEN_BYTES) {
+        set_plane(job, kernels->weave, across, columns, size);
+        choose_picks(&job->plane, true, (int)columns.count);
+        return "weave";
+    }
+    if (columns.count * size < WOVEN_BYTES)
+        return NULL;
+    if (rows.count <= MAX_WOVEN && columns.from == rows.count * size) {
+        set_plane(job, kernels->unweave, across, columns, size);
+        choose_picks(&job->plane, false, (int)rows.count);
+        job->tile_rows = rows.count;
+        return "unweave";
+    }
+    set_plane(job, kernels->transpose, across, columns, size);
+    job->tile_rows = TRANSPOSED_SIDE_BYTES / size;
+    job->tile_columns = ceil_div(columns.count, ceil_div(columns.count, TRANSPOSED_SIDE_BYTES / size));
+    job->tile_columns = round_up(job->tile_columns, CACHE_LINE / size);
+    return "transpose";
+}
+
+/* The innermost axis that is long enough to repay a call, or else the longest. */
+static int long_axis(const copy_job *job) {
+    enum { LONG_ENOUGH = 32 };
+    int best = job->rank - 1;
+    for (int axis = best - 1; axis >= 0 && job->axes[best].count < LONG_ENOUGH; axis--)
+        best = job->axes[axis].count > job->axes[best].count ? axis : best;
+    return best;
+}
+
 /* Picks the plane and its kernel, and returns the kernel's name. */
 static const char *choose_kernel(copy_job *job, const copy_kernels *kernels, int64_t size) {
     copy_axis columns = take_axis(job, job->rank - 1, size);
@@ -83,38 +146,14 @@ static const char *choose_kernel(copy_job *job, const copy_kernels *kernels, int
     int64_t run = columns.count * size;
     if (job->rank && columns.from == size && columns.to == size && (run == 2 || run == 4 || run == 8))
         columns = take_axis(job, job->rank - 1, size = run);
-    int across = job->rank - 1;
-    while (across >= 0 && job->axes[across].from != size)
-        across--;
-    bool adjacent = columns.to == size, transposes = adjacent && columns.from && columns.from != size && across >= 0;
-    copy_axis rows = take_axis(job, transposes ? across : job->rank - 1, size);
-    job->plane = (copy_plane){size, rows.from, columns.from, rows.to, columns.to};
-    job->rows = rows.count;
-    job->columns = columns.count;
-    job->tile_columns = min64(columns.count, TILE_BYTES / size);
-    job->tile_rows = TILE_BYTES / size / job->tile_columns;
-    if (!transposes) {
-        job->kernel = !adjacent              ? kernels->strided
-                      : columns.from == size ? kernels->rows
-                      : columns.from         ? kernels->strided
-                                             : kernels->fill;
-        return job->kernel == kernels->strided ? "copy_scalar" : columns.from ? "copy" : "fill";
+    if (columns.to == size && (columns.from == size || !columns.from)) {
+        set_plane(job, columns.from ? kernels->rows : kernels->fill, job->rank - 1, columns, size);
+        return columns.from ? "copy" : "fill";
     }
-    if (columns.count <= MAX_WOVEN && rows.to == columns.count * size && columns.count * size != 16) {
-        job->kernel = kernels->weave;
-        job->tile_rows = TILE_BYTES / size;
-        return "weave";
-    }
-    if (rows.count <= MAX_WOVEN && columns.from == rows.count * size) {
-        job->kernel = kernels->unweave;
-        job->tile_rows = rows.count;
-        return "unweave";
-    }
-    job->kernel = kernels->transpose;
-    job->tile_rows = TRANSPOSED_SIDE_BYTES / size;
-    job->tile_columns = ceil_div(columns.count, ceil_div(columns.count, TRANSPOSED_SIDE_BYTES / size));
-    job->tile_columns = round_up(job->tile_columns, CACHE_LINE / size);
-    return columns.count * size < 16 ? "transpose_scalar" : "transpose";
+    const char *name = columns.to == size ? choose_transposition(job, kernels, columns, size) : NULL;
+    if (!name)
+        set_plane(job, kernels->strided, long_axis(job), columns, size);
+    return name ? name : "copy_scalar";
 }
 
 void cpu_build_copy(cpu_builder *builder, const plan_step *step) {

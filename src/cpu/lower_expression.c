@@ -188,11 +188,13 @@ static term *lower_float(assembler *a, const plan_value *value, term *x, term *y
     }
 }
 
-/* The sum of a line through bytes is a line through their sum, and bytes add up four times as fast. */
 static term *lower_reduction(assembler *a, const plan_value *value, term *x) {
     opcode code = reduction_opcode(value->op, value->type, value->attrs->nan_mode);
+    if (code == DO_REDUCE_FLOAT_SUM && is_result_of(x, DO_FLOAT_SQUARE))
+        return apply(a, DO_REDUCE_FLOAT_SQUARES, value->type, x->inputs[0], NULL);
     if (code != DO_REDUCE_SUM || !(is_result_of(x, DO_OFFSET) || is_result_of(x, DO_AFFINE)))
         return apply(a, code, value->type, x, NULL);
+    /* The sum of a line through bytes is a line through their sum, and bytes add up four times as fast. */
     const plan_view *domain = a->code->domain;
     instruction_parameters line = x->parameters;
     line.addend = (int32_t)((uint32_t)line.addend * (uint32_t)domain->dims[domain->rank - 1]);
@@ -200,13 +202,21 @@ static term *lower_reduction(assembler *a, const plan_value *value, term *x) {
     return assemble(a, (operation){DO_AFFINE, TOSART_INT32, {sum}, .parameters = line});
 }
 
-/* NULL unless SELECT(condition, x, otherwise) is `x >= 0 ? x : x * slope`, as PReLU and leaky ReLU are spelled. */
-static term *as_leak(assembler *a, term *condition, term *x, term *otherwise) {
-    if (!is_result_of(condition, DO_FLOAT_GREATER_EQUAL) || !is_result_of(otherwise, DO_FLOAT_MULTIPLY) ||
-        condition->inputs[0] != x || !condition->inputs[1]->is_constant || condition->inputs[1]->bits ||
-        (otherwise->inputs[0] != x && otherwise->inputs[1] != x))
-        return NULL;
-    return apply(a, DO_FLOAT_LEAK, x->type, x, otherwise->inputs[otherwise->inputs[0] == x]);
+/* Whether SELECT is `x >= 0 ? x : x * slope`, as PReLU and leaky ReLU are spelled. */
+static bool is_leak(const term *condition, const term *x, const term *otherwise) {
+    return is_result_of(condition, DO_FLOAT_GREATER_EQUAL) && is_result_of(otherwise, DO_FLOAT_MULTIPLY) &&
+           condition->inputs[0] == x && condition->inputs[1]->is_constant && !condition->inputs[1]->bits &&
+           (otherwise->inputs[0] == x || otherwise->inputs[1] == x);
+}
+
+static term *lower_select(assembler *a, tosart_type type, term *condition, term *x, term *y) {
+    if (is_leak(condition, x, y))
+        return apply(a, DO_FLOAT_LEAK, type, x, y->inputs[y->inputs[0] == x]);
+    if (!condition->per_row)
+        return assemble(a, (operation){DO_SELECT, type, .inputs = {condition, x, y}});
+    /* The condition is in memory anyway, so one of the choices need not be. */
+    return assemble(a, x->per_row ? (operation){DO_KEEP_UNLESS, type, .inputs = {y, condition, x}}
+                                  : (operation){DO_KEEP_IF, type, .inputs = {x, condition, y}});
 }
 
 static term *lower(lowering *l, int index);
@@ -222,10 +232,8 @@ static term *lower_operator(lowering *l, const plan_value *value) {
     if (ir_op(value->op)->family == FAMILY_REDUCTION)
         return lower_reduction(a, value, x);
     switch (value->op) {
-    case TOSART_OP_SELECT: {
-        term *leak = as_leak(a, x, y, z);
-        return leak ? leak : assemble(a, (operation){DO_SELECT, value->type, .inputs = {x, y, z}});
-    }
+    case TOSART_OP_SELECT:
+        return lower_select(a, value->type, x, y, z);
     case TOSART_OP_CAST:
         return lower_cast(a, value, x);
     case TOSART_OP_RESCALE:

@@ -3,15 +3,17 @@
 
 #include "kernels/isa.h"
 
+enum { MAX_WOVEN = 4, WOVEN_BYTES = 16 };
+
 /* Strides are in bytes. */
 typedef struct copy_plane {
     int64_t size;
     int64_t from_row, from_column, to_row, to_column;
+    /* For weaving: the byte of each source group that each byte of each target group gets, or 255. */
+    uint8_t picks[MAX_WOVEN][MAX_WOVEN][WOVEN_BYTES];
 } copy_plane;
 
 typedef void copy_kernel(const copy_plane *plane, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns);
-
-enum { MAX_WOVEN = 4 };
 
 /* All but `strided` write adjacent columns. Those that transpose read adjacent rows, and a vector past their end. */
 typedef struct copy_kernels {

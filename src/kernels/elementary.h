@@ -20,7 +20,7 @@ ALWAYS_INLINE vf32 vec_flip_sign(vf32 x, vf32 sign) {
 }
 
 ALWAYS_INLINE vi32 vec_is_nan(vf32 x) {
-    return ((vi32)x & INT32_MAX) > 0x7f800000;
+    return x != x; // NOLINT(misc-redundant-expression)
 }
 
 /* These propagate a NaN. */
@@ -109,14 +109,45 @@ ALWAYS_INLINE vf32 vec_tanh(vf32 x) {
     return vec_flip_sign(excess / (excess + 2), x);
 }
 
+enum { PIECES = 8 };
+
+/* Each lane gets the entry that its low three bits name. */
+ALWAYS_INLINE vf32 vec_pick(const float entries[PIECES], vi32 index) {
+#if VECTOR_BYTES == 64
+    return _mm512_permutexvar_ps((__m512i)index, _mm512_broadcast_f32x8(_mm256_loadu_ps(entries)));
+#elif VECTOR_BYTES == 32
+    return _mm256_permutevar8x32_ps(_mm256_loadu_ps(entries), (__m256i)index);
+#elif defined(VECTOR_NEON)
+    return (vf32)vqtbl2q_u8(vld1q_u8_x2((const uint8_t *)entries), (vu8)((index & 7) * 0x04040404 + 0x03020100));
+#else
+    index &= 7;
+    return (vf32){entries[index[0]], entries[index[1]], entries[index[2]], entries[index[3]]};
+#endif
+}
+
+/* In eight pieces up to 4, each a polynomial in the distance from its middle. */
 ALWAYS_INLINE vf32 vec_erf(vf32 x) {
-    vf32 a = vec_min_f32(vec_splat_f32(4), vec_abs(x));
-    /* erf(a) / a - 1 up to 1, and log2(1 - erf(a)) from there. */
-    vf32 near =
-        POLYNOMIAL(a * a, 0.128379121f, -0.37612325f, 0.112801798f, -0.0267113112f, 0.00491755083f, -0.00056314189f);
-    vf32 far = POLYNOMIAL(a, -0.000510294107f, -1.62597513f, -0.920764923f, -0.1486516f, 0.031458471f, -0.0042409692f,
-                          0.00026772797f);
-    return vec_flip_sign(vec_select_f32(a < 1, vec_fma(near, a, a), 1 - vec_exp2_bounded(far, 1)), x);
+    static const float coefficients[][PIECES] = {
+        {0, 0.550243974f, 0.869375467f, 0.976638198f, 0.997499526f, 0.999842584f, 0.999994218f, 0.999999881f},
+        {0.603058577f, 0.45322153f, 0.192381799f, 0.0461230129f, 0.00624562241f, 0.000477677619f, 2.06346085e-05f,
+         5.03451759e-07f},
+        {1.55940552e-06f, -0.129454806f, -0.109901257f, -0.0395228527f, -0.00713392394f, -0.000680435624f,
+         -3.39977632e-05f, -1.19357344e-06f},
+        {-0.0574391857f, -0.0185037665f, 0.0235311128f, 0.0181904249f, 0.00484093744f, 0.000603948603f, 3.8408798e-05f,
+         1.29137766e-06f},
+        {9.13864278e-05f, 0.0149639528f, 0.00374380383f, -0.00402903697f, -0.00210525515f, -0.00038468308f,
+         -4.39219511e-05f, 8.0936087e-07f},
+        {0.00482824305f, -8.82315362e-05f, -0.00280828122f, -0.000208954953f, 0.000532586244f, 0.000159711693f,
+         1.76156318e-05f, 9.00647308e-07f},
+        {-0.000200150025f, -0.00110292074f, 0.000240560199f, 0.000355450349f, 5.04646596e-06f, 2.99806601e-07f,
+         3.01838754e-05f, -5.88163857e-06f},
+    };
+    split_product t = vec_split_product(vec_min_f32(vec_splat_f32(4), vec_abs(x)), 1.87109375f);
+    vf32 sum = vec_pick(coefficients[COUNT_OF(coefficients) - 1], (vi32)t.anchored);
+    UNROLL
+    for (int i = COUNT_OF(coefficients) - 2; i >= 0; i--)
+        sum = vec_fma(sum, t.fraction, vec_pick(coefficients[i], (vi32)t.anchored));
+    return vec_flip_sign(sum, x);
 }
 
 ALWAYS_INLINE vf32 vec_log(vf32 x) {

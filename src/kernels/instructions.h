@@ -37,6 +37,8 @@ typedef enum opcode {
     DO_END,
     DO_NARROW, /* saturates or rounds to a format, as storing does */
     DO_SELECT,
+    DO_KEEP_IF,     /* b ? a : c */
+    DO_KEEP_UNLESS, /* b ? c : a */
 
     DO_ADD,
     DO_SUBTRACT,
@@ -113,6 +115,7 @@ typedef enum opcode {
     DO_REDUCE_FLOAT_MAXIMUM,
     DO_REDUCE_FLOAT_MINIMUM_NUMBER,
     DO_REDUCE_FLOAT_MAXIMUM_NUMBER,
+    DO_REDUCE_FLOAT_SQUARES, /* their sum */
 } opcode;
 
 typedef struct instruction_parameters {
@@ -128,9 +131,10 @@ typedef struct block_operand {
     uint8_t *at;
     int64_t row_stride, column_stride;
     bool padded; /* its rows may be written up to the next multiple of the lanes */
-    /* A chain sets these: how many lanes of each vector to store, and how far apart a strip's vectors are. */
+    /* A chain sets these: how many lanes of each vector to store, and how far apart a strip's vectors and its halves
+     * are. */
     int lanes;
-    int64_t step;
+    int64_t step, half_step;
 } block_operand;
 
 static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {

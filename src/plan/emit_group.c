@@ -138,13 +138,20 @@ static int add_load(expression_builder *b, const ir_node *node, const ir_tensor 
         b, (plan_value){.kind = VALUE_LOAD, .type = view.type, .view = arena_copy(p->memory, &view, sizeof view)});
 }
 
+/* Exporters spell a scalar as a whole tensor now and then. */
+static bool is_uniform(const ir_tensor *tensor) {
+    size_t size = tosart_type_size(tensor->type);
+    return ir_is_constant(tensor) &&
+           !memcmp(tensor->data, (const char *)tensor->data + size, (size_t)ir_bytes(tensor) - size);
+}
+
 static int add_operand(expression_builder *b, const ir_node *node, const ir_tensor *operand) {
     const tensor_state *state = state_of(b->p, operand);
     if (state->member_of == b->members)
         return state->value;
     if (operand == b->source)
         return add_value(b, (plan_value){.kind = VALUE_SOURCE, .type = operand->type});
-    if (!ir_is_constant(operand) || ir_count(operand) != 1)
+    if (!is_uniform(operand))
         return add_load(b, node, operand);
     plan_value scalar = {.kind = VALUE_SCALAR, .type = operand->type};
     if (type_is_float(operand->type))
@@ -205,6 +212,52 @@ static void choose_output(expression_builder *b) {
     b->expression->output = view;
 }
 
+/* The most rows, up to a limit, that divide the domain evenly. Whole vectors are preferred. */
+static int64_t rows_to_join(int64_t rows) {
+    enum { MOST = 128, VECTOR = 16 };
+    int64_t best = 1;
+    for (int64_t count = 2; count <= MOST && count * VECTOR <= rows; count++)
+        if (rows % count == 0 && (count % VECTOR == 0 || best % VECTOR))
+            best = count;
+    return best;
+}
+
+/* Rows of a few channels would leave most of each vector empty. Where only operands that repeat from row to row keep
+ * rows apart, several rows become one, over tiled copies of those operands. */
+static void join_short_rows(expression_builder *b) {
+    enum { SHORT_ROW = 16 };
+    plan_expression *expression = b->expression;
+    const plan_view whole = expression->output;
+    int rows = whole.rank - 2, last = whole.rank - 1;
+    if (rows < 0 || b->source || b->members->row_length || whole.dims[last] >= SHORT_ROW)
+        return;
+    plan_view *views[EXPRESSION_MAX_VALUES + 1] = {&expression->output};
+    int count = 1;
+    for (int i = 0; i < expression->values.count; i++)
+        if (expression->values.at[i].kind == VALUE_LOAD)
+            views[count++] = (plan_view *)expression->values.at[i].view;
+    int64_t joined = rows_to_join(whole.dims[rows]), dims[VIEW_MAX_RANK];
+    for (int i = 0; i < count; i++)
+        if (views[i]->strides[rows] && views[i]->strides[rows] != whole.dims[last] * views[i]->strides[last])
+            return;
+    for (int i = 0; i < count && joined > 1; i++) {
+        plan_view *view = views[i];
+        if (!view->strides[rows] && view->strides[last]) {
+            for (int axis = 0; axis <= last; axis++)
+                view->dims[axis] = dims[axis] = axis == rows ? joined : view->strides[axis] ? view->dims[axis] : 1;
+            const ir_tensor *tensor = b->p->plan->buffers.at[view->buffer].tensor;
+            plan_view tiled = new_temporary(b->p, tensor, view->type, view->rank, dims);
+            emit_view_copy(b->p, tensor, *view, tiled);
+            *view = tiled;
+            view->dims[rows] = 1;
+            view_broadcast(view, whole.dims);
+        }
+        view->dims[rows] /= joined;
+        view->dims[last] *= joined;
+        view->strides[rows] *= joined;
+    }
+}
+
 static void settle_values(expression_builder *b) {
     plan_expression *expression = b->expression;
     plan_value *values = expression->values.at;
@@ -238,6 +291,7 @@ static const plan_expression *build_expression(planner *p, const group *members,
     }
     choose_output(&b);
     settle_values(&b);
+    join_short_rows(&b);
     return b.expression;
 }
 

@@ -9,47 +9,46 @@ static bool chain_rows_adjoin(const chain_link *link, const block_operand *opera
     return true;
 }
 
-static void aim_strips(const chain_link *link, block_operand *operands, bool down, int64_t lanes) {
+/* Strips are 1, 2 or 8 rows high, and as wide as that leaves them. */
+static void aim_strips(const chain_link *link, block_operand *operands, int height, int64_t lanes) {
     for (; link->code != DO_END; link++) {
         for (int i = 0; i < LINK_OPERANDS && link->operands[i]; i++) {
             block_operand *operand = &operands[link->operands[i]];
-            operand->step = down ? operand->row_stride : LANES * operand->column_stride;
+            operand->step = height == STRIP_VECTORS ? operand->row_stride : LANES * operand->column_stride;
+            operand->half_step = height == 2 ? operand->row_stride : STRIP_VECTORS / 2 * operand->step;
             operand->lanes = operand->padded ? LANES : (int)lanes;
         }
     }
 }
 
-static void run_down(const chain_link *first, block_operand *operands, int64_t rows, int64_t begin, int64_t end) {
+/* Rows that do not fill a strip go a vector at a time. */
+ALWAYS_INLINE void run_region(const chain_link *first, block_operand *operands, int height, int64_t rows, int64_t begin,
+                              int64_t end) {
     const vi32 z = {0};
+    if (begin == end)
+        return;
+    aim_strips(first, operands, height, min64(end - begin, LANES));
     int64_t row = 0;
-    aim_strips(first, operands, true, min64(end - begin, LANES));
-    for (; row + STRIP_VECTORS <= rows; row += STRIP_VECTORS)
-        for (int64_t column = begin; column < end; column += LANES)
+    for (; row + height <= rows; row += height)
+        for (int64_t column = begin; column < end; column += STRIP_VECTORS / height * (int64_t)LANES)
             ((wide_stage *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
     for (; row < rows; row++)
         for (int64_t column = begin; column < end; column += LANES)
             ((single_stage *)first->single)(first, operands, row, column, z);
 }
 
-/* Strips run across the rows as far as they fit, then down the columns that are left. The corner goes singly. */
+/* The widest strips go first, and narrower ones take the columns that are left. */
 static void run_chain(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
     enum { SPAN = STRIP_VECTORS * LANES };
-    const chain_link *first = self->links;
-    const vi32 z = {0};
-    if (rows > 1 && chain_rows_adjoin(first, operands, columns)) {
+    if (rows > 1 && chain_rows_adjoin(self->links, operands, columns)) {
         columns *= rows;
         rows = 1;
     }
-    const int64_t across = columns & -SPAN, whole = columns & -LANES;
-    if (across)
-        aim_strips(first, operands, false, LANES);
-    for (int64_t row = 0; row < rows && across; row++)
-        for (int64_t column = 0; column < across; column += SPAN)
-            ((wide_stage *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
-    if (across < whole)
-        run_down(first, operands, rows, across, whole);
-    if (whole < columns)
-        run_down(first, operands, rows, whole, columns);
+    const int64_t spans = columns & -SPAN, halves = columns & -(SPAN / 2), vectors = columns & -LANES;
+    run_region(self->links, operands, 1, rows, 0, spans);
+    run_region(self->links, operands, 2, rows, spans, halves);
+    run_region(self->links, operands, STRIP_VECTORS, rows, halves, vectors);
+    run_region(self->links, operands, STRIP_VECTORS, rows, vectors, columns);
 }
 
 ALWAYS_INLINE void load(strip s, vi32 *v, element_format format) {
@@ -57,6 +56,19 @@ ALWAYS_INLINE void load(strip s, vi32 *v, element_format format) {
     UNROLL
     for (int i = 0; i < s.vectors; i++)
         v[i] = load_lanes(format, vector_at(from, i));
+}
+
+ALWAYS_INLINE void store_some_quarter(void *to, vi8 bytes, int index, int lanes) {
+#if VECTOR_BYTES == 64
+    /* A masked store of a whole vector would nearly always straddle two cache lines. */
+    __m128i quarter;
+    vec_store_group(&quarter, bytes, index);
+    _mm_mask_storeu_epi8(to, (__mmask16)((1 << lanes) - 1), quarter);
+#else
+    vi8 quarter = {0};
+    vec_store_quarter(&quarter, bytes, index);
+    vec_store_part(to, quarter, lanes);
+#endif
 }
 
 /* Four vectors at a time, since clamping and storing bytes then take a quarter of the work. */
@@ -73,11 +85,8 @@ ALWAYS_INLINE void store_bytes(strip s, const vi32 *v, bool clamps) {
     }
     if (__builtin_expect(lanes < LANES, 0)) {
         UNROLL
-        for (int i = 0; i < s.vectors; i++) {
-            vi8 quarter = {0};
-            vec_store_quarter(&quarter, bytes[i / 4], i % 4);
-            vec_store_part(vector_at(to, i), quarter, lanes);
-        }
+        for (int i = 0; i < s.vectors; i++)
+            store_some_quarter(vector_at(to, i), bytes[i / 4], i % 4, lanes);
     } else if (s.vectors > 1 && to.step == LANES) {
         vec_store_bytes(to.at, bytes[0]);
         vec_store_bytes(to.middle, bytes[1]);

@@ -18,10 +18,16 @@ ALWAYS_INLINE void for_size(sized_copy *copy, const copy_plane *p, const uint8_t
 
 ALWAYS_INLINE void strided_sized(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
                                  int64_t columns) {
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < columns; column++)
-            memcpy(to + row * p.to_row + column * p.to_column, from + row * p.from_row + column * p.from_column,
-                   (size_t)size);
+    /* The longer side makes the inner loop. */
+    const bool down = rows > columns;
+    const int64_t from_step = down ? p.from_row : p.from_column, to_step = down ? p.to_row : p.to_column;
+    for (int64_t line = 0; line < min64(rows, columns); line++) {
+        const uint8_t *source = from + line * (down ? p.from_column : p.from_row);
+        uint8_t *target = to + line * (down ? p.to_column : p.to_row);
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < max64(rows, columns); i++)
+            memcpy(target + i * to_step, source + i * from_step, (size_t)size);
+    }
 }
 
 static void strided(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
@@ -113,64 +119,49 @@ static void transpose(const copy_plane *p, const uint8_t *from, uint8_t *to, int
         for_size(transpose_sized, p, from, to, rows, columns);
 }
 
-/* Makes `count` groups out of as many, `steps` times. Each side's groups lie `apart` and move on by `step`. */
-typedef struct shuffle_walk {
-    int64_t from_apart, from_step, to_apart, to_step, steps;
-    byte_group picks[MAX_WOVEN][MAX_WOVEN];
-} shuffle_walk;
-
-ALWAYS_INLINE void shuffle_counted(int count, const shuffle_walk *walk, const uint8_t *from, uint8_t *to) {
-    const shuffle_walk w = *walk;
-    for (int64_t step = 0; step < w.steps; step++, from += w.from_step, to += w.to_step) {
-        byte_group sources[MAX_WOVEN];
+/* Makes `count` groups out of as many, for each 16 of the planes' `bytes`. The last step overlaps the one before. */
+ALWAYS_INLINE void shuffle_planes(int count, bool weaving, const copy_plane *p, const uint8_t *from, uint8_t *to,
+                                  int64_t bytes) {
+    const int64_t from_apart = weaving ? p->from_column : GROUP, to_apart = weaving ? GROUP : p->to_row;
+    byte_group picks[MAX_WOVEN * MAX_WOVEN], sources[MAX_WOVEN];
+    UNROLL
+    for (int i = 0; i < count * count; i++)
+        memcpy(&picks[i], p->picks[i / count][i % count], GROUP);
+    for (int64_t next = 0; next < bytes; next += GROUP) {
+        const int64_t done = min64(next, bytes - GROUP);
         UNROLL
         for (int i = 0; i < count; i++)
-            memcpy(&sources[i], from + i * w.from_apart, GROUP);
+            memcpy(&sources[i], from + done * (weaving ? 1 : count) + i * from_apart, GROUP);
         UNROLL
         for (int target = 0; target < count; target++) {
             byte_group merged = {0};
             UNROLL
             for (int i = 0; i < count; i++)
-                merged |= group_pick(sources[i], w.picks[target][i]);
-            memcpy(to + target * w.to_apart, &merged, GROUP);
+                merged |= group_pick(sources[i], picks[target * count + i]);
+            memcpy(to + done * (weaving ? count : 1) + target * to_apart, &merged, GROUP);
         }
     }
 }
 
-/* Interleaves `count` planes, or takes them apart. Returns how many elements of each it did. */
-static int64_t shuffle_planes(shuffle_walk *walk, bool weaving, int count, int size, int64_t length,
-                              const uint8_t *from, uint8_t *to) {
-    memset(walk->picks, 0xff, sizeof walk->picks);
-    for (int plane = 0; plane < count; plane++) {
-        for (int byte = 0; byte < GROUP; byte++) {
-            int woven = (byte & -size) * count + plane * size + (byte & (size - 1));
-            if (weaving)
-                walk->picks[woven / GROUP][plane][woven % GROUP] = (uint8_t)byte;
-            else
-                walk->picks[plane][woven / GROUP][byte] = (uint8_t)(woven % GROUP);
-        }
-    }
-    walk->steps = length * size / GROUP;
-    if (count == 2)
-        shuffle_counted(2, walk, from, to);
+ALWAYS_INLINE void shuffle(bool weaving, const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows,
+                           int64_t columns) {
+    const int64_t count = weaving ? columns : rows, bytes = (weaving ? rows : columns) * p->size;
+    if (bytes < GROUP)
+        strided(p, from, to, rows, columns);
+    else if (count == 2)
+        shuffle_planes(2, weaving, p, from, to, bytes);
     else if (count == 3)
-        shuffle_counted(3, walk, from, to);
+        shuffle_planes(3, weaving, p, from, to, bytes);
     else
-        shuffle_counted(4, walk, from, to);
-    return walk->steps * GROUP / size;
+        shuffle_planes(4, weaving, p, from, to, bytes);
 }
 
 static void weave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    shuffle_walk walk = {
-        .from_apart = p->from_column, .from_step = GROUP, .to_apart = GROUP, .to_step = GROUP * columns};
-    int64_t done = shuffle_planes(&walk, true, (int)columns, (int)p->size, rows, from, to);
-    strided(p, from + done * p->from_row, to + done * p->to_row, rows - done, columns);
+    shuffle(true, p, from, to, rows, columns);
 }
 
 static void unweave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    shuffle_walk walk = {.from_apart = GROUP, .from_step = GROUP * rows, .to_apart = p->to_row, .to_step = GROUP};
-    int64_t done = shuffle_planes(&walk, false, (int)rows, (int)p->size, columns, from, to);
-    strided(p, from + done * p->from_column, to + done * p->to_column, rows, columns - done);
+    shuffle(false, p, from, to, rows, columns);
 }
 
 const copy_kernels FOR_ISA(copy_kernels) = {strided, copy_rows, fill, transpose, weave, unweave};

@@ -3,6 +3,8 @@
 #include "kernels/rescale.h"
 
 LANE_FUNCTION(choose, vec_select_i32(x.a != 0, x.b, x.c))
+LANE_FUNCTION(keep_if, vec_select_i32(x.b != 0, x.a, x.c))
+LANE_FUNCTION(keep_unless, vec_select_i32(x.b != 0, x.c, x.a))
 LANE_FUNCTION(add, vec_add_i32(x.a, x.b))
 LANE_FUNCTION(subtract, vec_sub_i32(x.a, x.b))
 LANE_FUNCTION(multiply, vec_mul_i32(x.a, x.b))
@@ -89,6 +91,8 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
 
 #define VARIANTS(X)                                        \
     TERNARY(X, SELECT, choose, 2)                          \
+    TERNARY(X, KEEP_IF, keep_if, 2)                        \
+    TERNARY(X, KEEP_UNLESS, keep_unless, 2)                \
     BINARY(X, ADD, add, 1)                                 \
     BINARY(X, SUBTRACT, subtract, 1)                       \
     BINARY(X, MULTIPLY, multiply, 1)                       \

@@ -27,21 +27,26 @@ ALWAYS_INLINE int32_t combine_lanes(combiner *combine, vi32 value) {
     return value[0];
 }
 
-ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, const instruction *self, block_operand *operands,
-                               int64_t rows, int64_t columns) {
+ALWAYS_INLINE vi32 load_term(bool squares, const void *from) {
+    return squares ? float_product(vec_load_i32(from), vec_load_i32(from)) : vec_load_i32(from);
+}
+
+ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, bool squares, const instruction *self,
+                               block_operand *operands, int64_t rows, int64_t columns) {
     const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
     const int64_t step = LANES * in.column_stride, whole = (columns - 1) / LANES;
     const vi32 in_last = vec_lane_numbers() < (int32_t)(columns - whole * LANES);
     for (int64_t row = 0; row < rows; row++) {
         const uint8_t *from = in.at + row * in.row_stride;
-        vi32 total = vec_select_i32(in_last, vec_load_i32(from + whole * step), vec_splat_i32(neutral));
+        vi32 total = vec_select_i32(in_last, load_term(squares, from + whole * step), vec_splat_i32(neutral));
         int64_t left = whole;
         for (; left >= CHAINS; left -= CHAINS, from += CHAINS * step)
-            total = combine(total, combine(combine(vec_load_i32(from), vec_load_i32(from + step)),
-                                           combine(vec_load_i32(from + 2 * step), vec_load_i32(from + 3 * step))));
+            total = combine(total,
+                            combine(combine(load_term(squares, from), load_term(squares, from + step)),
+                                    combine(load_term(squares, from + 2 * step), load_term(squares, from + 3 * step))));
         for (; left > 0; left--, from += step)
-            total = combine(total, vec_load_i32(from));
+            total = combine(total, load_term(squares, from));
         results[row] = combine_lanes(combine, total);
     }
 }
@@ -148,7 +153,7 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
         body(__VA_ARGS__, self, operands, rows, columns);                                               \
     }
 #define KERNELS(code, combine, neutral)                                                                           \
-    ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral)                                                     \
+    ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral, false)                                              \
     static void combine##_columns(const column_reduction *r, const uint8_t *from, uint8_t *to, int64_t columns) { \
         reduce_columns(combine, *r, from, to, columns);                                                           \
     }
@@ -159,8 +164,10 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
 
 REDUCTIONS(KERNELS)
 BYTE_REDUCTIONS(BYTE_KERNEL)
+ROW_KERNEL(squares_rows, reduce_rows, float_sum, 0, true)
 
-static const instruction_variant variants[] = {REDUCTIONS(VARIANT) BYTE_REDUCTIONS(BYTE_VARIANT)};
+static const instruction_variant variants[] = {VARIANT(REDUCE_FLOAT_SQUARES, squares, 0) REDUCTIONS(VARIANT)
+                                                   BYTE_REDUCTIONS(BYTE_VARIANT)};
 const instruction_list FOR_ISA(row_instructions) = {variants, COUNT_OF(variants), LANES};
 
 static column_kernel *choose(opcode code) {

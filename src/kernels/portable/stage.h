@@ -44,7 +44,7 @@ typedef struct strip_place {
 ALWAYS_INLINE strip_place place_of(strip s, int which) {
     const block_operand *operand = &s.operands[s.link->operands[which]];
     uint8_t *at = operand->at + s.row * operand->row_stride + s.column * operand->column_stride;
-    strip_place place = {at, at + 4 * operand->step, operand->step, 3 * operand->step};
+    strip_place place = {at, at + operand->half_step, operand->step, 3 * operand->step};
     /* Four registers reach all eight vectors. Left to itself, gcc takes one for each and saves others to free them. */
     if (s.vectors > 1)
         __asm__("" : "+r"(place.at), "+r"(place.middle), "+r"(place.three_steps));
@@ -52,7 +52,7 @@ ALWAYS_INLINE strip_place place_of(strip s, int which) {
 }
 
 ALWAYS_INLINE strip_place repeated(strip_place place) {
-    return (strip_place){place.at, place.at, 0, 0};
+    return (strip_place){place.at, place.middle, 0, 0};
 }
 
 ALWAYS_INLINE uint8_t *vector_at(strip_place place, int index) {

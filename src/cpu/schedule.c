@@ -98,18 +98,27 @@ static bool commutes(opcode code) {
            code == DO_XOR || code == DO_FLOAT_ADD || code == DO_FLOAT_MULTIPLY;
 }
 
-static bool goes_to_memory_anyway(const term *input, const term *user) {
-    return input->lanes || input->is_constant || input->per_row != user->per_row || (input->uses > 1 && !input->packed);
+/* How little it costs to make `input` the operand that does not pass along the chain. */
+static int ease_as_operand(const term *input, const term *user) {
+    if (input->is_constant)
+        return 2;
+    return input->lanes || input->per_row != user->per_row || (input->uses > 1 && !input->packed);
 }
 
 static void apply(assembler *a, const term *value) {
     const instruction_variant *variant = value->variant;
     term *const *inputs = value->inputs;
     chain_link link = {.parameters = value->parameters};
-    bool swaps =
-        commutes(variant->code) && goes_to_memory_anyway(inputs[0], value) && !goes_to_memory_anyway(inputs[1], value);
-    for (int i = 1; i < TERM_INPUTS && inputs[i]; i++)
-        link.operands[i - 1] = (uint16_t)operand_of(a, inputs[swaps ? 0 : i], variant->format, value->per_row);
+    bool swaps = commutes(variant->code) && ease_as_operand(inputs[0], value) > ease_as_operand(inputs[1], value);
+    term *b = inputs[!swaps], *c = inputs[2];
+    const instruction_variant *fixed = find_variant(a, variant->code, FORMAT_FIXED);
+    if (fixed && b->is_constant && (!c || c->is_constant)) {
+        variant = fixed;
+        link.parameters = (instruction_parameters){.low = b->bits, .high = c ? c->bits : 0};
+    } else {
+        link.operands[0] = (uint16_t)(b ? operand_of(a, b, variant->format, value->per_row) : 0);
+        link.operands[1] = (uint16_t)(c ? operand_of(a, c, variant->format, value->per_row) : 0);
+    }
     compute(a, inputs[swaps], value->per_row);
     add_link(a, variant, value->per_row, link);
 }

@@ -177,6 +177,8 @@ ALWAYS_INLINE vf32 vec_pow(vf32 x, vf32 y) {
 /* sin(x + quarter_turns * pi / 2). The bound grows with x, so far out any number from -1 to 1 will do. */
 ALWAYS_INLINE vf32 vec_shifted_sin(vf32 x, int quarter_turns) {
     vf32 quarters = vec_round(vec_clamp_f32(x * (float)M_2_PI, vec_splat_f32(-0x1p30f), vec_splat_f32(0x1p30f)));
+    /* Without a negative zero here, x keeps the sign of its own. */
+    quarters += 0.0f;
     vf32 r = vec_fma(quarters, vec_splat_f32(-1.5703125f), x);
     r = vec_fma(quarters, vec_splat_f32(-4.837512969970703125e-4f), r);
     r = vec_fma(quarters, vec_splat_f32(-7.54978995489188e-8f), r);

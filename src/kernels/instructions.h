@@ -14,6 +14,7 @@ typedef enum element_format {
     FORMAT_BF16,
     FORMAT_E4M3,
     FORMAT_E5M2,
+    FORMAT_FIXED, /* in no memory: a link's b and c are its parameters low and high */
 } element_format;
 
 static inline int format_size(element_format format) {

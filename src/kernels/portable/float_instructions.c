@@ -43,17 +43,17 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
 }
 
 #define VARIANTS(X)                                    \
-    BINARY(X, FLOAT_ADD, add, 1)                       \
-    BINARY(X, FLOAT_SUBTRACT, subtract, 1)             \
-    BINARY(X, FLOAT_MULTIPLY, multiply, 1)             \
+    LIGHT_BINARY(X, FLOAT_ADD, add)                    \
+    LIGHT_BINARY(X, FLOAT_SUBTRACT, subtract)          \
+    LIGHT_BINARY(X, FLOAT_MULTIPLY, multiply)          \
     UNARY(X, FLOAT_SQUARE, square, 1)                  \
-    BINARY(X, FLOAT_LEAK, leak, 1)                     \
+    LIGHT_BINARY(X, FLOAT_LEAK, leak)                  \
     BINARY(X, FLOAT_MINIMUM, minimum, 1)               \
     BINARY(X, FLOAT_MAXIMUM, maximum, 1)               \
     BINARY(X, FLOAT_MINIMUM_NUMBER, minimum_number, 2) \
     BINARY(X, FLOAT_MAXIMUM_NUMBER, maximum_number, 2) \
-    TERNARY(X, FLOAT_CLAMP, clamp, 1)                  \
-    BINARY(X, FLOAT_EQUAL, equal, 1)                   \
+    LIGHT_TERNARY(X, FLOAT_CLAMP, clamp)               \
+    LIGHT_BINARY(X, FLOAT_EQUAL, equal)                \
     BINARY(X, FLOAT_GREATER, greater, 1)               \
     BINARY(X, FLOAT_GREATER_EQUAL, greater_equal, 1)   \
     UNARY(X, CEIL, round_up_to_whole, 3)               \

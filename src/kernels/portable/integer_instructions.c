@@ -89,42 +89,42 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     return vec_add_i32(rescale_apply(RESCALE_ANY, &scale, x.a), vec_splat_i32(x.p->offset));
 }
 
-#define VARIANTS(X)                                        \
-    TERNARY(X, SELECT, choose, 2)                          \
-    TERNARY(X, KEEP_IF, keep_if, 2)                        \
-    TERNARY(X, KEEP_UNLESS, keep_unless, 2)                \
-    BINARY(X, ADD, add, 1)                                 \
-    BINARY(X, SUBTRACT, subtract, 1)                       \
-    BINARY(X, MULTIPLY, multiply, 1)                       \
-    BINARY(X, MULTIPLY_SHIFT, multiply_shift, 3)           \
-    BINARY(X, DIVIDE, divide, 16)                          \
-    BINARY(X, MINIMUM, minimum, 1)                         \
-    BINARY(X, MAXIMUM, maximum, 1)                         \
-    UNARY(X, CLAMP, clamp, 1)                              \
-    UNARY(X, ABS, absolute, 1)                             \
-    BINARY(X, AND, bitwise_and, 1)                         \
-    BINARY(X, OR, bitwise_or, 1)                           \
-    BINARY(X, XOR, bitwise_xor, 1)                         \
-    BINARY(X, SHIFT_LEFT, shift_left, 1)                   \
-    BINARY(X, SHIFT_RIGHT, shift_right, 1)                 \
-    BINARY(X, SHIFT_RIGHT_ROUNDED, shift_right_rounded, 2) \
-    BINARY(X, SHIFT_RIGHT_LOGICAL, shift_right_logical, 1) \
-    UNARY(X, WRAP, wrap, 1)                                \
-    UNARY(X, LEADING_ZEROS, leading_zeros, 2)              \
-    BINARY(X, EQUAL, equal, 1)                             \
-    BINARY(X, GREATER, greater, 1)                         \
-    BINARY(X, GREATER_EQUAL, greater_equal, 1)             \
-    UNARY(X, TABLE_16, table_16, 20)                       \
-    UNARY(X, OFFSET, offset, 1)                            \
-    UNARY(X, AFFINE, affine, 1)                            \
-    BINARY(X, BLEND, blend, 2)                             \
-    X(BLEND_8, blend_8, 3, 2, I8)                          \
-    UNARY(X, PATCH, patch, 2)                              \
-    UNARY(X, SCALE_SHORT, scale_short, 1)                  \
-    UNARY(X, SCALE_SPLIT, scale_split, 2)                  \
-    UNARY(X, SCALE_HIGH, scale_high, 2)                    \
-    UNARY(X, SCALE_WIDE, scale_wide, 3)                    \
-    UNARY(X, SCALE_TWICE, scale_twice, 3)                  \
+#define VARIANTS(X)                                           \
+    TERNARY(X, SELECT, choose, 2)                             \
+    TERNARY(X, KEEP_IF, keep_if, 2)                           \
+    TERNARY(X, KEEP_UNLESS, keep_unless, 2)                   \
+    LIGHT_BINARY(X, ADD, add)                                 \
+    LIGHT_BINARY(X, SUBTRACT, subtract)                       \
+    LIGHT_BINARY(X, MULTIPLY, multiply)                       \
+    BINARY(X, MULTIPLY_SHIFT, multiply_shift, 3)              \
+    BINARY(X, DIVIDE, divide, 16)                             \
+    BINARY(X, MINIMUM, minimum, 1)                            \
+    BINARY(X, MAXIMUM, maximum, 1)                            \
+    UNARY(X, CLAMP, clamp, 1)                                 \
+    UNARY(X, ABS, absolute, 1)                                \
+    LIGHT_BINARY(X, AND, bitwise_and)                         \
+    BINARY(X, OR, bitwise_or, 1)                              \
+    LIGHT_BINARY(X, XOR, bitwise_xor)                         \
+    LIGHT_BINARY(X, SHIFT_LEFT, shift_left)                   \
+    LIGHT_BINARY(X, SHIFT_RIGHT, shift_right)                 \
+    LIGHT_BINARY(X, SHIFT_RIGHT_ROUNDED, shift_right_rounded) \
+    BINARY(X, SHIFT_RIGHT_LOGICAL, shift_right_logical, 1)    \
+    UNARY(X, WRAP, wrap, 1)                                   \
+    UNARY(X, LEADING_ZEROS, leading_zeros, 2)                 \
+    BINARY(X, EQUAL, equal, 1)                                \
+    BINARY(X, GREATER, greater, 1)                            \
+    BINARY(X, GREATER_EQUAL, greater_equal, 1)                \
+    UNARY(X, TABLE_16, table_16, 20)                          \
+    UNARY(X, OFFSET, offset, 1)                               \
+    UNARY(X, AFFINE, affine, 1)                               \
+    BINARY(X, BLEND, blend, 2)                                \
+    X(BLEND_8, blend_8, 3, 1, I8)                             \
+    UNARY(X, PATCH, patch, 2)                                 \
+    UNARY(X, SCALE_SHORT, scale_short, 1)                     \
+    UNARY(X, SCALE_SPLIT, scale_split, 2)                     \
+    UNARY(X, SCALE_HIGH, scale_high, 2)                       \
+    UNARY(X, SCALE_WIDE, scale_wide, 3)                       \
+    UNARY(X, SCALE_TWICE, scale_twice, 3)                     \
     TERNARY(X, SCALE_VARIED, scale_varied, 8)
 
 VARIANTS(LANE_STAGE)

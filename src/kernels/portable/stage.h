@@ -84,32 +84,36 @@ typedef vi32 lane_function(lane_inputs x);
         return (vi32)(__VA_ARGS__);          \
     }
 
-ALWAYS_INLINE void apply_with(strip s, vi32 *v, lane_function *function, int inputs, element_format format,
+ALWAYS_INLINE void apply_with(strip s, vi32 *v, lane_function *function, int loads, element_format format,
                               strip_place b, strip_place c) {
+    const instruction_parameters *p = &s.link->parameters;
     UNROLL
     for (int i = 0; i < s.vectors; i++)
         v[i] = function((lane_inputs){.a = v[i],
-                                      .b = inputs > 1 ? load_lanes(format, vector_at(b, i)) : (vi32){0},
-                                      .c = inputs > 2 ? load_lanes(format, vector_at(c, i)) : (vi32){0},
-                                      .p = &s.link->parameters});
+                                      .b = loads > 0 ? load_lanes(format, vector_at(b, i)) : vec_splat_i32(p->low),
+                                      .c = loads > 1 ? load_lanes(format, vector_at(c, i)) : vec_splat_i32(p->high),
+                                      .p = p});
 }
 
 /* A light function is bound by its loads, so an operand that repeats is worth loading only once. */
-ALWAYS_INLINE void apply(strip s, vi32 *v, lane_function *function, int inputs, element_format format, bool light) {
-    strip_place b = inputs > 1 ? place_of(s, 0) : (strip_place){0}, c = inputs > 2 ? place_of(s, 1) : (strip_place){0};
+ALWAYS_INLINE void apply(strip s, vi32 *v, lane_function *function, int loads, element_format format, bool light) {
+    strip_place b = loads > 0 ? place_of(s, 0) : (strip_place){0}, c = loads > 1 ? place_of(s, 1) : (strip_place){0};
     if (light && s.vectors > 1 && !b.step && !c.step)
-        apply_with(s, v, function, inputs, format, repeated(b), repeated(c));
+        apply_with(s, v, function, loads, format, repeated(b), repeated(c));
     else
-        apply_with(s, v, function, inputs, format, b, c);
+        apply_with(s, v, function, loads, format, b, c);
 }
 
-/* A file lists its lane functions once, as (opcode, function, cycles, inputs, format), and expands the list with each
- * of these. */
-#define LANE_STAGE(code, function, cycles, inputs, format) \
-    STAGE(function, true, apply, function, inputs, FORMAT_##format, (cycles) <= 2)
-#define LANE_VARIANT(code, function, cycles, inputs, format) \
-    {DO_##code, FORMAT_##format, cycles, STAGE_FIELDS(function)},
+/* A file lists its lane functions once, as (opcode, function, cycles, inputs in memory, their format), and expands the
+ * list with each of these. */
+#define LANE_STAGE(code, function, cycles, loads, format) \
+    STAGE(function##_##format, true, apply, function, loads, FORMAT_##format, (cycles) <= 2)
+#define LANE_VARIANT(code, function, cycles, loads, format) \
+    {DO_##code, FORMAT_##format, cycles, STAGE_FIELDS(function##_##format)},
 
-#define UNARY(X, code, function, cycles) X(code, function, cycles, 1, WORD)
-#define BINARY(X, code, function, cycles) X(code, function, cycles, 2, WORD)
-#define TERNARY(X, code, function, cycles) X(code, function, cycles, 3, WORD)
+#define UNARY(X, code, function, cycles) X(code, function, cycles, 0, WORD)
+#define BINARY(X, code, function, cycles) X(code, function, cycles, 1, WORD)
+#define TERNARY(X, code, function, cycles) X(code, function, cycles, 2, WORD)
+/* Finding an operand takes longer than a light function does, so these have a second form for constants. */
+#define LIGHT_BINARY(X, code, function) BINARY(X, code, function, 1.5f) X(code, function, 1, 0, FIXED)
+#define LIGHT_TERNARY(X, code, function) TERNARY(X, code, function, 2) X(code, function, 1, 0, FIXED)

@@ -89,6 +89,8 @@ const void *cpu_pack_weights(cpu_builder *builder, const plan_view *weights, con
 
 static void build_call(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
+    if (cpu_build_wide_rescale(builder, step))
+        return;
     cpu_reserve_shared(builder, plan_call_scratch_bytes(step));
     /* A CUSTOM operator is promised aligned operands. */
     for (int i = 0; i < node->inputs.count && node->custom; i++)

@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "cpu/gemm_output.h"
 #include "cpu/gemm_weights.h"
-#include "cpu/winograd.h"
 
 enum {
     BLOCK_BYTES = 24 << 10, /* of inputs and results, in the first-level cache */
@@ -258,7 +257,7 @@ static size_t lay_out_scratch(gemm_job *job) {
     job->row_terms = take_scratch(&used, job->weights.zero_point_panel.packed ? rows * job->kernel->lanes * 4 : 0);
     job->span =
         take_scratch(&used, job->output.epilogue ? rows * job->span_panels * panel_columns * job->output.size : 0);
-    job->sums = take_scratch(&used, rows * job->sums_stride);
+    job->sums = take_scratch(&used, rows * round_up(job->sums_stride, CACHE_LINE));
     job->totals = take_scratch(&used, job->wide ? 2 * rows * job->sums_stride : 0);
     job->panels = take_scratch(&used, (int64_t)gemm_weights_scratch_bytes(&job->weights, job->group_panels));
     return used;

@@ -89,7 +89,7 @@ void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, u
     }
     gemm_tile scaling = *tile, narrowing = *tile;
     narrowing.sums = scaling.result = spare;
-    narrowing.sums_stride = scaling.result_stride = tile->sums_stride / 2;
+    narrowing.sums_stride = scaling.result_stride = round_up(tile->columns, RESCALE_GROUP) * (int64_t)sizeof(int32_t);
     output->finishes->scale_wide(&scaling, &output->wide_scales);
     output->finishes->narrow(&narrowing, &output->rescale, output->finish->type);
 }

@@ -22,5 +22,5 @@ void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_st
  * kernel cannot finish pass through `spare`, which has a row of whole vectors for each of the task's. */
 void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
                         uint8_t *spare);
-/* From int64 sums. `spare` has room for half of their bytes. */
+/* From int64 sums. `spare` is as above, for the widest vectors. */
 void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare);

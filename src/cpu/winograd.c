@@ -1,6 +1,4 @@
 /* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a group of panels. */
-#include "cpu/winograd.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +12,6 @@ enum {
     MIN_BLOCK_TILES = 26,
     MAX_BLOCK_TILES = 64,
     STRIP_BYTES = 16 << 10, /* of sums that wait for their finish */
-    WAITING_ROWS = 8,       /* weights take about as long to arrive from memory as this many rows take to compute */
 };
 
 typedef struct winograd_job {
@@ -243,16 +240,18 @@ static void set_side(winograd_job *job, int side) {
     job->tiles = dims[0] * job->tiles_down * job->tiles_across;
 }
 
-static double product_cycles(const winograd_job *job, const gemm_kernel *kernel, int64_t rows) {
-    return (double)(rows + WAITING_ROWS) * (double)job->channels * (double)round_up(job->columns, kernel->lanes) /
-           kernel->products;
+/* Weights that no cache is likely to hold take about as long to arrive as ten rows take to compute. */
+static double product_cycles(const winograd_job *job, const gemm_kernel *kernel, int64_t rows, int products) {
+    int64_t weights = products * job->channels * round_up(job->columns, kernel->lanes);
+    int64_t waiting = weights * (int64_t)tosart_type_size(kernel->weights) > 512 << 10 ? 10 : 1;
+    return (double)(rows + waiting) * (double)weights / kernel->products;
 }
 
 static double estimate_cycles(const winograd_job *job) {
     const double cycles_to_transform_a_vector = 3.5;
     int64_t vectors = ceil_div(job->steps, job->kernel->lanes) + ceil_div(job->columns, job->kernel->lanes);
-    return job->points * (product_cycles(job, job->kernel, job->tiles) +
-                          (double)job->tiles * (double)vectors * cycles_to_transform_a_vector);
+    return product_cycles(job, job->kernel, job->tiles, job->points) +
+           (double)(job->points * job->tiles * vectors) * cycles_to_transform_a_vector;
 }
 
 /* It does not depend on the number of threads, so the results do not. */
@@ -263,7 +262,7 @@ static bool choose_side(winograd_job *job) {
     if (cycles < estimate_cycles(job))
         set_side(job, 2);
     return estimate_cycles(job) <
-           WINOGRAD_TAPS * product_cycles(job, job->direct, view_count(&job->step->output) / job->columns);
+           product_cycles(job, job->direct, view_count(&job->step->output) / job->columns, WINOGRAD_TAPS);
 }
 
 /* Threads that share a block each transform its inputs, so blocks are shared only if there are too few. */

@@ -45,6 +45,31 @@ static void lower_channel_multiplier(rewriter *sweep, ir_node *node) {
     node->inputs.at[1] = emit_reshape(sweep, weights, 4, (int64_t[]){w[0], w[1], channels, 1});
 }
 
+/* Whether each input pixel alone makes a run of output pixels, with too few channels to fill a vector. */
+static bool makes_thin_runs(const ir_node *node) {
+    enum { FEW_CHANNELS = 8 };
+    const int64_t *w = node->inputs.at[1]->dims;
+    const int32_t *pad = node->attrs.pad.at;
+    return w[0] <= FEW_CHANNELS && w[2] > 1 && w[2] == node->attrs.stride.at[1] && !pad[2] && !pad[3];
+}
+
+/* The pixels of a run become channels of one pixel. */
+static bool lower_thin_runs(rewriter *sweep, const ir_node *node) {
+    ir_tensor *output = node->outputs.at[0], *bias = node->inputs.at[2];
+    const int64_t *y = output->dims, *w = node->inputs.at[1]->dims, columns = w[2] * w[0];
+    ir_tensor *weights = emit_transpose(sweep, node->inputs.at[1], (int32_t[]){2, 0, 1, 3});
+    weights = emit_reshape(sweep, weights, 4, (int64_t[]){columns, w[1], 1, w[3]});
+    ir_tensor *repeated = emit_tensor(sweep, bias->type, 1, &columns);
+    ir_tensor *repeats = emit_shape(sweep, 1, (int64_t[]){columns / bias->dims[0]});
+    emit_node(sweep, TOSART_OP_TILE, 2, (ir_tensor *[]){bias, repeats}, repeated);
+    ir_tensor *runs = emit_tensor(sweep, output->type, 4, (int64_t[]){y[0], y[1], y[2] / w[2], columns});
+    ir_node *joined = emit_copy(sweep, runs);
+    joined->inputs.at[1] = weights;
+    joined->inputs.at[2] = repeated;
+    joined->attrs.stride = ir_copy_ints(sweep->graph, 2, (int32_t[]){node->attrs.stride.at[0], 1});
+    return replace_output(sweep, emit_reshape(sweep, runs, 4, y));
+}
+
 static bool lower(rewriter *sweep, ir_node *node) {
     if (!ir_has_plain_operands(node, TOSART_MAX_RANK))
         return false;
@@ -56,6 +81,8 @@ static bool lower(rewriter *sweep, ir_node *node) {
         lower_transposed_matmul(sweep, node);
     else if (node->op == TOSART_OP_DEPTHWISE_CONV2D)
         lower_channel_multiplier(sweep, node);
+    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && !sweep->context->strict && makes_thin_runs(node))
+        return lower_thin_runs(sweep, node);
     return false;
 }
 

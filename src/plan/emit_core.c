@@ -29,14 +29,12 @@ bool core_takes_epilogue(const core *kernel) {
     return kernel->node->op != TOSART_OP_TRANSPOSE_CONV2D;
 }
 
-static plan_finish read_finish(planner *p, const core *kernel) {
-    tosart_type type = kernel->result->type;
+plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, const ir_node *rescale,
+                             const ir_node *clamp) {
     plan_finish finish = {.type = type, .min = INT32_MIN, .max = INT32_MAX, .low = -INFINITY, .high = INFINITY};
-    const ir_node *rescale = kernel->rescale, *clamp = kernel->clamp;
     if (rescale) {
-        int64_t channels = core_columns(kernel);
-        int32_t *multipliers = NEW_ARRAY(p->memory, int32_t, channels);
-        int8_t *shifts = NEW_ARRAY(p->memory, int8_t, channels);
+        int32_t *multipliers = NEW_ARRAY(memory, int32_t, channels);
+        int8_t *shifts = NEW_ARRAY(memory, int8_t, channels);
         for (int64_t channel = 0; channel < channels; channel++) {
             multipliers[channel] = (int32_t)ir_int_at(rescale->inputs.at[1], rescale->attrs.per_channel ? channel : 0);
             shifts[channel] = (int8_t)ir_int_at(rescale->inputs.at[2], rescale->attrs.per_channel ? channel : 0);
@@ -106,7 +104,8 @@ static void read_contraction(planner *p, const core *kernel, plan_step *step) {
         .depth = unit,
         .height = unit,
         .width = unit,
-        .finish = read_finish(p, kernel),
+        .finish =
+            plan_read_finish(p->memory, kernel->result->type, core_columns(kernel), kernel->rescale, kernel->clamp),
     };
     if (node->op != TOSART_OP_MATMUL) {
         read_convolution(p, node, step);

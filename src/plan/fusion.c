@@ -29,7 +29,7 @@ static bool is_core(const ir_node *node) {
            (family == FAMILY_REDUCTION && !reduced_row_length(node));
 }
 
-static bool kernel_can_rescale(const ir_node *rescale) {
+bool plan_can_finish_with(const ir_node *rescale) {
     const ir_tensor *multipliers = rescale->inputs.at[1], *shifts = rescale->inputs.at[2];
     for (int64_t i = 0; i < ir_count(shifts); i++)
         if (ir_int_at(multipliers, i) < 0 || ir_int_at(shifts, i) < 2 || ir_int_at(shifts, i) > 62)
@@ -44,7 +44,7 @@ static bool extend_core(planner *p, const ir_node *node) {
     if (!kernel || input->uses != 1 || input->stored || input->block != p->block || kernel->clamp ||
         ir_op(kernel->node->op)->family != FAMILY_CONTRACTION)
         return false;
-    if (node->op == TOSART_OP_RESCALE && !kernel->rescale && kernel_can_rescale(node))
+    if (node->op == TOSART_OP_RESCALE && !kernel->rescale && plan_can_finish_with(node))
         kernel->rescale = node;
     else if (node->op == TOSART_OP_CLAMP &&
              (kernel->rescale || (kernel->result->type == TOSART_FP32 && node->attrs.nan_mode != TOSART_NAN_IGNORE)))

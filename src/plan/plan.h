@@ -34,6 +34,12 @@ typedef struct plan_finish {
     float low, high;  /* for floats: infinite where there is no clamp. A NaN stays one. */
 } plan_finish;
 
+/* Whether a RESCALE with constant parameters can be part of a finish. */
+bool plan_can_finish_with(const ir_node *rescale);
+/* Either node may be NULL. */
+plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, const ir_node *rescale,
+                             const ir_node *clamp);
+
 /* Sums of (input - input_zero_point) * (weights - weight_zero_point), plus bias. Padding adds nothing. Types are
  *   fp32 by fp32 into fp32; int8 by int8 into int32; int16 by int8 or int16 into int48. Only int8 has zero points.
  * The step's output has the shape given below. Weights and bias need not be constants.

@@ -135,6 +135,8 @@ static void add_convolution(test_graph *g, convolution c) {
     node->attrs.acc_type = type_is_float(c.types.sum) ? TOSART_FP32 : c.types.sum;
     node->attrs.local_bound = !graph_pick(g, 0, 5);
     case_output(g, add_activations(g, case_finish(g, RESULT(node), magnitude)));
+    if (c.types.sum == TOSART_INT48 && !graph_pick(g, 0, 3))
+        graph_output(g, graph_rescale(g, RESULT(node), TOSART_INT32, 1e6 / magnitude, graph_pick(g, 0, 1)));
 }
 
 static convolution begin_convolution(test_graph *g, tosart_op op, int most_channels, bool large) {
@@ -187,13 +189,14 @@ static void conv3d(test_graph *g, bool large) {
 /* Its padding adds outputs, and where it is negative takes them away. */
 static void transposed(test_graph *g, bool large) {
     convolution c = begin_convolution(g, TOSART_OP_TRANSPOSE_CONV2D, 40, large);
+    bool tiles = !large && !graph_pick(g, 0, 3);
     for (int a = 0; a < 2; a++)
         for (case_axis *axis = &c.axes[a]; axis->output < 1;) {
             axis->input = large ? 14 : graph_pick(g, 1, 5);
             axis->kernel = large ? 4 : graph_pick(g, 1, 4);
-            axis->stride = large ? 2 : graph_pick(g, 1, 3);
-            axis->before = graph_pick(g, 1 - axis->kernel, 2);
-            axis->after = graph_pick(g, 1 - axis->kernel, 2);
+            axis->stride = tiles ? axis->kernel : large ? 2 : graph_pick(g, 1, 3);
+            axis->before = tiles ? 0 : graph_pick(g, 1 - axis->kernel, 2);
+            axis->after = tiles ? 0 : graph_pick(g, 1 - axis->kernel, 2);
             axis->output = (axis->input - 1) * axis->stride + axis->before + axis->after + axis->kernel;
         }
     add_convolution(g, c);

@@ -46,7 +46,7 @@ static void run_in_pieces(cpu_job_function *run, const void *state, const cpu_th
 static const char *run_steps(const cpu_program *program, cpu_thread *thread, random_source *random) {
     for (int s = 0; s < program->plan->steps.count; s++) {
         const plan_step *step = &program->plan->steps.at[s];
-        if (step->kind == STEP_REFERENCE)
+        if (step->kind == STEP_REFERENCE && program->steps[s].first_job == program->steps[s].end_job)
             return "a step was left to the reference interpreter";
         for (int j = program->steps[s].first_job; j < program->steps[s].end_job; j++) {
             const cpu_job *job = &program->jobs.at[j];

@@ -186,7 +186,7 @@ static bool repays_shared_rows(const chain *c, int threads) {
 /* Chooses a thread's whole share, or else the tallest band that fits the cache beside the weights. False if the chain
  * would not pay. */
 static bool choose_band(const cpu_builder *builder, chain *c) {
-    int64_t room = builder->cache_bytes / 2, height = c->links[c->count - 1].height.output;
+    int64_t room = builder->cache_bytes * 5 / 8, height = c->links[c->count - 1].height.output;
     int threads = builder->threads;
     if (threads > 1 && (c->images * height < 2 * (int64_t)threads || !repays_shared_rows(c, threads)))
         return false;
@@ -206,8 +206,11 @@ static bool try_to_extend(const cpu_builder *builder, chain *c) {
     const chain_link *last = &c->links[c->count - 1];
     chain longer = *c;
     bool large = c->images * last->height.output * last->row_bytes >= builder->cache_bytes / 4;
-    if (c->count == MAX_LINKS || last->step + 1 == builder->plan->steps.count || !(large || builder->threads > 1) ||
-        !read_link(builder, last->step + 1, &longer.links[longer.count++]) ||
+    /* A longer chain has shorter bands, which slide more often, so it ends where little has to be stored. */
+    bool bottleneck =
+        builder->threads == 1 && c->count > 1 && 2 * last->row_bytes <= last[-1].row_bytes && last->height.kernel == 1;
+    if (c->count == MAX_LINKS || bottleneck || last->step + 1 == builder->plan->steps.count ||
+        !(large || builder->threads > 1) || !read_link(builder, last->step + 1, &longer.links[longer.count++]) ||
         !feeds_only_next(builder->plan, last, c->images) || !choose_band(builder, &longer))
         return false;
     *c = longer;

@@ -208,8 +208,7 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     cpu_build_transfers(&builder);
     /* A thread that keeps its part of each buffer then never writes where another has. */
     size_t spare_bytes = builder.threads > 1 ? program->plan->arena_bytes + SPARE_ARENA_BYTES : 0;
-    if (spare_bytes || program->band_bytes)
-        plan_assign_offsets(program->plan, spare_bytes, builder.memory);
+    plan_assign_offsets(program->plan, spare_bytes, builder.memory);
     weight_store_evict_all(weights);
     describe(&builder, prepared);
     return TOSART_OK;

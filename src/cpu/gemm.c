@@ -231,7 +231,10 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
 
     int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
-    job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, parts);
+    /* A few batches that the threads cannot share evenly are each cut for all of them. */
+    bool uneven =
+        job->shape.batches % threads && threads % job->shape.batches && job->shape.batches < 8 * (int64_t)threads;
+    job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, uneven ? threads : parts);
     bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 &&
                    (pixels / job->row_pixels % job->shares == 0 || pixels / job->row_pixels >= 8 * job->shares);
     job->share_unit = by_rows ? job->row_pixels : 1;

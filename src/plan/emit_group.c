@@ -309,6 +309,62 @@ const char *describe_group(planner *p, const char *first, const group *members, 
     return text;
 }
 
+static void emit_map(planner *p, const group *members) {
+    const plan_expression *expression = build_expression(p, members, NULL);
+    plan_step *step = add_step(p, STEP_MAP, members->nodes.at[0]->outputs.at[0], NULL);
+    step->expression = expression;
+    step->output = expression->output;
+    step->operators = describe_group(p, NULL, members, &step->operations);
+}
+
+/* The one tensor that the group is a function of, element by element and in the same shape, or NULL. */
+static const ir_tensor *only_operand(const planner *p, const group *members) {
+    const ir_tensor *result = members->nodes.at[0]->outputs.at[0], *found = NULL;
+    for (int n = 0; n < members->nodes.count; n++) {
+        const ir_node *node = members->nodes.at[n];
+        if (node->attrs.per_channel)
+            return NULL;
+        for (int i = 0; i < node->inputs.count; i++) {
+            const ir_tensor *input = node->inputs.at[i];
+            if (ir_is_parameter(node->op, i) || state_of(p, input)->member_of == members || is_uniform(input))
+                continue;
+            if (found && found != input)
+                return NULL;
+            found = input;
+        }
+    }
+    return found && !members->row_length && ir_same_shape(found, result) ? found : NULL;
+}
+
+/* A function of one transposed tensor runs in the order of that tensor's memory. Its result is then transposed alike,
+ * and its readers may need no copy. */
+static bool emit_map_transposed(planner *p, const group *members) {
+    const ir_tensor *operand = only_operand(p, members), *result = members->nodes.at[0]->outputs.at[0];
+    if (!operand || state_of(p, result)->home || tosart_type_size(result->type) > tosart_type_size(operand->type))
+        return false;
+    const plan_view given = view_of(p, operand);
+    if (reads_rows_in_order(given))
+        return false;
+    int32_t order[VIEW_MAX_RANK], back[VIEW_MAX_RANK] = {0};
+    for (int axis = 0; axis < given.rank; axis++) {
+        for (int other = 0; other < given.rank; other++)
+            back[axis] += given.strides[other] > given.strides[axis] ||
+                          (given.strides[other] == given.strides[axis] && other < axis);
+        order[back[axis]] = axis;
+    }
+    plan_view ordered = given;
+    view_transpose(&ordered, order);
+    if (!reads_rows_in_order(ordered))
+        return false;
+    set_view(p, operand, ordered);
+    emit_map(p, members);
+    plan_view written = view_dense(view_of(p, result).buffer, result->type, ordered.rank, ordered.dims);
+    view_transpose(&written, back);
+    set_view(p, result, written);
+    set_view(p, operand, given);
+    return true;
+}
+
 void emit_group(planner *p, const group *members) {
     if (members->source) {
         const core *kernel = state_of(p, members->source)->core;
@@ -317,10 +373,7 @@ void emit_group(planner *p, const group *members) {
         if (epilogue)
             return;
     }
-    const plan_expression *expression = build_expression(p, members, NULL);
-    plan_step *step = add_step(p, STEP_MAP, members->nodes.at[0]->outputs.at[0], NULL);
-    step->expression = expression;
-    step->output = expression->output;
-    step->operators = describe_group(p, NULL, members, &step->operations);
+    if (!emit_map_transposed(p, members))
+        emit_map(p, members);
     complete(p);
 }

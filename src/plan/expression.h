@@ -43,7 +43,7 @@ typedef struct plan_value {
 typedef struct plan_expression {
     /* Its shape is the domain, of rank 1 or more, with axes joined where every view allows. The last axis is a row.
      * If the result is per_row its last stride is 0, and one element is stored for each row.
-     * It never overlaps a view that the expression loads. */
+     * It is in no buffer that the expression loads, but see plan_buffer.overwrites. */
     plan_view output;
     LIST(plan_value) values; /* the last is the result */
     bool has_reductions;

@@ -126,11 +126,18 @@ static size_t padded_bytes(const plan_buffer *buffer) {
     return (size_t)round_up(min64((int64_t)buffer->bytes, INT64_MAX / 4) + BUFFER_SLACK, CACHE_LINE);
 }
 
+static bool inherits(const plan_buffer *buffer) {
+    const plan_buffer *old = buffer->overwrites;
+    return old && old->first_step < old->last_step && old->last_step == buffer->first_step;
+}
+
 static size_t place(const event *events, size_t count, free_space *space) {
     for (size_t i = 0; i < count; i++) {
         plan_buffer *buffer = events[i].buffer;
         if (events[i].time & 1)
             give_back(space, (span){buffer->offset, buffer->offset + padded_bytes(buffer)});
+        else if (inherits(buffer))
+            buffer->offset = buffer->overwrites->offset;
         else
             buffer->offset = take(space, padded_bytes(buffer));
     }
@@ -158,12 +165,18 @@ static size_t place_by_size(event *events, size_t count, free_space *space) {
 
 void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch) {
     event *events = NEW_ARRAY(scratch, event, 2 * (size_t)planned->buffers.count);
+    const plan_buffer *end = planned->buffers.at + planned->buffers.count;
+    bool *passes_on = NEW_ARRAY(scratch, bool, planned->buffers.count);
+    for (const plan_buffer *buffer = planned->buffers.at; buffer < end; buffer++)
+        if (inherits(buffer))
+            passes_on[buffer->overwrites - planned->buffers.at] = true;
     size_t count = 0;
-    for (plan_buffer *buffer = planned->buffers.at; buffer < planned->buffers.at + planned->buffers.count; buffer++) {
-        if (buffer->kind == BUFFER_ARENA && buffer->first_step <= buffer->last_step) {
-            events[count++] = (event){2 * (int64_t)buffer->first_step, buffer};
+    for (plan_buffer *buffer = planned->buffers.at; buffer < end; buffer++) {
+        if (buffer->kind != BUFFER_ARENA || buffer->first_step > buffer->last_step)
+            continue;
+        events[count++] = (event){2 * (int64_t)buffer->first_step, buffer};
+        if (!passes_on[buffer - planned->buffers.at])
             events[count++] = (event){2 * (int64_t)buffer->last_step + 1, buffer};
-        }
     }
     qsort(events, count, sizeof *events, compare_events);
     size_t tight = planned->arena_bytes = place(events, count, NEW(scratch, free_space));

@@ -13,6 +13,9 @@ typedef struct plan_buffer {
     const ir_tensor *tensor;
     size_t bytes, offset;
     int first_step, last_step; /* between which it holds something */
+    /* Optional: a buffer of this size whose place it may take, if that is last read by the step that first writes it.
+     */
+    struct plan_buffer *overwrites;
 } plan_buffer;
 
 /* One spatial axis of a sliding window. Tap k of output o is at input o * stride + k * dilation - pad.

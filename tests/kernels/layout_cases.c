@@ -41,8 +41,11 @@ static ir_tensor *any_move(test_graph *g, ir_tensor *input) {
 
 static void layout(test_graph *g, bool large) {
     ir_tensor *tensor = case_input(g, any_size_of_type(g), case_shape(g, large));
-    for (int moves = graph_pick(g, 1, 3); moves; moves--)
+    for (int moves = graph_pick(g, 1, 3); moves; moves--) {
         tensor = any_move(g, tensor);
+        if (!graph_pick(g, 0, 3))
+            tensor = RESULT(OP(g, BITWISE_NOT, tensor->type, shape_of(tensor), tensor));
+    }
     case_output(g, tensor);
 }
 

@@ -132,6 +132,22 @@ static void a_function_of_one_byte_is_a_table(void **state) {
     assert_string_equal(plan_for(RESULT(OP(g, CAST, TOSART_INT8, SHAPE(1000), scaled))), "TABLE");
 }
 
+static void a_map_leaves_a_transposition_to_its_reader(void **state) {
+    (void)state;
+    ir_tensor *keys = graph_clamp(g, graph_transpose(g, floats(SHAPE(2, 40, 24)), INTS(g, 0, 2, 1)), 0, 0.5);
+    ir_tensor *zero = graph_scalar(g, TOSART_FP32, 0);
+    assert_string_equal(
+        plan_for(RESULT(OP(g, MATMUL, TOSART_FP32, SHAPE(2, 9, 40), floats(SHAPE(2, 9, 24)), keys, zero, zero))),
+        "CLAMP MATMUL");
+}
+
+static void a_map_overwrites_an_operand_that_nothing_else_needs(void **state) {
+    (void)state;
+    ir_tensor *input = floats(SHAPE(1000, 64));
+    plan_for(binary(TOSART_OP_SUB, input, reduce_rows(TOSART_OP_REDUCE_MAX, input)));
+    assert_in_range(tosart_program_describe(program).arena_bytes, ir_bytes(input), 2 * ir_bytes(input) - 1);
+}
+
 static void constants_are_folded(void **state) {
     (void)state;
     ir_tensor *constant = graph_constant(g, TOSART_FP32, SHAPE(4, 30), -1, 1);
@@ -170,6 +186,8 @@ int main(void) {
         TEST(transposes_round_elementwise_work_vanish),
         TEST(padding_and_concatenation_copy_nothing),
         TEST(a_function_of_one_byte_is_a_table),
+        TEST(a_map_leaves_a_transposition_to_its_reader),
+        TEST(a_map_overwrites_an_operand_that_nothing_else_needs),
         TEST(constants_are_folded),
         TEST(a_long_chain_reuses_its_memory),
         TEST(a_tensor_larger_than_the_cache_is_never_stored),

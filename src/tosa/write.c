@@ -69,24 +69,24 @@ static tosart_status write_operator(tosa_writer *writer, const tosart_operator *
     return TOSART_OK;
 }
 
-static tosart_status write_tensors(tosa_writer *writer, const tosart_block *block, name_map *declared,
-                                   fb_field *fields) {
+static tosart_status write_tensors(tosa_writer *writer, const tosart_block *block, bool shapes, name_map *declared,
+                                   fb_field *field) {
     if (!is_list(block->tensors, block->tensor_count))
         return refuse_list(writer, block->tensor_count, "tensors");
-    declared_tensor *entries = NEW_ARRAY(writer->memory, declared_tensor, block->tensor_count);
-    fb_refs tensors = {0}, shapes = {0};
+    fb_refs tables = {0};
     for (size_t i = 0; i < block->tensor_count; i++) {
-        const tosart_tensor *tensor = entries[i].tensor = &block->tensors[i];
+        const tosart_tensor *tensor = &block->tensors[i];
         if (!tensor->info.name)
             return fail(writer->error, TOSART_INVALID_ARGUMENT, "tensor %zu has no name", i);
+        if (tosa_is_listed_shape(tensor) != shapes)
+            continue;
         fb_ref table = 0;
         TRY(within(writer->error, tosa_write_tensor(writer, tensor, &table), "tensor '%s'", tensor->info.name));
-        fb_refs *list = tosa_is_listed_shape(tensor) ? &shapes : &tensors;
-        PUSH(writer->memory, *list, table);
-        names_put(writer->memory, declared, tensor->info.name, &entries[i]);
+        PUSH(writer->memory, tables, table);
+        declared_tensor entry = {.tensor = tensor};
+        names_put(writer->memory, declared, tensor->info.name, arena_copy(writer->memory, &entry, sizeof entry));
     }
-    fields[BLOCK_TENSORS] = refs_field(writer, tensors);
-    fields[BLOCK_SHAPES] = refs_field(writer, shapes);
+    *field = refs_field(writer, tables);
     return TOSART_OK;
 }
 
@@ -115,7 +115,8 @@ static tosart_status write_operators(tosa_writer *writer, const tosart_block *bl
 static tosart_status write_block(tosa_writer *writer, const tosart_block *block, fb_refs *blocks) {
     fb_field fields[BLOCK_SLOTS] = {[BLOCK_NAME] = fb_ref_field(fb_add_string(&writer->builder, block->name))};
     name_map declared = {0};
-    TRY(write_tensors(writer, block, &declared, fields));
+    TRY(write_tensors(writer, block, false, &declared, &fields[BLOCK_TENSORS]));
+    TRY(write_tensors(writer, block, true, &declared, &fields[BLOCK_SHAPES]));
     TRY(write_names(writer, block->inputs, block->input_count, "inputs", &declared, &fields[BLOCK_INPUTS]));
     TRY(write_names(writer, block->outputs, block->output_count, "outputs", NULL, &fields[BLOCK_OUTPUTS]));
     TRY(write_operators(writer, block, &declared, &fields[BLOCK_OPERATORS]));

@@ -117,7 +117,7 @@ static fb_ref add_tensor(tosa_writer *writer, const tosart_tensor *tensor, const
 
 bool tosa_is_listed_shape(const tosart_tensor *tensor) {
     const tosart_tensor_info *info = &tensor->info;
-    return info->type == TOSART_SHAPE && info->rank == 1 && info->dims[0] >= 0 && !info->block_size &&
+    return info->type == TOSART_SHAPE && info->rank == 1 && info->dims && info->dims[0] >= 0 && !info->block_size &&
            !tensor->is_variable;
 }
 

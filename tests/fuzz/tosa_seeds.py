@@ -1,5 +1,6 @@
 """Write the seeds of the .tosa fuzzer into a folder: the project's own test models."""
 
+import dataclasses
 import sys
 import zipfile
 from pathlib import Path
@@ -7,6 +8,21 @@ from pathlib import Path
 import draft_models
 import small_models
 import tosart
+
+
+def loosened(graph):
+    """With dynamic results, a change to an input's shape or to an attribute needs no second change to match it."""
+    for tensor in graph.main.tensors:
+        info = tensor.info
+        if (
+            tensor.data is None
+            and info.shape
+            and info.type != "shape"
+            and info.name not in graph.main.inputs
+            and not tensor.is_variable
+        ):
+            tensor.info = dataclasses.replace(info, shape=(-1,) * len(info.shape))
+    return graph
 
 
 def parts(path):
@@ -22,7 +38,7 @@ def parts(path):
         main.operators, main.outputs, graph.version = operators, [output.name], None
         main.inputs = [name for name in main.inputs if name in needed]
         main.tensors = [tensor for tensor in main.tensors if tensor.info.name in needed]
-        yield tosart.build(graph).to_bytes()
+        yield tosart.build(loosened(graph)).to_bytes()
 
 
 folder = Path(sys.argv[1])

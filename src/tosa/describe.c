@@ -18,7 +18,7 @@ static bool starts_region(const ir_graph *graph, int block) {
 }
 
 static tosart_attribute describe_bound(const ir_node *node, const ir_scalar *bound) {
-    if (node->inputs.count && type_is_float(node->inputs.at[0]->type))
+    if (node->outputs.count && type_is_float(node->outputs.at[0]->type))
         return (tosart_attribute){.kind = TOSART_ATTRIBUTE_REAL, .real = bound->f};
     return (tosart_attribute){.kind = TOSART_ATTRIBUTE_INT, .integer = bound->i};
 }

@@ -10,7 +10,7 @@ typedef enum tosa_field_kind {
     FIELD_BOOL,
     FIELD_ENUM,
     FIELD_TYPE,
-    FIELD_BOUND, /* one element of the operator's own type */
+    FIELD_BOUND, /* one element of the type of the operator's output */
     FIELD_INTS,
     FIELD_TEXT,
     FIELD_BYTES,

@@ -141,7 +141,7 @@ static tosart_status move_field(lifter *lift, const moved_field *moved) {
 
 /* The bounds were int32 or float32 whatever the tensor was. Narrowing them first gives the same results. */
 static ir_scalar lift_bound(const lifter *lift, const char *integer_field, const char *real_field) {
-    tosart_type type = lift->node->inputs.at[0]->type;
+    tosart_type type = lift->node->outputs.at[0]->type;
     if (!type_is_float(type))
         return (ir_scalar){.i = clamp64(old_int(lift->attribute, integer_field), type_min(type), type_max(type))};
     int64_t element;

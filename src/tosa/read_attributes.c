@@ -7,7 +7,7 @@
 
 static tosart_status read_bound(const tosa_source *source, const tosa_field *field, fb_vector stored,
                                 const ir_node *node, ir_scalar *bound) {
-    tosart_type type = node->inputs.count ? node->inputs.at[0]->type : TOSART_TYPE_UNKNOWN;
+    tosart_type type = node->outputs.count ? node->outputs.at[0]->type : TOSART_TYPE_UNKNOWN;
     if (!type)
         return TOSART_OK; /* verification reports the operand */
     if (stored.count < packed_bytes(1, packed_bits(type)))

@@ -18,7 +18,7 @@ static tosart_status share_variable(tosa_scope *scope, declaration *variable) {
         source->graph->tensors.count--; /* it was the last to be added */
     variable->tensor = shared;
     variable->has_value = true;
-    if (shared->data || !tosa_has_data(variable->table, false))
+    if (shared->data || !tosa_has_data(variable->table, false) || !ir_count(shared))
         return TOSART_OK;
     return tosa_read_data(source, variable->table, false, shared);
 }
@@ -67,6 +67,12 @@ tosart_status scope_define(tosa_scope *scope, ir_node *node, const char *name) {
     bool is_constant = tosa_is_constant_op(node->op);
     if (!tensor)
         return ir_fail(source->error, TOSART_INVALID_GRAPH, node, "its output '%s' is not declared", name);
+    if (!entry) {
+        /* So that a block's description has the type of everything that it writes. */
+        entry = arena_copy(&source->scratch, &(declaration){.tensor = tensor, .has_value = true}, sizeof *entry);
+        names_put(&source->scratch, &scope->names, name, entry);
+        PUSH(&source->graph->memory, scope->block->tensors, tensor);
+    }
     if (is_constant && (tensor->is_variable || entry->is_input))
         return TOSART_OK;
     if (tensor->is_variable) {

@@ -7,13 +7,10 @@
 #include "fuzzer.h"
 #include "ir/queries.h"
 
-/* Small enough that no valid model takes long. */
-static const tosart_limits limits = {.max_nesting = 4,
-                                     .max_operators = 500,
-                                     .max_tensor_bytes = 16 << 10,
-                                     .max_memory_bytes = 64 << 20,
-                                     .max_loop_turns = 8};
-enum { MAX_OPERANDS = 64, MAX_OPERATIONS = 1 << 18, DYNAMIC_SIZE = 2 };
+/* Models with tensors of any size are planned, but only small ones are run. */
+static const tosart_limits limits = {
+    .max_nesting = 4, .max_operators = 500, .max_memory_bytes = 64 << 20, .max_loop_turns = 8};
+enum { MAX_OPERANDS = 64, MAX_OPERATIONS = 1 << 18, MAX_RUN_BYTES = 32 << 10, DYNAMIC_SIZE = 2 };
 
 /* What was saved loads again, and is then saved as the same bytes. */
 static void save(const tosart_model *model, bool upgrade) {
@@ -43,6 +40,9 @@ static void *make_buffer(tosart_tensor_info info, const uint8_t *noise, size_t n
 }
 
 static bool is_quick(const tosart_program *program) {
+    for (int i = 0; i < program->original->tensors.count; i++)
+        if (ir_bytes(program->original->tensors.at[i]) > MAX_RUN_BYTES)
+            return false;
     double operations = 0;
     for (int i = 0; i < program->original->blocks.count; i++)
         for (int j = 0; j < program->original->blocks.at[i]->nodes.count; j++)
@@ -106,10 +106,9 @@ static void prepare_and_run(tosart_model *model, const uint8_t *data, size_t siz
     options.device = "cpu";
     options.strict = size % 5 == 4;
     setenv("TOSART_ISA", levels[size % 3], 1);
-    if (is_worth_running && !tosart_program_create(model, &options, &program, NULL)) {
+    if (!tosart_program_create(model, &options, &program, NULL) && is_worth_running)
         run(program, data, size, is_exact);
-        tosart_program_release(program);
-    }
+    tosart_program_release(program);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -96,3 +96,14 @@ def test_mistakes_in_building(op, type_name, attributes, message):
     b.output(b.op(op, [b.input("x", "int32", [1])], type_name, [1], **attributes))
     with pytest.raises(tosart.Error, match=message):
         b.build()
+
+
+def test_saving_keeps_the_bounds_of_a_clamp_into_an_outer_variable():
+    g = Graph()
+    state, go, x = g.tensor("state", "int8", [2], variable=True), g.input("go", "bool", [1]), g.input("x", "int8", [2])
+    g.node("COND_IF", [go], [], then_graph="write", else_graph="write")
+    g.end_block([g.op("IDENTITY", [state], "int8", [2])])
+    g.start_region("write")
+    g.node("CLAMP", [x], [state], min_val=[253], max_val=[5], nan_mode="PROPAGATE")
+    saved = tosart.load(small_models.finish(g, [])).to_bytes()
+    assert tosart.load(saved).run([True], [-9, 9])[0].tolist() == [-3, 5]

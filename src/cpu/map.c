@@ -66,7 +66,11 @@ void cpu_build_map(cpu_builder *builder, const plan_step *step) {
     *job = (map_job){cpu_expression_compile(builder, step->expression), columns,
                      whole_rows ? 1 : ceil_div(columns, PIECE)};
     offer_to_overwrite(builder->program->plan, step);
-    cpu_name_kernel(builder, "%s%s", whole_rows ? "map_rows" : "map",
+    bool is_short = 4 * columns <= job->code->lanes && count > columns;
+    cpu_name_kernel(builder, "%s%s",
+                    is_short     ? "map_short_rows"
+                    : whole_rows ? "map_rows"
+                                 : "map",
                     job->code->has_scalar_moves ? "_scalar_moves" : "");
     cpu_add_job(builder,
                 (cpu_job){run_map, job, count / columns * job->pieces, .cycles = job->code->cycles * (double)count});

@@ -1,9 +1,11 @@
+#include <math.h>
+
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 
-static bool is_float_one(const ir_tensor *tensor) {
+static bool is_float_scalar(const ir_tensor *tensor, double value) {
     return ir_is_constant(tensor) && ir_count(tensor) == 1 && type_is_float(tensor->type) &&
-           load_float(tensor->type, tensor->data, 0) == 1;
+           load_float(tensor->type, tensor->data, 0) == value;
 }
 
 /* Whether the output is the first input. */
@@ -23,7 +25,7 @@ static bool does_nothing(const ir_node *node) {
         return !type_is_float(input->type) && node->attrs.min.i <= type_min(input->type) &&
                node->attrs.max.i >= type_max(input->type);
     case TOSART_OP_MUL:
-        return is_float_one(node->inputs.at[1]) && ir_has_constant_parameters(node);
+        return is_float_scalar(node->inputs.at[1], 1) && ir_has_constant_parameters(node);
     default:
         return false;
     }
@@ -104,6 +106,23 @@ static bool hoist_over_reshape(rewriter *sweep, ir_node *node) {
     return true;
 }
 
+/* Some element differs from minus infinity just if the greatest does. Masked attention asks that of each softmax's
+ * input, whose greatest element is known anyway. */
+static bool ask_the_maximum(rewriter *sweep, const ir_node *any) {
+    const ir_node *negation = produced_by(any->inputs.at[0], TOSART_OP_LOGICAL_NOT);
+    const ir_node *equal = negation ? produced_by(negation->inputs.at[0], TOSART_OP_EQUAL) : NULL;
+    if (!equal || !is_float_scalar(equal->inputs.at[1], -INFINITY))
+        return false;
+    ir_tensor *input = equal->inputs.at[0], *output = any->outputs.at[0];
+    ir_tensor *greatest = emit_tensor(sweep, input->type, output->rank, output->dims);
+    ir_tensor *is_lowest = emit_tensor(sweep, TOSART_BOOL, output->rank, output->dims);
+    emit_node(sweep, TOSART_OP_REDUCE_MAX, 1, &input, greatest)->attrs =
+        (ir_attrs){.axis = any->attrs.axis, .nan_mode = TOSART_NAN_PROPAGATE};
+    emit_node(sweep, TOSART_OP_EQUAL, 2, (ir_tensor *[]){greatest, equal->inputs.at[1]}, is_lowest);
+    emit_node(sweep, TOSART_OP_LOGICAL_NOT, 1, &is_lowest, output);
+    return true;
+}
+
 static bool simplify_node(rewriter *sweep, ir_node *node) {
     if (!node->inputs.count || !ir_has_plain_operands(node, TOSART_MAX_RANK))
         return false;
@@ -122,6 +141,8 @@ static bool simplify_node(rewriter *sweep, ir_node *node) {
     case TOSART_OP_RESCALE:
     case TOSART_OP_CLAMP:
         return hoist_over_reshape(sweep, node);
+    case TOSART_OP_REDUCE_ANY:
+        return ask_the_maximum(sweep, node);
     default:
         return false;
     }

@@ -1,4 +1,5 @@
 /* What the passes and the planner make of common patterns. Each plan is also run beside the reference interpreter. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -148,6 +149,19 @@ static void a_map_overwrites_an_operand_that_nothing_else_needs(void **state) {
     assert_in_range(tosart_program_describe(program).arena_bytes, ir_bytes(input), 2 * ir_bytes(input) - 1);
 }
 
+static void a_masked_row_is_found_from_its_maximum(void **state) {
+    (void)state;
+    ir_tensor *input = floats(SHAPE(4, 20)), *lowest = graph_constant(g, TOSART_FP32, SHAPE(1, 1), 0, 0);
+    float *elements = g->inputs.at[0];
+    for (int i = 0; i < 60; i++)
+        elements[i] = i == 25 ? NAN : i == 59 ? 0 : -INFINITY;
+    lowest->data = elements;
+    ir_tensor *masked = RESULT(OP(g, EQUAL, TOSART_BOOL, SHAPE(4, 20), input, lowest));
+    assert_string_equal(
+        plan_for(reduce_rows(TOSART_OP_REDUCE_ANY, RESULT(OP(g, LOGICAL_NOT, TOSART_BOOL, SHAPE(4, 20), masked)))),
+        "REDUCE_MAX+EQUAL+LOGICAL_NOT");
+}
+
 static void constants_are_folded(void **state) {
     (void)state;
     ir_tensor *constant = graph_constant(g, TOSART_FP32, SHAPE(4, 30), -1, 1);
@@ -188,6 +202,7 @@ int main(void) {
         TEST(a_function_of_one_byte_is_a_table),
         TEST(a_map_leaves_a_transposition_to_its_reader),
         TEST(a_map_overwrites_an_operand_that_nothing_else_needs),
+        TEST(a_masked_row_is_found_from_its_maximum),
         TEST(constants_are_folded),
         TEST(a_long_chain_reuses_its_memory),
         TEST(a_tensor_larger_than_the_cache_is_never_stored),

@@ -2,19 +2,12 @@
 #include "kernels/copy.h"
 #include "kernels/vector.h"
 
-typedef void sized_copy(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns);
-
-ALWAYS_INLINE void for_size(sized_copy *copy, const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows,
-                            int64_t columns) {
-    if (p->size == 1)
-        copy(1, *p, from, to, rows, columns);
-    else if (p->size == 2)
-        copy(2, *p, from, to, rows, columns);
-    else if (p->size == 4)
-        copy(4, *p, from, to, rows, columns);
-    else
-        copy(8, *p, from, to, rows, columns);
-}
+/* Not a function: clang would merge these calls before it inlined them, and the size would be no constant. */
+#define FOR_SIZE(copy, p, ...)                     \
+    ((p)->size == 1   ? copy(1, *(p), __VA_ARGS__) \
+     : (p)->size == 2 ? copy(2, *(p), __VA_ARGS__) \
+     : (p)->size == 4 ? copy(4, *(p), __VA_ARGS__) \
+                      : copy(8, *(p), __VA_ARGS__))
 
 ALWAYS_INLINE void strided_sized(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
                                  int64_t columns) {
@@ -31,7 +24,7 @@ ALWAYS_INLINE void strided_sized(int size, copy_plane p, const uint8_t *from, ui
 }
 
 static void strided(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    for_size(strided_sized, p, from, to, rows, columns);
+    FOR_SIZE(strided_sized, p, from, to, rows, columns);
 }
 
 static void copy_rows(const copy_plane *plane, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
@@ -67,7 +60,7 @@ ALWAYS_INLINE void fill_sized(int size, copy_plane p, const uint8_t *from, uint8
 }
 
 static void fill(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    for_size(fill_sized, p, from, to, rows, columns);
+    FOR_SIZE(fill_sized, p, from, to, rows, columns);
 }
 
 /* Vectors are shuffled within groups of 16 bytes, which every level does quickly. */
@@ -81,7 +74,7 @@ ALWAYS_INLINE void transpose_tile(int size, copy_plane p, const uint8_t *from, u
     for (int i = 0; i < side; i++)
         v[i] = vec_load_bytes(from + i * p.from_column);
     UNROLL
-    for (int width = size; width < GROUP; width *= 2) {
+    for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
         UNROLL
         for (int i = 0; i < side; i++)
             next[i] = vec_zip(size, i % 2, v[i / 2], v[i / 2 + side / 2]);
@@ -116,7 +109,7 @@ static void transpose(const copy_plane *p, const uint8_t *from, uint8_t *to, int
     if (columns * p->size < GROUP)
         strided(p, from, to, rows, columns);
     else
-        for_size(transpose_sized, p, from, to, rows, columns);
+        FOR_SIZE(transpose_sized, p, from, to, rows, columns);
 }
 
 /* Makes `count` groups out of as many, for each 16 of the planes' `bytes`. The last step overlaps the one before. */

@@ -22,8 +22,8 @@ enum { CHAINS = 4, FP32_ONE = 0x3f800000 };
 
 ALWAYS_INLINE int32_t combine_lanes(combiner *combine, vi32 value) {
     UNROLL
-    for (int distance = LANES / 2; distance > 0; distance /= 2)
-        value = combine(value, vec_lanes_from(value, distance));
+    for (int round = 1; round <= __builtin_ctz(LANES); round++)
+        value = combine(value, vec_lanes_from(value, LANES >> round));
     return value[0];
 }
 

@@ -7,7 +7,9 @@
 enum {
     BLOCK_BYTES = 24 << 10, /* of inputs and results, in the first-level cache */
     SPAN_BYTES = 16 << 10,  /* of results that wait for the epilogue */
-    MIN_BLOCK_PIXELS = 72,
+    MIN_BLOCK_PIXELS = 200, /* the first block's time must cover the arrival of the weights */
+    MIN_SUMS_PIXELS = 72,   /* the same where sums wait in the first-level cache */
+    WEIGHTS_PER_RESULT = 16,
     MIN_SHARE_PIXELS = 16,  /* with fewer, a thread would wait for its weights */
     WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
 };
@@ -216,7 +218,8 @@ static int64_t choose_block_pixels(const gemm_job *job) {
     for (const window_axis *axis = shape->axes; axis < shape->axes + WINDOW_AXES; axis++)
         input_bytes *= axis->plan.output == 1 ? axis->plan.kernel : min64(axis->plan.kernel, axis->plan.stride);
     int64_t sums_bytes = job->output.in_registers ? 0 : min64(shape->columns, MAX_PANEL_COLUMNS) * 4;
-    return max64(BLOCK_BYTES / (input_bytes + sums_bytes + shape->columns * job->output.size), MIN_BLOCK_PIXELS);
+    return max64(BLOCK_BYTES / (input_bytes + sums_bytes + shape->columns * job->output.size),
+                 job->output.in_registers ? MIN_BLOCK_PIXELS : MIN_SUMS_PIXELS);
 }
 
 /* The second-level cache holds a group of panels for every block to pass over. Where one panel is too long for that, it
@@ -235,6 +238,9 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     bool uneven =
         job->shape.batches % threads && threads % job->shape.batches && job->shape.batches < 8 * (int64_t)threads;
     job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, uneven ? threads : parts);
+    /* Where weights far outweigh the tensors, threads had better fetch their own and exchange results. */
+    if (weights->panel_count >= 2 * parts && window->steps * job->kernel->depth > WEIGHTS_PER_RESULT * pixels)
+        job->shares = 1;
     bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 &&
                    (pixels / job->row_pixels % job->shares == 0 || pixels / job->row_pixels >= 8 * job->shares);
     job->share_unit = by_rows ? job->row_pixels : 1;

@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 CMAKE_OPTIONS ?=
 PYTHON := $(VENV)/bin/python
 PYTEST = $(PYTHON) -m pytest $(PYTEST_OPTIONS)
-CTEST = ctest --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_OPTIONS)
+CTEST = ctest --output-on-failure --no-tests=error --timeout 900 --parallel $(JOBS) $(CTEST_OPTIONS)
 SANITIZE := -DCMAKE_C_COMPILER=clang -DTOSART_SANITIZE
 MAKEFLAGS += --no-print-directory
 

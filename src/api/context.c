@@ -80,6 +80,9 @@ tosart_status context_execute(tosart_context *context, context_runner *runner, b
     TRY(check_context(context, error));
     run.cancelled = &context->cancelled;
     tosart_status status = check_buffers(context->program->original->main, &run, error);
+    /* Back ends look before each step, and a program may have none. */
+    if (status == TOSART_OK && atomic_load_explicit(&context->cancelled, memory_order_relaxed))
+        status = fail(error, TOSART_CANCELLED, "the run was cancelled");
     if (status == TOSART_OK)
         status = runner(context, &run, error);
     if (status == TOSART_CANCELLED)

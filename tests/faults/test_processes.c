@@ -46,6 +46,9 @@ static void fork_after_use(const sample *given) {
 
 static void a_child_starts_its_own_workers(void **state) {
     (void)state;
+#ifdef INSTRUMENTED
+    skip(); /* a sanitizer's allocator stays locked in the child if a worker was starting at the fork */
+#endif
     each_sample(true, fork_after_use);
     assert_true(threads_started_in_children > 0);
 }

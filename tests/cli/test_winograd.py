@@ -1,0 +1,90 @@
+"""Winograd's algorithm, at the edges of what the specification allows, against NumPy in 64 bits."""
+
+import numpy as np
+import pytest
+from tosa_writer import Graph
+
+
+def convolve(x, weights):
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), axis=(1, 2))
+    return np.einsum("nhwcyx,oyxc->nhwo", windows, weights, optimize=True)
+
+
+@pytest.fixture
+def run(tosart, outputs, save, tmp_path):
+    """Gives a convolution's result, and whether Winograd's algorithm computed it."""
+
+    def convolution(x, weights, bias, zero_point=0, local_bound=False):
+        element, total = ("fp32", "fp32") if x.dtype == np.float32 else ("int8", "int32")
+        graph = Graph()
+        constants = [(element, weights), (total, bias), (element, [zero_point]), (element, [0])]
+        operands = [graph.input("x", element, x.shape), *(graph.const(*each) for each in constants)]
+        shape = [1, x.shape[1] - 2, x.shape[2] - 2, len(weights)]
+        window = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1]}
+        y = graph.op("CONV2D", operands, total, shape, acc_type=total, local_bound=local_bound, **window)
+        model = graph.save(tmp_path / "model.tosa", [y])
+        profile = tosart("bench", model, "--runs", "1", "--profile").stdout
+        return outputs(model, save("x.npy", x))[0], " winograd" in profile
+
+    return convolution
+
+
+def data_set(number, is_weights, shape, random):
+    """The distributions of the specification's appendix A."""
+    channels = shape[3]
+    _, y, x, c = np.indices(shape)
+    k, length = (y % 3 * 3 + x % 3) * channels + c, 9 * channels
+    first, second = random.uniform(-1, 1, (2, *shape))
+    # Sets 0 and 4 give an input and a weight with the same index a zero product.
+    sign = np.sign(np.random.default_rng(0).uniform(-1, 1, first.size).reshape(shape)) * (-1 if is_weights else 1)
+    large = 2.0**64 - 2.0**40
+    return [
+        np.where(sign < 0, 0, second),
+        large / np.sqrt(length + 1) * (0.75 * np.sign(first) + 0.25 * second),
+        np.where(k == 0, 1, second / np.sqrt(length)),
+        np.where(k == 0, 16 * np.sign(first), np.exp(2 * first) * second),
+        np.where(k == length // 2, 0.5 * sign, np.where(sign < 0, 0, large / np.sqrt(length) * second)),
+        large / np.sqrt(length) * second,
+    ][number].astype(np.float32)
+
+
+@pytest.mark.parametrize("side", [4, 18])
+@pytest.mark.parametrize("number", range(6))
+def test_floats_keep_the_dot_product_bounds(run, number, side):
+    random = np.random.default_rng(number + 1)
+    x = data_set(number, False, (1, side, 130, 16), random)
+    weights = data_set(number, True, (64, 3, 3, 16), random)
+    result, by_winograd = run(x, weights, np.zeros(64))
+    assert by_winograd
+
+    x, weights, length = x.astype(np.float64), weights.astype(np.float64), weights[0].size + 1
+    bound = np.abs(x).max() * np.abs(weights).sum(axis=(1, 2, 3))
+    error = (result - convolve(x, weights)) / (bound * 2.0**-24)
+    assert np.abs(error).max() <= 2 * length
+    assert np.square(error).mean() <= 1.6 * length
+    assert number < 3 or abs(error.sum()) <= np.sqrt(16 * length * error.size)
+
+
+def test_a_local_bound_keeps_a_nan_to_its_own_windows(run):
+    x = np.ones((1, 18, 18, 16), np.float32)
+    x[0, 8, 8, 0] = np.nan
+    weights = np.ones((64, 3, 3, 16))
+    result, _ = run(x, weights, np.zeros(64), local_bound=True)
+    np.testing.assert_array_equal(result, convolve(x, weights))
+
+
+# The largest sum is 9 * channels * 2**14, and Winograd's algorithm can recover those below 2**25.
+@pytest.mark.parametrize(("channels", "fits"), [(227, True), (228, False)])
+@pytest.mark.parametrize("level", ["generic", ""])
+def test_integers_are_exact_at_the_extremes(run, monkeypatch, level, channels, fits):
+    monkeypatch.setenv("TOSART_ISA", level)
+    random = np.random.default_rng(1)
+    extremes = np.int8([-128, 127])
+    x = np.repeat(random.choice(extremes, (1, 26, 26, 1)), channels, axis=3)
+    weights = np.repeat(random.choice(extremes, (64, 3, 3, 1)), channels, axis=3)
+    x[0, :6, :6], weights[0], weights[1] = -128, -128, 127
+    bias = random.integers(-(2**30), 2**30, 64)
+    result, by_winograd = run(x, weights, bias, zero_point=127)
+    np.testing.assert_array_equal(result, convolve(x - 127.0, weights.astype(np.float64)) + bias)
+    # With some dot-product instructions the plain product is faster.
+    assert by_winograd == fits or not level

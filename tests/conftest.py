@@ -33,9 +33,9 @@ class Program:
 
 
 @pytest.fixture(scope="session", autouse=True)
-def pocl_without_its_cache(tmp_path_factory):
-    """PoCL's own cache would hide a compilation, and outlive the tests."""
-    os.environ.update(POCL_KERNEL_CACHE="0", POCL_CACHE_DIR=str(tmp_path_factory.mktemp("pocl")))
+def pocl_cache(tmp_path_factory):
+    """PoCL's own cache spares the tests from compiling a kernel twice, and must not outlive them."""
+    os.environ["POCL_CACHE_DIR"] = str(tmp_path_factory.mktemp("pocl"))
 
 
 @pytest.fixture(scope="session")

@@ -142,17 +142,17 @@ static void add_plugin(tosart_program_options *options, const char *path) {
 }
 
 static volatile sig_atomic_t interrupted;
-static void (*usual_handler)(int) = SIG_ERR;
+static struct sigaction usual_action; /* from before the driver was loaded, which may set its own */
 
 static void note_interrupt(int number) {
     interrupted = true;
-    signal(number, usual_handler);
+    sigaction(number, &usual_action, NULL);
 }
 
 /* Ctrl-C ends the search, so that what it found is saved. A second one ends the command at once. */
 static bool show_tuning(void *user, size_t done, size_t total) {
     (void)user;
-    if (usual_handler == SIG_ERR && (usual_handler = signal(SIGINT, SIG_IGN)) != SIG_IGN)
+    if (!interrupted && usual_action.sa_handler != SIG_IGN)
         signal(SIGINT, note_interrupt);
     progress_show("tuning", interrupted ? total : done, total);
     if (interrupted)
@@ -162,10 +162,9 @@ static bool show_tuning(void *user, size_t done, size_t total) {
 
 tosart_status create_program(tosart_model *model, const tosart_program_options *options, tosart_program **program,
                              tosart_error *error) {
+    sigaction(SIGINT, NULL, &usual_action);
     tosart_status status = tosart_program_create(model, options, program, error);
-    if (usual_handler != SIG_ERR)
-        signal(SIGINT, usual_handler);
-    usual_handler = SIG_ERR;
+    sigaction(SIGINT, &usual_action, NULL);
     if (interrupted)
         raise(SIGINT);
     return status;

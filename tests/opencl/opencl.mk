@@ -1,6 +1,7 @@
-# Much more of the OpenCL back end than `make test` covers. On PoCL it takes about an hour, nearly all of it compiling.
+# Much more of the OpenCL back end than `make test` covers. Nearly all of its time goes into compiling kernels.
 .PHONY: test-opencl
 
+test-opencl: export POCL_KERNEL_CACHE = 0
 test-opencl: build-tests venv
 	@tools/install_packages.sh packages/ci.txt
 	$(BUILD)/tests/kernel_harness --isa opencl --seeds 40

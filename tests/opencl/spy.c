@@ -20,6 +20,7 @@ static void *loader;
 
 __attribute__((constructor)) static void load(void) {
     loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_GLOBAL);
+    signal(SIGINT, SIG_DFL); /* a background job starts with it ignored */
 }
 
 #define REAL(name) (fputs("spy: " #name "\n", stderr), (__typeof__(&(name)))dlsym(loader, #name))

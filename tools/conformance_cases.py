@@ -62,6 +62,7 @@ def call(main: Callable[[Sequence[str]], int], flags: Sequence[str], log: Path) 
         os.dup2(output, 1)
         os.dup2(output, 2)
         os.environ["PATH"] = ""  # Arm's model starts gdb, if it finds it, on every failed check
+        os.environ["OMP_NUM_THREADS"] = "1"  # the processors are busy with other operators
         sys.exit(main(flags))
 
     process = multiprocessing.get_context("fork").Process(target=child)
@@ -95,7 +96,12 @@ def generate_operator(cases: CaseSet, op: str, folder: Path) -> None:
         *([] if op == "while_loop" else ["--random-const-inputs"]),  # that pair crashes the generator
     ]
     generate(cases, [*flags, "--test-type", "positive", *SHAPES.get(op, [])], folder / "positive.log")
-    generate(cases, [*flags, "--test-type", "negative"], folder / "negative.log")
+    try:
+        generate(cases, [*flags, "--test-type", "negative"], folder / "negative.log")
+    except ArmError:
+        if "Invalid block size found" not in (folder / "negative.log").read_text(errors="replace"):
+            raise
+        print(f"{op}: Arm's generator crashed on a block-scaled error case, and made no later ones", flush=True)
 
 
 def run_arm(folder: Path) -> dict[str, bool]:

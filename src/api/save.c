@@ -30,7 +30,7 @@ static tosart_status choose_version(saving *job, int release, tosart_error *erro
     const ir_node *draft = walk.checks.found.draft_node;
     if (draft && release == TOSA_1_0)
         return ir_fail(error, TOSART_UNSUPPORTED, draft, "TOSA 1.0 %s; 1.1 does%s",
-                       draft->op > LAST_OP_OF_1_0 ? "has no such operator" : "does not allow these types",
+                       draft->op > LAST_OP_OF_1_0 ? "has no such operator" : "does not allow these types or shapes",
                        ir_op(draft->op)->family == FAMILY_SHAPE ? ", and fixing the inputs' shapes removes it" : "");
     job->upgraded.version = draft || release == TOSA_1_1 ? "1.1" : release == TOSA_1_0 ? "1.0" : NULL;
     return TOSART_OK;

@@ -87,7 +87,8 @@ static rows concat = {ROW(INT, I8 | I32), ROW(INT16, I16), LAYOUT_ROWS, DRAFT(AN
 static rows plain_layout = {ROW(INT, INTS), LAYOUT_ROWS};
 static rows layout = {ROW(INT, INTS), LAYOUT_ROWS, DRAFT(ANY, SCALED)};
 static rows scaled_layout = {DRAFT(ANY, MX)};
-static rows gather = {GATHER_ROWS};
+static rows plain_gather = {GATHER_ROWS};
+static rows gather = {GATHER_ROWS, DRAFT(ANY, SCALED, I32 | I64)};
 static rows row_gather = {DRAFT(ANY, BOOL | INTS | I64 | FP8 | FLOATS | SCALED, I32 | I64)};
 static rows scaled_gather = {DRAFT(ANY, MX, I32 | I64)};
 static rows resize = {ROW(INT, I8, I8 | I32), ROW(INT16, I16, I16 | I48), ROW(ANY, F16, F16),
@@ -192,7 +193,7 @@ static const ir_signature signatures[TOSART_OP_COUNT] = {
     SIGNATURE(GATHER, "01", "0", gather),
     SIGNATURE(SCATTER, "010", "0", gather),
     SIGNATURE(ROW_GATHER, "01i", "0", row_gather),
-    SIGNATURE(ROW_GATHER_BLOCK_SCALED, "01i", "0", gather),
+    SIGNATURE(ROW_GATHER_BLOCK_SCALED, "01i", "0", plain_gather),
     SIGNATURE(RESIZE, "0sss", "1", resize),
     SIGNATURE(CAST, "0", "1", cast),
     SIGNATURE(CAST_FROM_BLOCK_SCALED, "0e", "1", scaled_cast),

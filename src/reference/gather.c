@@ -36,6 +36,10 @@ static size_t row_bytes_of(const ir_tensor *tensor) {
     return (size_t)tensor->dims[2] * tosart_type_size(tensor->type);
 }
 
+static size_t scale_bytes_of(const ir_tensor *tensor) {
+    return (size_t)(tensor->dims[2] / tensor->block_size) * tosart_type_size(tensor->scale_type);
+}
+
 void evaluate_gather(evaluation *e) {
     const ir_tensor *values = input_of(e, 0), *output = output_of(e);
     selection by = {.indices = e->node->outputs.count};
@@ -47,8 +51,8 @@ void evaluate_gather(evaluation *e) {
     for (int i = 0; i < e->node->outputs.count; i++)
         gather_rows(e, by, row_bytes_of(input_of(e, i)), e->inputs[i], e->outputs[i]);
     if (values->block_size > 0)
-        gather_rows(e, by, (size_t)(values->dims[2] / values->block_size) * tosart_type_size(values->scale_type),
-                    (const char *)e->inputs[0] + scales_offset(values), (char *)e->outputs[0] + scales_offset(output));
+        gather_rows(e, by, scale_bytes_of(values), (const char *)e->inputs[0] + scales_offset(values),
+                    (char *)e->outputs[0] + scales_offset(output));
 }
 
 /* A byte for each row, set once it is written. */
@@ -68,5 +72,9 @@ void evaluate_scatter(evaluation *e) {
         written[row] = true;
         memcpy((char *)e->outputs[0] + (size_t)row * row_bytes, (const char *)e->inputs[2] + (size_t)i * row_bytes,
                row_bytes);
+        if (output->block_size > 0)
+            memcpy((char *)e->outputs[0] + scales_offset(output) + (size_t)row * scale_bytes_of(output),
+                   (const char *)e->inputs[2] + scales_offset(input_of(e, 2)) + (size_t)i * scale_bytes_of(output),
+                   scale_bytes_of(output));
     }
 }

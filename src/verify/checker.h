@@ -27,7 +27,7 @@ typedef struct findings {
     LIST(tosart_problem) problems;
     unsigned features; /* FEATURE() bits */
     bool is_dynamic;
-    const ir_node *draft_node; /* the first whose types only the 1.1 draft allows, or NULL */
+    const ir_node *draft_node; /* the first whose types or shapes only the 1.1 draft allows, or NULL */
 } findings;
 
 typedef struct checker {

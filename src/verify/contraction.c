@@ -75,16 +75,48 @@ void check_convolution(checker *c) {
     derive(c, output(c, 0), rank, dims);
 }
 
+/* Along the output's `axis` of `rank`; a factor of lower rank lacks the first axes. */
+static int64_t batch_size(const ir_tensor *factor, int rank, int axis) {
+    return axis < rank - factor->rank ? 1 : factor->dims[axis - (rank - factor->rank)];
+}
+
+/* Only the 1.1 draft allows ranks other than 3, and broadcasts. As Arm's model does, this takes them from any file. */
+static bool broadcast_batches(checker *c, const ir_tensor *left, const ir_tensor *right, int rank, int64_t *dims) {
+    bool is_draft = left->rank != 3 || right->rank != 3;
+    for (int axis = 0; axis < rank - 2; axis++) {
+        int64_t a = batch_size(left, rank, axis), b = batch_size(right, rank, axis);
+        if (!EXPECT(c, agree(a, b) || a == 1 || b == 1, right, "the factors' batch sizes must be equal or 1",
+                    "they are %lld and %lld", number(a), number(b)))
+            return false;
+        is_draft |= !agree(a, b);
+        dims[axis] = a == 1 ? b : b == 1 ? a : better_known(a, b);
+    }
+    if (is_draft && !c->found.draft_node)
+        c->found.draft_node = c->node;
+    return true;
+}
+
+static bool expect_matrices(checker *c, const ir_tensor *factor) {
+    if (c->node->op == TOSART_OP_MATMUL_T_BLOCK_SCALED)
+        return expect_rank(c, factor, 3);
+    return EXPECT(c, factor->rank >= 2, factor, "a factor's rank must be at least 2", "it is %d", factor->rank);
+}
+
 void check_matmul(checker *c) {
     const ir_tensor *left = input(c, 0), *right = check_factors(c);
-    if (!expect_rank(c, left, 3) || !expect_rank(c, right, 3))
+    int rank = (int)max64(left->rank, right->rank);
+    int64_t dims[TOSART_MAX_RANK];
+    if (!expect_matrices(c, left) || !expect_matrices(c, right) || !broadcast_batches(c, left, right, rank, dims))
         return;
+    if (c->node->op == TOSART_OP_MATMUL_T_BLOCK_SCALED)
+        EXPECT(c, agree(left->dims[0], dims[0]), left, "only the second factor may be broadcast",
+               "the first has a batch of 1 for %lld", number(dims[0]));
     bool is_transposed = c->node->op != TOSART_OP_MATMUL;
-    EXPECT(c, agree(left->dims[0], right->dims[0]) || (is_transposed && right->dims[0] == 1), right,
-           "both factors must have the same batch size", "they have %lld and %lld", number(left->dims[0]),
-           number(right->dims[0]));
-    expect_depth(c, right, left->dims[2], right->dims[is_transposed ? 2 : 1]);
-    derive(c, output(c, 0), 3, (int64_t[]){left->dims[0], left->dims[1], right->dims[is_transposed ? 1 : 2]});
+    const int64_t *a = left->dims + left->rank - 2, *b = right->dims + right->rank - 2;
+    expect_depth(c, right, a[1], b[is_transposed]);
+    dims[rank - 2] = a[0];
+    dims[rank - 1] = b[!is_transposed];
+    derive(c, output(c, 0), rank, dims);
 }
 
 void check_fft(checker *c) {

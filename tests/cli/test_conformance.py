@@ -34,7 +34,7 @@ def test_precise_mode(conformance):
 
 
 def test_draft_operators(conformance):
-    conformance("--version=1.1.0-draft", "--ops", "cast_to_block_scaled", "matmul_t_block_scaled", "reverse")
+    conformance("--version=1.1.0-draft", "--ops", "cast_to_block_scaled", "matmul_t_block_scaled", "reverse", "scatter")
 
 
 def test_a_wrong_result_fails(conformance, build, tmp_path):

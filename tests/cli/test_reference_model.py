@@ -72,6 +72,20 @@ def test_files_are_arms_byte_for_byte(ours, theirs, tmp_path, dtype, array):
     assert (tmp_path / "ours.npy").read_bytes() == (tmp_path / "theirs.npy").read_bytes()
 
 
+@pytest.mark.parametrize("op", ["MATMUL", "MATMUL_T"])
+@pytest.mark.parametrize("batches", [([2], [1]), ([1], [2]), ([], []), ([6, 2], [2]), ([6, 1], [1, 2])])
+def test_the_drafts_matmul_broadcasts(ours, tmp_path, op, batches):
+    random = np.random.default_rng(1)
+    a, b = (random.integers(-128, 128, [*batch, 4, 4], np.int8) for batch in batches)
+    expected = np.int32(a) @ np.int32(b if op == "MATMUL" else b.swapaxes(-1, -2))
+    graph = Graph("1.1")
+    factors = [graph.input("a", "int8", a.shape), graph.input("b", "int8", b.shape)]
+    y = graph.op(op, [*factors, *[graph.const("int8", [0])] * 2], "int32", expected.shape)
+    case = Case(tmp_path, graph, [y], {"a": a, "b": b})
+    ours(case.flag)
+    assert_same(case.take_outputs(), [expected])
+
+
 def test_an_unsigned_cast_to_float(ours, tmp_path):
     graph = Graph("1.1")
     y = graph.op("CAST", [graph.input("x", "int32", [3])], "fp32", [3], input_unsigned=True)

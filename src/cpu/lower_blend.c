@@ -143,14 +143,14 @@ bool find_blend(const plan_value *values, const plan_value *value, int64_t eleme
 }
 
 term *lower_blend(assembler *a, const blend *plane, term *first, term *second) {
-    /* The operand in memory is best one that is there already, or that is scaled once for each row. */
-    bool swaps = !second->per_row && (first->per_row || !second->packed);
+    bool swaps = first->per_row;
     term *x = swaps ? second : first, *y = swaps ? first : second;
-    instruction_parameters p = {plane->slopes[swaps], plane->addend, .whole = plane->slopes[!swaps]};
-    if (y->per_row)
-        y = assemble(
-            a, (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {.multiplier = p.whole, .addend = p.addend}});
-    x = assemble(a, (operation){y->per_row ? DO_BLEND : DO_BLEND_8, TOSART_INT32, {x, y}, p, false});
+    instruction_parameters p = {plane->slopes[swaps],  plane->addend,   plane->shift,
+                                plane->slopes[!swaps], .low = INT8_MIN, .high = INT8_MAX};
+    if (!y->per_row && !plane->patch_count)
+        return assemble(a, (operation){DO_BLEND_8, TOSART_INT8, {x, y}, p, false});
+    y = assemble(a, (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {p.whole, .addend = p.addend}});
+    x = assemble(a, (operation){DO_BLEND, TOSART_INT32, {x, y}, .parameters = {.multiplier = p.multiplier}});
     for (int i = 0; i < plane->patch_count; i++)
         x = assemble(a, (operation){DO_PATCH,
                                     TOSART_INT32,

@@ -44,6 +44,12 @@ static term *wrap(assembler *a, term *value, tosart_type type) {
 }
 
 static term *clamp_integer(assembler *a, term *value, tosart_type type, int64_t low, int64_t high) {
+    if (is_result_of(value, DO_BLEND_8)) {
+        instruction_parameters p = value->parameters;
+        p.low = (int32_t)clamp64(p.low, low, high);
+        p.high = (int32_t)clamp64(p.high, low, high);
+        return assemble(a, (operation){DO_BLEND_8, type, {value->inputs[0], value->inputs[1]}, p, false});
+    }
     opcode code = value->packed && type == TOSART_INT8 ? DO_CLAMP_8 : DO_CLAMP;
     /* The clamp makes a saturation before it needless. */
     term *input = is_result_of(value, DO_NARROW) ? value->inputs[0] : value;

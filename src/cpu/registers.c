@@ -22,6 +22,7 @@ static lifetime *find_lifetimes(const assembler *a) {
          each++) {
         now++;
         touch(&lives[each->input], now);
+        touch(&lives[each->second], now);
         touch(&lives[each->result], now);
         for (const chain_link *link = each->links; link && link->code != DO_END; link++, now++)
             for (int i = 0; i < LINK_OPERANDS; i++)

@@ -86,10 +86,12 @@ static void settle(assembler *a, term *value) {
     bool reduces = is_reduction(value->variant->code), per_row = value->per_row && !reduces;
     element_format format = reduces ? value->variant->format : format_of(value->type);
     int input = operand_of(a, value->inputs[0], format, per_row);
+    int second = value->inputs[1] ? operand_of(a, value->inputs[1], format, per_row) : 0;
     add_instruction(a, value->variant,
                     (instruction){.per_row = per_row,
                                   .result = (uint16_t)claim_slot(a, value, reduces ? FORMAT_WORD : format),
                                   .input = (uint16_t)input,
+                                  .second = (uint16_t)second,
                                   .parameters = value->parameters});
 }
 

@@ -47,8 +47,10 @@ ALWAYS_INLINE vi32 encode_small_float(small_float f, vi32 value) {
     return vec_select_i32(magnitude > FP32_INFINITY, vec_splat_i32(f.nan), code) | (value & INT32_MIN) >> (32 - f.bits);
 }
 
-ALWAYS_INLINE vi32 encode_bf16(vi32 value) {
-    return vec_select_i32((value & INT32_MAX) > FP32_INFINITY, (value | FP32_NAN) >> 16, drop_bits(value, 16));
+/* Leaves the code in the high half. */
+ALWAYS_INLINE vi32 round_to_bf16(vi32 value) {
+    vi32 is_nan = (vf32)value != (vf32)value; // NOLINT(misc-redundant-expression)
+    return vec_select_i32(is_nan, value | FP32_NAN, vec_add_i32(value, INT16_MAX + (value >> 16 & 1)));
 }
 
 ALWAYS_INLINE vi32 load_lanes(element_format format, const void *from) {
@@ -83,7 +85,7 @@ ALWAYS_INLINE vi8 pack_lanes(element_format format, vi32 value) {
         return vec_first_f16((vf32)value);
 #endif
     if (format == FORMAT_BF16)
-        value = encode_bf16(value);
+        value = round_to_bf16(value) >> 16;
     else if (format == FORMAT_FP16 || format == FORMAT_E4M3 || format == FORMAT_E5M2)
         value = encode_small_float(small_float_of(format), value);
     return format_size(format) == 2 ? vec_first_i16(value) : vec_first_i8(value);
@@ -110,7 +112,7 @@ ALWAYS_INLINE vi32 narrow_lanes(element_format format, vi32 value) {
     if (format == FORMAT_I16)
         return vec_clamp_i32(value, vec_splat_i32(INT16_MIN), vec_splat_i32(INT16_MAX));
     if (format == FORMAT_BF16)
-        return (vi32)((vu32)encode_bf16(value) << 16);
+        return round_to_bf16(value) & ~UINT16_MAX;
     vi8 packed = pack_lanes(format, value);
     return load_lanes(format, &packed);
 }

@@ -30,6 +30,7 @@ typedef enum opcode {
     DO_SPREAD, /* element r of a becomes a whole vector in row r */
     DO_CLAMP_8,
     DO_TABLE_8,
+    DO_BLEND_8, /* (a * multiplier + b * whole + addend) >> shift, clamped to low and high */
 
     /* Links, up to the reductions. Each replaces a, which the link before it left; b and c are in memory. */
     DO_LOAD,
@@ -67,7 +68,6 @@ typedef enum opcode {
     DO_OFFSET,       /* a + addend */
     DO_AFFINE,       /* a * multiplier + addend */
     DO_BLEND,        /* (a * multiplier + b) >> shift */
-    DO_BLEND_8,      /* (a * multiplier + b * whole + addend) >> shift, where b is bytes */
     DO_PATCH,        /* (high if a is low, else a) >> shift */
     DO_SCALE_SHORT,  /* (a * multiplier + addend) >> shift, in 32 bits */
     DO_SCALE_SPLIT,  /* the same, plus a * whole + offset */
@@ -160,9 +160,9 @@ typedef void instruction_kernel(const instruction *self, block_operand *operands
 
 struct instruction {
     instruction_kernel *kernel;
-    bool per_row;            /* runs on one row, which has a column for each row of the block */
-    const chain_link *links; /* of a chain, up to a DO_END */
-    uint16_t result, input;  /* of any other: indices of operands */
+    bool per_row;                   /* runs on one row, which has a column for each row of the block */
+    const chain_link *links;        /* of a chain, up to a DO_END */
+    uint16_t result, input, second; /* of any other: indices of operands */
     instruction_parameters parameters;
 };
 

@@ -258,6 +258,25 @@ static void join_short_rows(expression_builder *b) {
     }
 }
 
+/* A block of rows ends where its axis does. If that is very soon, a longer one of the leading axes takes its place. */
+static void lengthen_blocks(expression_builder *b) {
+    enum { SMALL_BLOCK = 512 };
+    plan_expression *expression = b->expression;
+    const int64_t *dims = expression->output.dims;
+    int rows = expression->output.rank - 2, longest = rows;
+    if (b->source || rows < 1 || dims[rows] * dims[rows + 1] >= SMALL_BLOCK)
+        return;
+    for (int axis = rows - 1; axis >= 0; axis--)
+        longest = dims[axis] > 2 * dims[longest] ? axis : longest;
+    int32_t order[VIEW_MAX_RANK];
+    for (int axis = 0; axis < VIEW_MAX_RANK; axis++)
+        order[axis] = axis == rows ? longest : axis == longest ? rows : axis;
+    view_transpose(&expression->output, order);
+    for (int i = 0; i < expression->values.count; i++)
+        if (expression->values.at[i].kind == VALUE_LOAD)
+            view_transpose((plan_view *)expression->values.at[i].view, order);
+}
+
 static void settle_values(expression_builder *b) {
     plan_expression *expression = b->expression;
     plan_value *values = expression->values.at;
@@ -292,6 +311,7 @@ static const plan_expression *build_expression(planner *p, const group *members,
     choose_output(&b);
     settle_values(&b);
     join_short_rows(&b);
+    lengthen_blocks(&b);
     return b.expression;
 }
 

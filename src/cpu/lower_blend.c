@@ -58,7 +58,8 @@ static double plane_error(const byte_sum *exact, const blend *plane) {
         double worst = 0;
         for (int entry = 0; entry < ENTRIES; entry++) {
             double rise = (double)(exact->terms[side][entry] - exact->terms[side][MIDDLE]) * gain;
-            worst = fmax(worst, fabs(rise - (double)(entry - MIDDLE) * plane->slopes[side]));
+            double miss = fabs(rise - (double)(entry - MIDDLE) * plane->slopes[side]);
+            worst = miss > worst ? miss : worst; /* gcc 12 for AArch64 crashes on fmax here */
         }
         error += worst;
     }

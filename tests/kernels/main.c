@@ -76,8 +76,7 @@ static void record_kernels(harness *h, const tosart_program *program, const char
     }
 }
 
-static const char *check_program(test_graph *g, tosart_program *program, void *const *expected,
-                                 tosart_error *error) {
+static const char *check_program(test_graph *g, tosart_program *program, void *const *expected, tosart_error *error) {
     void **outputs = allocate_outputs(g);
     const char *problem = NULL;
     if (program->device == &cpu_backend)
@@ -138,12 +137,14 @@ static void run_case(harness *h, const kernel_case *test, long seed) {
         if (!isa_available(level) || (h->level && strcmp(h->level, isa_name(level)) != 0))
             continue;
         setenv("TOSART_ISA", isa_name(level), 1);
-        run_variant(h, &g, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)}, isa_name(level), expected);
+        run_variant(h, &g, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)}, isa_name(level),
+                    expected);
     }
     if (h->level && !strncmp(h->level, "opencl", strlen("opencl"))) {
         /* Three graphs of four get random tilings, and the rest the untuned ones. */
         setenv("TOSART_OPENCL_SEED", h->time || seed % 4 == 0 ? "" : g.graph->name, 1);
-        tosart_program_options options = {h->level, .tune = TOSART_TUNE_OFF, .cache = "", .warn = fail_on_warning, .user = h};
+        tosart_program_options options = {h->level, .tune = TOSART_TUNE_OFF, .cache = "", .warn = fail_on_warning,
+                                          .user = h};
         run_variant(h, &g, &options, h->level, expected);
     }
     tosart_model_release(g.model);

@@ -11,7 +11,7 @@ import torch
 import torchvision
 import transformers
 from torch import nn
-from torchvision.models.resnet import Bottleneck
+from torchvision.models import convnext, densenet, efficientnet, mobilenetv3, resnet, shufflenetv2, squeezenet
 
 Samples = list[tuple[Any, ...]]
 Network = tuple[Any, Samples]
@@ -49,6 +49,29 @@ def minilm() -> Network:
 def convolution(inputs: int, outputs: int, dilation: int = 1) -> Any:
     layer = nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+def blocks() -> Network:
+    """A block or two of each of seven families, which exports far sooner than the seven networks."""
+    layers = [
+        nn.Conv2d(3, 24, 3, 2, 1),
+        nn.MaxPool2d(3, 2, ceil_mode=True),
+        squeezenet.Fire(24, 16, 29, 29),
+        shufflenetv2.InvertedResidual(58, 116, 2),
+        shufflenetv2.InvertedResidual(116, 116, 1),
+        densenet._DenseBlock(2, 116, 4, 32, 0),
+        densenet._Transition(180, 80),
+        efficientnet.MBConv(efficientnet.MBConvConfig(6, 5, 1, 80, 80, 1), 0, nn.BatchNorm2d),
+        mobilenetv3.InvertedResidual(
+            mobilenetv3.InvertedResidualConfig(80, 3, 240, 128, True, "HS", 1, 1, 1), nn.BatchNorm2d
+        ),
+        resnet.Bottleneck(128, 32, groups=16, base_width=16),
+        convnext.CNBlock(128, 0.5, 0),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Linear(128, 100),
+    ]
+    return untrained(nn.Sequential(*layers))
 
 
 class UNetLevel(nn.Module):  # type: ignore[misc]
@@ -105,25 +128,8 @@ class DecoderLayer(nn.Module):  # type: ignore[misc]
 
 
 def decoder(length: int = 100, width: int = 256) -> Network:
-    layers = nn.Sequential(*(DecoderLayer(length, width, 4) for _ in range(3)))
+    layers = nn.Sequential(*(DecoderLayer(length, width, 4) for _ in range(2)))
     return layers, [(x,) for x in torch.randn(5, 1, length, width)]
-
-
-class Recurrent(nn.Module):  # type: ignore[misc]
-    """An LSTM, unrolled over a sequence: many small steps with one row each."""
-
-    def __init__(self, features: int, width: int) -> None:
-        super().__init__()
-        self.input, self.hidden = nn.Linear(features, 4 * width), nn.Linear(width, 4 * width)
-        self.start = nn.Parameter(torch.randn(2, 1, width) / 4)
-
-    def forward(self, x: Any) -> Any:
-        hidden, cell = self.start
-        for step in self.input(x).unbind(1):
-            admit, forget, update, emit = (step + self.hidden(hidden)).chunk(4, 1)
-            cell = forget.sigmoid() * cell + admit.sigmoid() * update.tanh()
-            hidden = emit.sigmoid() * cell.tanh()
-        return hidden
 
 
 def audio() -> Network:
@@ -150,17 +156,9 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "deit-tiny": lambda: untrained(timm.create_model("deit_tiny_patch16_224")),
     "minilm": minilm,
     # Other architectures, to find operators and shapes that miss the tuned kernels.
-    "mobilenet-v3": lambda: untrained(torchvision.models.mobilenet_v3_small()),
-    "efficientnet-b0": lambda: untrained(torchvision.models.efficientnet_b0()),
-    "regnet-x": lambda: untrained(torchvision.models.regnet_x_400mf()),
-    "resnext-26": lambda: untrained(torchvision.models.ResNet(Bottleneck, [2] * 4, groups=32, width_per_group=4)),
-    "densenet": lambda: untrained(torchvision.models.DenseNet(block_config=(3, 6, 8, 6))),
-    "shufflenet-v2": lambda: untrained(torchvision.models.shufflenet_v2_x1_0()),
-    "squeezenet": lambda: untrained(torchvision.models.squeezenet1_1()),
-    "convnext-atto": lambda: untrained(timm.create_model("convnext_atto", ls_init_value=0.5)),
+    "blocks": blocks,
     "unet": unet,
     "decoder": decoder,
-    "lstm": lambda: (Recurrent(40, 256), [(x,) for x in torch.randn(5, 1, 20, 40)]),
     "audio": audio,
     "super-resolution": super_resolution,
 }

@@ -22,6 +22,8 @@ void fold_constants(const pass_context *context);
 void simplify(const pass_context *context);
 /* Moves whole regions into the layout of their neighbours, where that leaves TRANSPOSEs in pairs that cancel. */
 void choose_layouts(const pass_context *context);
+/* Computes neighbouring pixels of a convolution with few output channels as the channels of one. */
+void join_pixels(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
 /* In a strict program, marks the nodes whose REQUIREs range analysis shows to hold. */

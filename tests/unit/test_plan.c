@@ -93,6 +93,21 @@ static void a_residual_block_is_one_step(void **state) {
                         "CONV2D+RESCALE+CLAMP+RESCALE+RESCALE+ADD+RESCALE");
 }
 
+static void few_output_channels_share_a_vector(void **state) {
+    (void)state;
+    ir_tensor *input_zero = graph_scalar(g, TOSART_INT8, -7), *weight_zero = graph_scalar(g, TOSART_INT8, 2);
+    ir_tensor *sums = convolve(graph_input(g, TOSART_INT8, SHAPE(2, 9, 25, 5), -128, 127), 5, 3);
+    ir_node *node = sums->producer;
+    node->attrs.stride = INTS(g, 1, 2);
+    node->attrs.pad = INTS(g, 0, 0, 2, 0);
+    node->inputs.at[3] = input_zero;
+    node->inputs.at[4] = weight_zero;
+    sums->dims[2] = 12;
+    assert_string_equal(plan_for(graph_clamp(g, graph_rescale(g, sums, TOSART_INT8, 0.01, true), -100, 120)),
+                        "CONV2D+RESCALE+CLAMP");
+    assert_int_equal(tosart_program_step(program, 0).output.dims[3], 4 * 3);
+}
+
 static void softmax_is_one_step(void **state) {
     (void)state;
     ir_tensor *input = floats(SHAPE(9, 50));
@@ -196,6 +211,7 @@ static void a_tensor_larger_than_the_cache_is_never_stored(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_residual_block_is_one_step),
+        TEST(few_output_channels_share_a_vector),
         TEST(softmax_is_one_step),
         TEST(transposes_round_elementwise_work_vanish),
         TEST(padding_and_concatenation_copy_nothing),

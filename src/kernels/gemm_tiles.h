@@ -19,8 +19,9 @@ typedef TILE_VECTOR tile_vector;
 typedef struct tile {
     int rows, vectors;
     int64_t first, count;
-    const uint8_t *input[NARROW_TILE_ROWS];
-    tile_vector sums[NARROW_TILE_ROWS][PANEL_VECTORS];
+    /* With arrays in here, clang would learn too late that `rows` and `vectors` are constants. */
+    const uint8_t **input;
+    tile_vector (*sums)[PANEL_VECTORS];
 } tile;
 
 typedef enum tile_product { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_product;
@@ -82,11 +83,9 @@ typedef struct lookahead {
 
 ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const gemm_task *task, int64_t first,
                                  int64_t count, lookahead *ahead) {
-    tile t;
-    t.rows = rows;
-    t.vectors = vectors;
-    t.first = first;
-    t.count = count;
+    const uint8_t *input[NARROW_TILE_ROWS];
+    tile_vector sums[NARROW_TILE_ROWS][PANEL_VECTORS];
+    tile t = {rows, vectors, first, count, input, sums};
     UNROLL
     for (int r = 0; r < rows; r++)
         t.input[r] = task->input + task->row_offsets[first + tile_row(&t, r)];

@@ -32,7 +32,8 @@ static void run_block(const cpu_expression *code, const cpu_thread *thread, cons
             operands[i] =
                 (block_operand){registers + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
         else if (s->kind >= SLOT_BLOCK)
-            operands[i] = (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, .padded = true};
+            operands[i] =
+                (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, .padded = code->pads_rows};
         else if (s->kind == SLOT_CONSTANT)
             operands[i] = (block_operand){s->constant, 0, 0, .padded = false};
         else if (s->kind == SLOT_SOURCE)
@@ -62,7 +63,7 @@ void cpu_expression_run(const cpu_expression *code, const cpu_thread *thread, co
     b.source_stride = tile->source_stride;
     for (int64_t column = 0; column < tile->columns; column += b.columns) {
         b.columns = min64(tile->columns - column, code->block_elements);
-        b.pitch = (b.columns + code->lanes - 1) & -code->lanes;
+        b.pitch = code->pads_rows ? (b.columns + code->lanes - 1) & -code->lanes : b.columns;
         b.indices[code->domain->rank - 1] = tile->column + column;
         int64_t most_rows = tile->rows * b.pitch <= code->block_elements ? tile->rows : code->block_elements / b.pitch;
         if (most_rows < tile->rows && most_rows > STRIP_VECTORS)

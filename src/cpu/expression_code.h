@@ -33,6 +33,7 @@ struct cpu_expression {
     size_t operands_offset; /* in scratch memory, after the registers */
     double cycles;
     bool has_scalar_moves;
+    bool pads_rows; /* in registers, to whole vectors */
 };
 
 element_format format_of(tosart_type type);

@@ -67,9 +67,22 @@ static int64_t bytes_in_cache(const cpu_expression *code) {
     return max64(bytes, 1);
 }
 
+/* If it is so, and registers leave no gaps either, every instruction sees a block as one long row. */
+static bool views_leave_no_gaps(const cpu_expression *code) {
+    for (const slot *each = code->slots.at; each != code->slots.at + code->slots.count; each++) {
+        const plan_view *view = each->view;
+        if (each->kind == SLOT_ROW_VIEW || each->kind == SLOT_SPREAD)
+            return false;
+        if (view && (view->rank < 2 || view->strides[view->rank - 2] != view->dims[view->rank - 1]))
+            return false;
+    }
+    return true;
+}
+
 void assign_registers(assembler *a, bool whole_rows) {
     cpu_expression *code = a->code;
     int registers = number_registers(a);
+    code->pads_rows = whole_rows || !views_leave_no_gaps(code);
     int64_t block = clamp64(BLOCK_BYTES / bytes_in_cache(code) & -MIN_BLOCK, MIN_BLOCK, MAX_BLOCK);
     if (whole_rows) {
         int64_t pitch = round_up(code->domain->dims[code->domain->rank - 1], code->lanes);

@@ -212,71 +212,6 @@ static void choose_output(expression_builder *b) {
     b->expression->output = view;
 }
 
-/* The most rows, up to a limit, that divide the domain evenly. Whole vectors are preferred. */
-static int64_t rows_to_join(int64_t rows) {
-    enum { MOST = 128, VECTOR = 16 };
-    int64_t best = 1;
-    for (int64_t count = 2; count <= MOST && count * VECTOR <= rows; count++)
-        if (rows % count == 0 && (count % VECTOR == 0 || best % VECTOR))
-            best = count;
-    return best;
-}
-
-/* Rows of a few channels would leave most of each vector empty. Where only operands that repeat from row to row keep
- * rows apart, several rows become one, over tiled copies of those operands. */
-static void join_short_rows(expression_builder *b) {
-    enum { SHORT_ROW = 16 };
-    plan_expression *expression = b->expression;
-    const plan_view whole = expression->output;
-    int rows = whole.rank - 2, last = whole.rank - 1;
-    if (rows < 0 || b->source || b->members->row_length || whole.dims[last] >= SHORT_ROW)
-        return;
-    plan_view *views[EXPRESSION_MAX_VALUES + 1] = {&expression->output};
-    int count = 1;
-    for (int i = 0; i < expression->values.count; i++)
-        if (expression->values.at[i].kind == VALUE_LOAD)
-            views[count++] = (plan_view *)expression->values.at[i].view;
-    int64_t joined = rows_to_join(whole.dims[rows]), dims[VIEW_MAX_RANK];
-    for (int i = 0; i < count; i++)
-        if (views[i]->strides[rows] && views[i]->strides[rows] != whole.dims[last] * views[i]->strides[last])
-            return;
-    for (int i = 0; i < count && joined > 1; i++) {
-        plan_view *view = views[i];
-        if (!view->strides[rows] && view->strides[last]) {
-            for (int axis = 0; axis <= last; axis++)
-                view->dims[axis] = dims[axis] = axis == rows ? joined : view->strides[axis] ? view->dims[axis] : 1;
-            const ir_tensor *tensor = b->p->plan->buffers.at[view->buffer].tensor;
-            plan_view tiled = new_temporary(b->p, tensor, view->type, view->rank, dims);
-            emit_view_copy(b->p, tensor, *view, tiled);
-            *view = tiled;
-            view->dims[rows] = 1;
-            view_broadcast(view, whole.dims);
-        }
-        view->dims[rows] /= joined;
-        view->dims[last] *= joined;
-        view->strides[rows] *= joined;
-    }
-}
-
-/* A block of rows ends where its axis does. If that is very soon, a longer one of the leading axes takes its place. */
-static void lengthen_blocks(expression_builder *b) {
-    enum { SMALL_BLOCK = 512 };
-    plan_expression *expression = b->expression;
-    const int64_t *dims = expression->output.dims;
-    int rows = expression->output.rank - 2, longest = rows;
-    if (b->source || rows < 1 || dims[rows] * dims[rows + 1] >= SMALL_BLOCK)
-        return;
-    for (int axis = rows - 1; axis >= 0; axis--)
-        longest = dims[axis] > 2 * dims[longest] ? axis : longest;
-    int32_t order[VIEW_MAX_RANK];
-    for (int axis = 0; axis < VIEW_MAX_RANK; axis++)
-        order[axis] = axis == rows ? longest : axis == longest ? rows : axis;
-    view_transpose(&expression->output, order);
-    for (int i = 0; i < expression->values.count; i++)
-        if (expression->values.at[i].kind == VALUE_LOAD)
-            view_transpose((plan_view *)expression->values.at[i].view, order);
-}
-
 static void settle_values(expression_builder *b) {
     plan_expression *expression = b->expression;
     plan_value *values = expression->values.at;
@@ -310,8 +245,10 @@ static const plan_expression *build_expression(planner *p, const group *members,
     }
     choose_output(&b);
     settle_values(&b);
-    join_short_rows(&b);
-    lengthen_blocks(&b);
+    if (!source && !members->row_length)
+        join_short_rows(p, b.expression);
+    if (!source)
+        lengthen_blocks(b.expression);
     return b.expression;
 }
 

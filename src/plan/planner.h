@@ -88,5 +88,9 @@ void emit_control(planner *p, const ir_node *node);
 /* Such as "RESCALE+ADD+RESCALE", after `first` if that is not NULL; adds the nodes' arithmetic to `*operations`. */
 const char *describe_group(planner *p, const char *first, const group *members, double *operations);
 
+/* map_shape.c. The first is for a map without values for each row. */
+void join_short_rows(planner *p, plan_expression *expression);
+void lengthen_blocks(plan_expression *expression);
+
 /* memory.c */
 void find_lifetimes(planner *p);

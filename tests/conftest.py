@@ -22,9 +22,11 @@ class Program:
 
     def __call__(self, *arguments, code=0, env=None, **options):
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "timeout": 600}
+        # A command that gives up exits without freeing. A sanitizer's finding must not look like one of its exit codes.
+        sanitizers = {"ASAN_OPTIONS": f"exitcode=99:detect_leaks={int(code == 0)}", "UBSAN_OPTIONS": "exitcode=99"}
         result = subprocess.run(
             [*self.emulator, self.path, *map(str, arguments)],
-            env={**os.environ, **self.environment, **(env or {})},
+            env={**sanitizers, **os.environ, **self.environment, **(env or {})},
             check=False,
             **{**defaults, **options},
         )

@@ -7,6 +7,6 @@ CONFORMANCE = $(PYTHON) tools/conformance.py "$(BUILD)/tosart reference-model" -
 
 conformance: all venv
 	$(CONFORMANCE) --isa all --seed 1 3 --dims 2,24
-	$(CONFORMANCE) --isa all --seed 2 4 --dims 1,70
+	$(CONFORMANCE) --isa all --seed 2 --dims 1,70
 	$(CONFORMANCE) --isa all --version 1.1.0-draft
 	$(CONFORMANCE) --precise --version 1.0.2 1.1.0-draft

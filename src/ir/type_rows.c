@@ -53,7 +53,8 @@ static rows arg_extreme = {ROW(INT, I8, I32), ROW(INT16, I16, I32), ROW(ANY, FP8
 static rows average_pool = {ROW(INT, I8, 0, 0, I32), ROW(INT16, I16, 0, 0, I32), ROW(ANY, FP8 | F16, 0, 0, F16),
                             ROW(ANY, FLOATS, 0, 0, F32)};
 static rows max_pool = {ROW(INT, I8), ROW(INT16, I16), ROW(ANY, FP8 | FLOATS)};
-static rows convolution = {CONVOLUTION_ROWS, DRAFT(ANY, NARROW, NARROW, F16, BF16 | F32),
+static rows convolution = {CONVOLUTION_ROWS, DRAFT(ANY, NARROW & ~BF16, NARROW & ~BF16, F16, F16 | F32),
+                           DRAFT(ANY, NARROW & ~F16, NARROW & ~F16, BF16, BF16 | F32),
                            DRAFT(ANY, NARROW | F32, NARROW | F32, F32, F32)};
 static rows depthwise = {CONVOLUTION_ROWS, DRAFT(ANY, E4M3, E4M3, F32, F32), DRAFT(ANY, E5M2, E5M2, F32, F32),
                          LIFTED(ANY, F16, F16, F32, F32), LIFTED(ANY, BF16, BF16, F32, F32)};

@@ -21,6 +21,9 @@ static void cast_floats(const evaluation *e, operand source) {
         double values[CHUNK];
         int64_t length = min64(CHUNK, count - first);
         read_doubles(source, first, length, values);
+        /* The error that a scaled value may have is bounded by its scale. */
+        for (int64_t i = 0; source.scales && wants_bounds(e) && i < length; i++)
+            values[i] = load_float(source.scale_type, source.scales, (first + i) / source.block_size);
         for (int64_t i = 0; to == TOSART_BOOL && i < length; i++)
             values[i] = values[i] != 0;
         tosart_from_doubles(to, values, (size_t)length, (char *)e->outputs[0] + (size_t)first * tosart_type_size(to));

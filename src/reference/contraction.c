@@ -58,7 +58,9 @@ static double *read_factor(const evaluation *e, int factor, bool local_bound, do
         for (int64_t i = 0; i < count; i++)
             values[i] -= zero_point;
     } else if (wants_bounds(e)) {
-        take_magnitudes(values, count, type_normal_min(factor_of(e->node, factor)->declared), local_bound);
+        const ir_tensor *tensor = factor_of(e->node, factor);
+        tosart_type type = paired || tensor->block_size > 0 ? TOSART_FP32 : tensor->declared;
+        take_magnitudes(values, count, type_normal_min(type), local_bound || paired);
     }
     return values + count;
 }

@@ -35,7 +35,7 @@ static double combine(const evaluation *e, double value, double result) {
     case TOSART_OP_REDUCE_SUM:
         return result + (wants_bounds(e) ? magnitude(e, value) : value);
     case TOSART_OP_REDUCE_PRODUCT:
-        return result * value;
+        return result * (wants_bounds(e) ? float_max(fabs(value), 1, TOSART_NAN_PROPAGATE) : value);
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_ARGMIN:
         return float_min(result, value, e->node->attrs.nan_mode);
@@ -46,8 +46,8 @@ static double combine(const evaluation *e, double value, double result) {
 
 static void reduce_floats(const evaluation *e, line along) {
     double result = float_input(e, 0, along.first);
-    if (e->node->op == TOSART_OP_REDUCE_SUM)
-        result = combine(e, result, 0);
+    if (e->node->op == TOSART_OP_REDUCE_SUM || e->node->op == TOSART_OP_REDUCE_PRODUCT)
+        result = combine(e, result, e->node->op == TOSART_OP_REDUCE_PRODUCT);
     int64_t place = 0;
     for (int64_t i = 1; i < along.length; i++) {
         double next = combine(e, float_input(e, 0, along.first + i * along.stride), result);

@@ -35,6 +35,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_kernels(avxvnni dot ${avx2} -mavxvnni)
     add_kernels(avx512 "portable;dot" ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    # gcc would move a step's loads to its start, and spill the sums to make room.
+    set_source_files_properties(src/kernels/portable/gemm_floats.c src/kernels/dot/gemm_integers.c
+                                PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
     add_kernels(neon "portable;dot")
     add_kernels(neondot dot -march=armv8.2-a+dotprod)
     add_kernels(neoni8mm dot -march=armv8.2-a+dotprod+i8mm)

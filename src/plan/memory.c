@@ -164,6 +164,8 @@ static size_t place_by_size(event *events, size_t count, free_space *space) {
 }
 
 void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch) {
+    if (!planned->buffers.count)
+        return;
     event *events = NEW_ARRAY(scratch, event, 2 * (size_t)planned->buffers.count);
     const plan_buffer *end = planned->buffers.at + planned->buffers.count;
     bool *passes_on = NEW_ARRAY(scratch, bool, planned->buffers.count);

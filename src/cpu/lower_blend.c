@@ -71,22 +71,17 @@ typedef struct correction {
     int64_t least, most;
 } correction;
 
-static void check_pair(const byte_sum *exact, blend *plane, int64_t sum, int32_t height, bool mends, correction *c) {
-    const int64_t unit = INT64_C(1) << plane->shift, result = clamp64(scale(exact->output, sum), INT8_MIN, INT8_MAX);
-    for (int i = 0; i < plane->patch_count; i++)
-        height = height == plane->patches[i].wrong ? plane->patches[i].right : height;
-    int64_t least = result > INT8_MIN ? result * unit - height : INT32_MIN;
-    int64_t most = result < INT8_MAX ? (result + 1) * unit - 1 - height : INT32_MAX;
-    *c = (correction){max64(c->least, least), min64(c->most, most)};
-    if (mends && (least > 0 || most < 0) && plane->patch_count < MAX_PATCHES) {
-        plane->patches[plane->patch_count].wrong = height;
-        plane->patches[plane->patch_count++].right = (int32_t)(height + clamp64(0, least, most));
-    }
+static void check_pair(const byte_sum *exact, int shift, int64_t sum, int32_t height, correction *c) {
+    const int64_t unit = INT64_C(1) << shift, result = clamp64(scale(exact->output, sum), INT8_MIN, INT8_MAX);
+    if (result > INT8_MIN)
+        c->least = max64(c->least, result * unit - height);
+    if (result < INT8_MAX)
+        c->most = min64(c->most, (result + 1) * unit - 1 - height);
 }
 
 /* A pair further than twice the plane's error from a rounding boundary is right under any correction within that
  * error, so only the others are computed exactly. */
-static correction check_plane(const byte_sum *exact, blend *plane, bool mends) {
+static correction check_plane(const byte_sum *exact, const blend *plane) {
     const uint32_t fraction = (UINT32_C(1) << plane->shift) - 1;
     const int32_t error = (int32_t)fmin(plane_error(exact, plane) + 2, fraction), step = plane->slopes[1];
     correction c = {-error, error};
@@ -94,14 +89,14 @@ static correction check_plane(const byte_sum *exact, blend *plane, bool mends) {
         const int32_t start = (i - MIDDLE) * plane->slopes[0] + plane->addend;
         for (int j = -MIDDLE; j < MIDDLE; j++)
             if (__builtin_expect(((uint32_t)(start + j * step + 2 * error) & fraction) < 4 * (uint32_t)error, 0))
-                check_pair(exact, plane, exact->terms[0][i] + exact->terms[1][j + MIDDLE], start + j * step, mends, &c);
+                check_pair(exact, plane->shift, exact->terms[0][i] + exact->terms[1][j + MIDDLE], start + j * step, &c);
     }
     return c;
 }
 
 /* Takes the finest shift that leaves room, and tries the slopes on either side of the true ones. */
 static bool fit_plane(const byte_sum *exact, blend *plane) {
-    plane->shift = plane->patch_count = 0;
+    plane->shift = 0;
     double center = true_height(exact, plane, exact->terms[0][MIDDLE] + exact->terms[1][MIDDLE]);
     double slopes[2], reach = fabs(center) + 4;
     for (int side = 0; side < 2; side++) {
@@ -111,21 +106,19 @@ static bool fit_plane(const byte_sum *exact, blend *plane) {
     }
     if ((plane->shift = 30 - ilogb(reach)) < MIN_SHIFT)
         return false;
-    /* The last attempt is the first again, with patches. */
-    for (int attempt = 0; attempt <= 4; attempt++) {
+    for (int attempt = 0; attempt < 4; attempt++) {
         for (int side = 0; side < 2; side++) {
             double slope = ldexp(slopes[side], plane->shift), nearest = round(slope);
             plane->slopes[side] = (int32_t)(attempt >> side & 1 ? nearest + copysign(1, slope - nearest) : nearest);
         }
         plane->addend = (int32_t)ldexp(center, plane->shift);
-        correction c = check_plane(exact, plane, false);
-        plane->addend += (int32_t)clamp64((c.least + c.most) / 2, -(1 << plane->shift), 1 << plane->shift);
-        if (c.least <= c.most)
+        correction c = check_plane(exact, plane);
+        if (c.least <= c.most) {
+            plane->addend += (int32_t)clamp64(0, c.least, c.most);
             return true;
+        }
     }
-    check_plane(exact, plane, true);
-    correction c = check_plane(exact, plane, false);
-    return c.least <= 0 && c.most >= 0;
+    return false;
 }
 
 bool find_blend(const plan_value *values, const plan_value *value, int64_t elements, blend *found) {
@@ -148,15 +141,8 @@ term *lower_blend(assembler *a, const blend *plane, term *first, term *second) {
     term *x = swaps ? second : first, *y = swaps ? first : second;
     instruction_parameters p = {plane->slopes[swaps],  plane->addend,   plane->shift,
                                 plane->slopes[!swaps], .low = INT8_MIN, .high = INT8_MAX};
-    if (!y->per_row && !plane->patch_count)
+    if (!y->per_row)
         return assemble(a, (operation){DO_BLEND_8, TOSART_INT8, {x, y}, p, false});
     y = assemble(a, (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {p.whole, .addend = p.addend}});
-    x = assemble(a, (operation){DO_BLEND, TOSART_INT32, {x, y}, .parameters = {.multiplier = p.multiplier}});
-    for (int i = 0; i < plane->patch_count; i++)
-        x = assemble(a, (operation){DO_PATCH,
-                                    TOSART_INT32,
-                                    {x},
-                                    .parameters = {.low = plane->patches[i].wrong, .high = plane->patches[i].right}});
-    x->parameters.shift = plane->shift;
-    return narrowed_term(a, x, TOSART_INT8);
+    return assemble(a, (operation){DO_BLEND, TOSART_INT8, {x, y}, p, true});
 }

@@ -4,17 +4,10 @@
 
 #include "cpu/assembler.h"
 
-enum { MAX_PATCHES = 4 };
-
-/* first * slopes[0] + second * slopes[1] + addend is a height. It is patched, shifted, and saturated to int8. */
+/* (first * slopes[0] + second * slopes[1] + addend) >> shift, saturated to int8. */
 typedef struct blend {
     int arguments[2];
     int32_t slopes[2], addend, shift;
-    /* For the few pairs that the plane puts on the wrong side of a rounding boundary. */
-    int patch_count;
-    struct {
-        int32_t wrong, right;
-    } patches[MAX_PATCHES];
 } blend;
 
 /* False if `value` is no such function, no plane matches it, or so few `elements` are not worth the search. */

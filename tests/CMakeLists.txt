@@ -28,7 +28,8 @@ target_link_libraries(kernel_cases PUBLIC test_support)
 add_executable(kernel_harness kernels/main.c kernels/guarded_run.c)
 set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(kernel_harness PRIVATE kernel_cases)
-add_test(NAME kernels COMMAND kernel_harness)
+# Emulation is slow, so it gets fewer graphs.
+add_test(NAME kernels COMMAND kernel_harness $<$<BOOL:${CMAKE_CROSSCOMPILING}>:--seeds=30> COMMAND_EXPAND_LISTS)
 
 add_executable(operators_page ../tools/operators_page.c)
 target_link_libraries(operators_page PRIVATE tosart_internal)

@@ -1,5 +1,6 @@
 """The drop-in is compared with Arm's own module."""
 
+import ctypes
 import inspect
 import re
 
@@ -100,3 +101,10 @@ def test_install(python, before):
             assert theirs is not ours and theirs.run
     """
     python(script)
+
+
+@pytest.fixture(autouse=True)
+def flush_what_arms_module_prints():
+    """Otherwise it appears after pytest's summary, errors and all."""
+    yield
+    ctypes.CDLL(None).fflush(None)

@@ -52,6 +52,9 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     ir_graph *graph = &program->graph;
     if (options->threads < 0)
         return fail(error, TOSART_INVALID_ARGUMENT, "threads is %d: it must be 0 or more", options->threads);
+    if ((unsigned)options->precision > TOSART_PRECISION_FP64_BOUNDS)
+        return fail(error, TOSART_INVALID_ARGUMENT, "precision is %d, which is no tosart_precision",
+                    (int)options->precision);
     TRY(choose_device(options, &program->device, error));
     weight_store *weights = shared_weights(program->model);
     if (!weights)

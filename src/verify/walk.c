@@ -13,6 +13,7 @@ walker walk_begin(const ir_graph *model, ir_graph *copy, tosart_level level) {
                    .level = limits_of_level(level),
                    .is_lifted = model->version[0] == '0',
                    .verdict_phase = PHASE_NONE},
+        .level = level,
         .model = model,
         .copies = NEW_ARRAY(&copy->memory, ir_tensor *, model->tensors.count),
     };
@@ -292,6 +293,8 @@ static bool fits_when_copied(const ir_block *block, int64_t *budget) {
 tosart_status walk_model(walker *w, const tosart_input *inputs, size_t input_count, tosart_error *error) {
     checker *c = &w->checks;
     const ir_block *entry = w->model->main;
+    if ((unsigned)w->level > TOSART_LEVEL_8K)
+        return fail(error, TOSART_INVALID_ARGUMENT, "level is %d, which is no tosart_level", (int)w->level);
     if (inputs && input_count != (size_t)entry->inputs.count)
         return fail(error, TOSART_INVALID_ARGUMENT, "%zu inputs are described, but the model has %d", input_count,
                     entry->inputs.count);

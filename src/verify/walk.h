@@ -5,6 +5,7 @@
 
 typedef struct walker {
     checker checks;
+    tosart_level level;
     const ir_graph *model;
     ir_tensor **copies;   /* by the model's tensor id; the latest, where a block is copied more than once */
     ir_block *block;      /* being filled */

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from described_case import assert_same
+from described_case import Case, assert_same
 from single_operator import Operator
+from tosa_writer import Graph
 
 LEAST, MOST = -(2**31), 2**31 - 1
 
@@ -149,6 +150,26 @@ def test_a_convolutions_sum_overflows_as_in_arms_model(tosart, arm, tmp_path, de
     expected = case.take_outputs()
     run(tosart, case, "--strict", "--device", device, code=0)
     assert_same(case.take_outputs(), expected)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "result", "entries"), [("int8", "int8", 255), ("int8", "int8", 257), ("int16", "int32", 512)]
+)
+def test_a_table_of_another_length_is_an_error_as_in_arms_model(tosart, arm, tmp_path, dtype, result, entries):
+    case = Operator("TABLE", [np.ones(4, dtype), np.ones(entries, dtype)], result, [4]).case(tmp_path)
+    arm("tosa_reference_model", case.flag, code=2)
+    assert f"{dtype}[{entries}]" in run(tosart, case, code=2).stderr
+
+
+@pytest.mark.parametrize(("written", "read", "code"), [([4], [4], 0), (None, [4], 0), ([3], [4], 2), ([4], [2, 2], 2)])
+def test_a_variable_is_judged_as_in_arms_model(tosart, arm, tmp_path, written, read, code):
+    graph = Graph()
+    state = graph.tensor("state", "int8", [4], variable=True, variable_name="state")
+    if written:
+        graph.node("IDENTITY", [graph.const("int8", np.ones(written, np.int8))], [state])
+    case = Case(tmp_path, graph, [graph.op("IDENTITY", [state], "int8", read)], {})
+    arm("tosa_reference_model", case.flag, code=code)
+    tosart("reference-model", case.flag, code=code)
 
 
 @pytest.mark.parametrize("rule", ["divisor", "multiplier", "gather above", "scatter twice", "exponent of NaN"])

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 #include <tosart/context.h>
 #include <tosart/graph.h>
+#include <tosart/verify.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define LIST(field, type, ...) .field##s = (type[]){__VA_ARGS__}, .field##_count = COUNT(((type[]){__VA_ARGS__}))
@@ -235,6 +236,20 @@ static void test_a_missing_context_is_an_error(void **state) {
     assert_int_equal(tosart_context_reset_variables(NULL, NULL), TOSART_INVALID_ARGUMENT);
 }
 
+static void test_an_option_outside_its_enum_is_refused(void **state) {
+    (void)state;
+    tosart_graph graph = {.regions = &(tosart_region){"main", accumulator, 1}, .region_count = 1};
+    tosart_model *model = NULL;
+    tosart_program *program = NULL;
+    assert_int_equal(tosart_model_build(&graph, NULL, &model, NULL), TOSART_OK);
+    const tosart_program_options wrong[] = {{.level = 2}, {.level = -1}, {.precision = 3}, {.precision = -1}};
+    for (size_t i = 0; i < COUNT(wrong); i++)
+        assert_int_equal(tosart_program_create(model, &wrong[i], &program, NULL), TOSART_INVALID_ARGUMENT);
+    assert_int_equal(tosart_model_verify(model, &(tosart_verify_options){.level = 2}, NULL, NULL),
+                     TOSART_INVALID_ARGUMENT);
+    tosart_model_release(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(variables_belong_to_their_context),
@@ -243,6 +258,7 @@ int main(void) {
         ON_EACH_DEVICE(a_custom_node_is_prepared_and_released_once),
         ON_EACH_DEVICE(a_failed_preparation_releases_the_earlier_ones),
         cmocka_unit_test(test_a_missing_context_is_an_error),
+        cmocka_unit_test(test_an_option_outside_its_enum_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -196,6 +196,43 @@ static void run_rows(const void *state, const cpu_thread *thread, int64_t begin,
         multiply_group(job, thread, 0, group, begin * job->row_pixels, end * job->row_pixels);
 }
 
+/* A fully connected layer for one sample, which the kernel finishes by itself. */
+static bool is_plain_row(const gemm_job *job) {
+    const gemm_shape *shape = &job->shape;
+    return shape->batches * shape->pixels * shape->taps == 1 && !gemm_shape_has_padding(shape) &&
+           job->weights.constant.bias && !job->weights.zero_point_panel.packed && job->output.in_registers &&
+           !job->output.epilogue && shape->columns % job->kernel->granule == 0;
+}
+
+/* Its items are panels. One takes some 100 ns, so the way through groups and blocks would show. */
+static void run_plain_row(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    const gemm_job *job = state;
+    const gemm_weights *weights = &job->weights;
+    gemm_task task = job->task;
+    task.input = (const uint8_t *)cpu_resolve(thread, job->input) + job->shape.input_offset;
+    if (job->window.stage) {
+        uint8_t *staged = (uint8_t *)thread->scratch + job->staged;
+        job->window.stage(&job->window.staging, task.input, 0, 1, staged);
+        task.input = staged;
+    }
+    gemm_tail tail;
+    gemm_tail_at(&job->output.tail, thread, 0, &tail);
+    task.tail = &tail;
+    task.rescale = job->output.finish->multiplier ? &job->output.rescale : NULL;
+    task.rows = 1;
+    task.steps = job->window.steps;
+    task.step_offsets = job->window.step_offsets;
+    uint8_t *result = cpu_resolve(thread, job->output.address);
+    for (int64_t panel = begin; panel < end; panel++) {
+        task.column = panel * weights->panel_columns;
+        task.columns = (int)min64(weights->panel_columns, job->shape.columns - task.column);
+        task.weights = weights->constant.packed + panel * weights->panel_bytes;
+        task.bias = weights->constant.bias + task.column * weights->bias_size;
+        task.result = result + task.column * job->output.size;
+        job->kernel->multiply(&task);
+    }
+}
+
 static gemm_stage_function *choose_kernel(gemm_job *job, const plan_contraction *c, isa_level isa) {
     const gemm_floats *floats = PICK_PORTABLE(gemm_floats, isa);
     const gemm_integers *integers = PICK_DOT(gemm_integers, isa);
@@ -298,11 +335,12 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
     cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->rows, (int)job->weights.panel_columns);
     int64_t items = job->shape.batches * job->shares * job->groups * job->bands;
-    cpu_add_job(builder, (cpu_job){.run = items == 1 ? run_whole : run_items,
-                                   .state = job,
-                                   .items = items,
-                                   .cycles = estimate_cycles(job),
-                                   .run_rows = has_rows ? run_rows : NULL});
+    cpu_job work = {items == 1 ? run_whole : run_items, job, items, estimate_cycles(job), has_rows ? run_rows : NULL};
+    if (is_plain_row(job)) {
+        work.run = run_plain_row;
+        work.items = job->weights.panel_count;
+    }
+    cpu_add_job(builder, work);
 }
 
 void cpu_build_convolution(cpu_builder *builder, const plan_step *step) {

@@ -163,15 +163,26 @@ static int64_t second_level_cache_bytes(void) {
     return bytes > 0 ? min64(bytes, LARGEST) : TYPICAL;
 }
 
-/* Whether a third of the work is in jobs that are worth sharing. Threads would slow the others down. */
-static bool worth_threads(const cpu_program *program) {
-    double shared = 0, alone = MIN_SHARED_CYCLES;
+/* Whether a third of the work is in jobs of that size or more. Threads would slow the others down. */
+static bool has_jobs_of(const cpu_program *program, double cycles) {
+    double shared = 0, alone = 4 * MIN_SHARED_CYCLES;
     for (int s = 0; s < program->plan->steps.count; s++)
         for (int j = program->steps[s].first_job; j < program->steps[s].end_job; j++) {
             const cpu_job *job = &program->jobs.at[j];
-            *(job->items > 1 && job->cycles >= 4 * MIN_SHARED_CYCLES ? &shared : &alone) += job->cycles;
+            *(job->items > 1 && job->cycles >= cycles ? &shared : &alone) += job->cycles;
         }
     return shared > alone / 2;
+}
+
+static cpu_sharing choose_sharing(const cpu_program *program) {
+    if (has_jobs_of(program, 16 * MIN_SHARED_CYCLES))
+        return SHARING_ALWAYS;
+    return has_jobs_of(program, MIN_SHARED_CYCLES / 4.0) ? SHARING_ON_TRIAL : SHARING_NEVER;
+}
+
+int cpu_useful_threads(const cpu_program *program, int threads) {
+    static const int most[] = {[SHARING_NEVER] = 1, [SHARING_ON_TRIAL] = 8, [SHARING_ALWAYS] = MAX_THREADS};
+    return (int)min64(threads, most[program->sharing]);
 }
 
 /* A job that one thread does alone draws the others' parts of its tensors into its cache, at about a cycle a byte. */
@@ -201,8 +212,8 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
     program->steps = NEW_ARRAY(builder.memory, cpu_step, builder.plan->steps.count);
     program->constants = NEW_ARRAY(builder.memory, const void *, builder.plan->buffers.count);
     build_steps(&builder);
-    program->parallel = worth_threads(program);
-    builder.threads = program->parallel ? program->threads : 1;
+    program->sharing = choose_sharing(program);
+    builder.threads = cpu_useful_threads(program, program->threads);
     share_wide_jobs(program);
     cpu_form_bands(&builder);
     cpu_build_transfers(&builder);

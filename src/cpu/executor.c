@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "cpu/backend.h"
 #include "cpu/program.h"
+#include "cpu/sharing.h"
 #include "cpu/threads.h"
 
 /* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
@@ -17,6 +18,8 @@ typedef struct cpu_context {
     cpu_thread *threads;
     int thread_count;
     thread_pool *pool; /* NULL with one thread */
+    sharing_trial trial;
+    bool shares; /* in this run */
     const cpu_job *job;
     uint64_t job_serial;
 } cpu_context;
@@ -34,11 +37,9 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     (void)error;
     const cpu_program *program = state;
     cpu_context *context = *created = NEW(memory, cpu_context);
-    if (!program->parallel)
-        threads = 1;
     context->program = program;
     context->buffers = place_buffers(program, memory);
-    context->thread_count = threads > 0 ? (int)min64(threads, MAX_THREADS) : program->threads;
+    context->thread_count = cpu_useful_threads(program, threads > 0 ? threads : program->threads);
     context->threads = NEW_ARRAY(memory, cpu_thread, context->thread_count);
     void *shared = arena_buffer(memory, program->shared_bytes);
     for (int t = 0; t < context->thread_count; t++) {
@@ -66,7 +67,7 @@ static void run_range(const void *argument, int thread, int64_t begin, int64_t e
 static void run_job(cpu_context *context, const cpu_job *job) {
     context->job = job;
     context->job_serial++;
-    if (!context->pool || job->items == 1 || job->cycles < MIN_SHARED_CYCLES) {
+    if (!context->shares || job->items == 1 || job->cycles < MIN_SHARED_CYCLES) {
         run_range(context, 0, 0, job->items);
         return;
     }
@@ -128,17 +129,29 @@ static void copy_variable(const cpu_context *context, const plan_view *view, con
         memcpy(to, from, bytes);
 }
 
-static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
-    cpu_context *context = state;
+static tosart_status run_once(cpu_context *context, const backend_run *run, tosart_error *error) {
     const plan *planned = context->program->plan;
     const ir_block *main = planned->graph->main;
-    if (context->pool)
+    if (context->shares)
         pool_begin(context->pool);
     for (int i = 0; i < main->inputs.count; i++)
         transfer(context, &context->program->inputs[i], run->inputs[i], context->buffers[planned->inputs[i].buffer]);
     TRY(run_steps(context, run, error));
     for (int i = 0; i < main->outputs.count; i++)
         transfer(context, &context->program->outputs[i], address_of(context, &planned->outputs[i]), run->outputs[i]);
+    return TOSART_OK;
+}
+
+static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
+    cpu_context *context = state;
+    if (!context->pool || context->program->sharing == SHARING_ALWAYS) {
+        context->shares = context->pool != NULL;
+        return run_once(context, run, error);
+    }
+    context->shares = sharing_is_on(&context->trial);
+    double start = clock_seconds();
+    TRY(run_once(context, run, error));
+    sharing_record(&context->trial, clock_seconds() - start);
     return TOSART_OK;
 }
 

@@ -11,6 +11,9 @@ typedef struct cpu_step {
     const char *kernel;
 } cpu_step;
 
+/* Whether a program has enough work for threads. */
+typedef enum cpu_sharing { SHARING_NEVER, SHARING_ON_TRIAL, SHARING_ALWAYS } cpu_sharing;
+
 typedef struct cpu_program {
     plan *plan;
     cpu_step *steps; /* one for each of the plan's */
@@ -18,7 +21,7 @@ typedef struct cpu_program {
     const void **constants; /* by buffer: the padded copy of a constant, where a job needs one */
     size_t shared_bytes, scratch_bytes, expression_bytes, band_bytes, weight_bytes;
     cpu_transfer *inputs, *outputs;
-    bool parallel; /* it has enough work to share among threads */
+    cpu_sharing sharing;
     int threads;
 
     /* While it is being built. */
@@ -28,6 +31,9 @@ typedef struct cpu_program {
 
 /* A job of less work than this is done before a second thread would have helped. */
 enum { MIN_SHARED_CYCLES = 8000 };
+
+/* How many of `threads` the program can use. */
+int cpu_useful_threads(const cpu_program *program, int threads);
 
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error);

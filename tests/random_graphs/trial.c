@@ -61,7 +61,7 @@ static tosart_status run_once(run *r, int threads, void **wild, void **outputs, 
 static void share_every_job(tosart_program *program) {
     enum { MANY_CYCLES = 1 << 30 };
     cpu_program *prepared = program->prepared.state;
-    prepared->parallel = true;
+    prepared->sharing = SHARING_ALWAYS;
     for (int j = 0; j < prepared->jobs.count; j++)
         prepared->jobs.at[j].cycles = MANY_CYCLES;
 }

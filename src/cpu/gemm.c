@@ -268,7 +268,7 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     int64_t most_steps = window->block_pixels <= job->kernel->rows
                              ? window->steps
                              : cache_bytes / 8 / gemm_step_bytes(job->kernel, widest);
-    job->chunk_steps = cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps);
+    job->chunk_steps = round_up(cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps), 4);
 
     int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
     /* A few batches that the threads cannot share evenly are each cut for all of them. */
@@ -291,8 +291,9 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     job->bands = ceil_div(share_start(job, 1), job->band_pixels);
 
     int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
-    job->span_panels =
-        job->output.epilogue ? cut_evenly(job->group_panels, SPAN_BYTES / panel_results) : job->group_panels;
+    /* An epilogue that stores less of each row waits for every cache line. */
+    int64_t span_panels = max64(SPAN_BYTES / panel_results, MAX_PANEL_COLUMNS / weights->panel_columns);
+    job->span_panels = job->output.epilogue ? cut_evenly(job->group_panels, span_panels) : job->group_panels;
 }
 
 static size_t lay_out_scratch(gemm_job *job) {
@@ -329,6 +330,7 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
     job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage, choose_block_pixels(job));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
     job->task.row_offsets = job->window.row_offsets;
+    job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->depth) == 0;
     job->row_pixels = c->width.output;
     cut_work(job, builder->threads, builder->cache_bytes);
     cpu_reserve_scratch(builder, lay_out_scratch(job));

@@ -85,6 +85,7 @@ static void multiply_points(const winograd_job *job, int64_t tiles, int64_t colu
                       .result = scratch + job->sums,
                       .result_stride = tile_stride(job, job->sums_stride),
                       .columns = (int)round_up(columns, job->kernel->lanes),
+                      .in_fours = job->steps % 4 == 0,
                       .prefetches = cold};
     for (int point = 0; point < job->points; point++) {
         job->kernel->multiply(&task);

@@ -37,6 +37,7 @@ typedef struct gemm_task {
     const uint8_t *input; /* step s of row r is at input + row_offsets[r] + step_offsets[s] */
     const int64_t *row_offsets, *step_offsets;
     int64_t rows, steps; /* there may be no steps */
+    bool in_fours;       /* the steps come in whole groups of four adjacent ones */
     const uint8_t *weights;
     bool prefetches; /* as many bytes as its own weights have, from the end of those */
 

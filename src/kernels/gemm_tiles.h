@@ -2,6 +2,7 @@
  * each shape of tile with its sums in registers. */
 #pragma once
 
+#include "base/arena.h"
 #include "kernels/gemm.h"
 #include "kernels/vector.h"
 
@@ -81,6 +82,12 @@ typedef struct lookahead {
     uintptr_t next, step;
 } lookahead;
 
+ALWAYS_INLINE void look_ahead(lookahead *ahead, unsigned steps) {
+    UNROLL
+    for (int i = 0; i < PREFETCHES; i++, ahead->next += steps * ahead->step)
+        __builtin_prefetch((const void *)ahead->next); // NOLINT(performance-no-int-to-ptr)
+}
+
 ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const gemm_task *task, int64_t first,
                                  int64_t count, lookahead *ahead) {
     const uint8_t *input[NARROW_TILE_ROWS];
@@ -96,11 +103,20 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     tile_begin(kind, &t, task);
     const uint8_t *weights = task->weights;
     const int64_t *offsets = task->step_offsets + task->steps;
-    if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
-        for (int64_t step = -task->steps; step; step++) {
+    /* An fp32 step of AVX2 is so short that the loop's own instructions would show. */
+    const bool short_steps =
+        VECTOR_BYTES == 32 && kind.product == TILE_FLOATS && vectors == PANEL_VECTORS && rows == TILE_ROWS;
+    if (short_steps && task->in_fours && 4 * ahead->step <= CACHE_LINE)
+        for (int64_t step = -task->steps; step; step += 4) {
+            look_ahead(ahead, 4);
+            int64_t offset = offsets[step];
             UNROLL
-            for (int i = 0; i < PREFETCHES; i++, ahead->next += ahead->step)
-                __builtin_prefetch((const void *)ahead->next); // NOLINT(performance-no-int-to-ptr)
+            for (int i = 0; i < 4; i++)
+                weights = tile_step(kind, &t, offset + i * (int64_t)sizeof(float), weights);
+        }
+    else if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
+        for (int64_t step = -task->steps; step; step++) {
+            look_ahead(ahead, 1);
             weights = tile_step(kind, &t, offsets[step], weights);
         }
     else
@@ -112,7 +128,7 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
 /* Short tiles at the end leave at most two rows of work unused, and mostly none or one. */
 ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *task) {
     const int tall = 2 * vectors <= PANEL_VECTORS ? NARROW_TILE_ROWS : TILE_ROWS;
-    lookahead ahead = {0};
+    lookahead ahead = {(uintptr_t)task->weights, 0};
     int64_t row = 0, left = task->rows;
     if (left == 1) {
         multiply_tile(kind, 1, vectors, task, 0, 1, &ahead);

@@ -8,6 +8,16 @@ ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
     (void)kind, (void)t, (void)task;
 }
 
+ALWAYS_INLINE vf32 add_product(vf32 sum, vf32 a, vf32 b) {
+#if VECTOR_BYTES == 32
+    /* Left to choose among the instruction's three forms, gcc moves the sums about and spills them. */
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+#else
+    return vec_fma(a, b, sum);
+#endif
+}
+
 ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
     (void)kind;
     vf32 columns[PANEL_VECTORS];
@@ -20,7 +30,7 @@ ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, 
         memcpy(&value, t->input[r] + offset, sizeof value);
         UNROLL
         for (int v = 0; v < t->vectors; v++)
-            t->sums[r][v] = vec_fma(vec_splat_f32(value), columns[v], t->sums[r][v]);
+            t->sums[r][v] = add_product(t->sums[r][v], vec_splat_f32(value), columns[v]);
     }
     return weights + t->vectors * VECTOR_BYTES;
 }

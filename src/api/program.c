@@ -66,7 +66,8 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     program->original = graph;
     if (program->device != &reference_backend) {
         program->original = ir_clone(graph);
-        TRY(optimize(graph, options->strict, error));
+        const backend *device = program->device;
+        TRY(optimize(graph, options->strict, device->group_lanes ? device->group_lanes() : 0, error));
     }
     return program->device->prepare(graph, options, weights, &program->prepared, error);
 }

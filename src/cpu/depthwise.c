@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "cpu/program.h"
 
 static int64_t count_lanes(const depthwise_job *job) {
     return job->lane_channels ? job->packed_lanes : job->window.channels;
@@ -21,7 +22,7 @@ static void pack_channels(const depthwise_job *job, const char *weights, const c
     for (int64_t i = begin; i < end; i++) {
         int64_t channel = channel_of(job, i), lane = i % job->lanes;
         job->pack_channel(job, weights + channel * weight_step, bias + channel * bias_step,
-                          packed + (i - lane) * (1 + job->taps) + lane);
+                          channel % depthwise_turns(c), packed + (i - lane) * (1 + job->taps) + lane);
     }
 }
 
@@ -83,13 +84,17 @@ typedef struct float_job {
     depthwise_float_function *kernel;
 } float_job;
 
-static void pack_floats(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed) {
-    const plan_view *view = &job->contraction->weights;
+static void pack_floats(const depthwise_job *job, const void *weights, const void *bias, int64_t place,
+                        int32_t *packed) {
+    const int64_t *dims = job->contraction->weights.dims, *strides = job->contraction->weights.strides;
     memcpy(packed, bias, sizeof(float));
-    for (int64_t y = 0; y < view->dims[0]; y++)
-        for (int64_t x = 0; x < view->dims[1]; x++)
-            memcpy(packed += job->lanes, (const char *)weights + 4 * (y * view->strides[0] + x * view->strides[1]),
-                   sizeof(float));
+    for (int64_t turn = 0; turn < dims[3]; turn++) {
+        int64_t visited = place_at_turn(place, turn);
+        for (int64_t tap = 0; tap < dims[0] * dims[1]; tap++) {
+            int64_t at = tap / dims[1] * strides[0] + tap % dims[1] * strides[1] + visited * strides[3];
+            memcpy((packed += job->lanes) + visited - place, (const char *)weights + 4 * at, sizeof(float));
+        }
+    }
 }
 
 static void compute_floats(const window_job *window, const window_place *place, const window_run *run) {
@@ -107,15 +112,22 @@ static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
                            .lanes = kernels->lanes,
-                           .taps = (int64_t)c->height.kernel * c->width.kernel,
+                           .taps = depthwise_turns(c) * c->height.kernel * c->width.kernel,
                            .pack_channel = pack_floats};
     window_job_init(builder, &job->window, step, &c->input, c->height, c->width);
     job->window.compute = compute_floats;
-    state->filter = (depthwise_floats){job->window.columns, job->taps, c->finish.low, c->finish.high};
-    state->kernel = kernels->choose_depthwise(&job->window.columns);
+    state->filter =
+        (depthwise_floats){job->window.columns, job->taps, depthwise_turns(c), c->finish.low, c->finish.high};
+    state->kernel = kernels->choose_depthwise(&state->filter);
     depthwise_pack(builder, job, "floats");
-    cpu_name_kernel(builder, "depthwise_f32");
+    cpu_name_kernel(builder, "%s_f32", depthwise_turns(c) > 1 ? "grouped" : "depthwise");
     window_job_add(builder, &job->window, (0.6 * (double)job->taps + 2) / kernels->lanes, 0);
+}
+
+int cpu_group_lanes(void) {
+    isa_level isa;
+    /* cpu_prepare reports a level that cannot be had. */
+    return isa_choose(&isa, NULL) == TOSART_OK ? PICK_PORTABLE(window_kernels, isa)->lanes : 0;
 }
 
 void cpu_build_depthwise(cpu_builder *builder, const plan_step *step) {

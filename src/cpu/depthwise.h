@@ -13,12 +13,18 @@ struct depthwise_job {
     /* If lanes are not simply the channels in order: how many there are, and the channel of each. */
     int64_t packed_lanes;
     const int64_t *lane_channels;
-    /* Writes one channel's bias and taps, `lanes` apart, from that channel's weights. */
-    void (*pack_channel)(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed);
+    /* Writes one channel's bias and taps, `lanes` apart, from that channel's weights. `place` is its place in its
+     * group. */
+    void (*pack_channel)(const depthwise_job *job, const void *weights, const void *bias, int64_t place,
+                         int32_t *packed);
 
     const int32_t *packed; /* [vector of channels][1 + taps][lane]; NULL if each run packs into shared memory */
     cpu_address weights, bias;
 };
+
+static inline int64_t depthwise_turns(const plan_contraction *c) {
+    return c->weights.dims[3];
+}
 
 /* Packs now, or adds a job that will. */
 void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout);

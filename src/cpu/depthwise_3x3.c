@@ -14,7 +14,9 @@ typedef struct walk_job {
     int64_t walk_rows;
 } walk_job;
 
-static void pack_bytes(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed) {
+static void pack_bytes(const depthwise_job *job, const void *weights, const void *bias, int64_t place,
+                       int32_t *packed) {
+    (void)place;
     const plan_contraction *c = job->contraction;
     int64_t total = 0;
     for (int64_t y = 0; y < 3; y++) {
@@ -120,7 +122,8 @@ static void add_job(cpu_builder *builder, walk_job *state) {
 }
 
 static bool suits(const plan_contraction *c, const depthwise_integers *integers) {
-    if (c->height.kernel != 3 || c->width.kernel != 3 || c->height.dilation != 1 || c->height.stride > 2)
+    if (c->height.kernel != 3 || c->width.kernel != 3 || c->height.dilation != 1 || c->height.stride > 2 ||
+        depthwise_turns(c) > 1)
         return false;
     /* Pixels that are narrow and cannot be folded would leave most lanes idle. */
     bool folds = c->height.stride == 1 && c->width.stride == 1;

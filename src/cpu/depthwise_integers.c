@@ -24,22 +24,37 @@ typedef struct integer_job {
     int64_t sums_at; /* in scratch memory, after the strips */
 } integer_job;
 
-static void pack_channel(const depthwise_job *job, const void *weights, const void *bias, int32_t *packed) {
-    const integer_job *state = (const integer_job *)job;
-    const plan_contraction *c = job->contraction;
+/* Packs the weights that start at element `first`, for every phase, and returns their sum. */
+static int64_t pack_turn(const integer_job *state, const void *weights, int64_t first, int32_t *packed) {
+    const plan_contraction *c = state->job.contraction;
     int depth = state->method->depth, bits = 32 / depth;
-    int64_t total = 0, columns = c->width.kernel;
-    for (int64_t tap = 1; tap <= job->taps; tap++)
-        packed[tap * job->lanes] = 0;
+    int64_t total = 0, columns = c->width.kernel, lanes = state->job.lanes,
+            phase_taps = state->job.taps / state->phases;
+    for (int64_t phase = 0; phase < state->phases; phase++)
+        for (int64_t tap = 0; tap < state->groups * columns; tap++)
+            packed[(phase * phase_taps + tap) * lanes] = 0;
     for (int64_t y = 0; y < c->height.kernel; y++) {
         for (int64_t x = 0; x < columns; x++) {
-            int64_t at = y * c->weights.strides[0] + x * c->weights.strides[1];
+            int64_t at = first + y * c->weights.strides[0] + x * c->weights.strides[1];
             int64_t weight = load_int(c->weights.type, weights, at) - c->weight_zero_point;
             total += weight;
             for (int64_t phase = 0, row = y; phase < state->phases; phase++, row += c->height.stride)
-                packed[(1 + (phase * state->groups + row / depth) * columns + x) * job->lanes] |=
+                packed[(phase * phase_taps + row / depth * columns + x) * lanes] |=
                     (int32_t)(((uint32_t)weight & ((1U << bits) - 1)) << bits * (row % depth));
         }
+    }
+    return total;
+}
+
+static void pack_channel(const depthwise_job *job, const void *weights, const void *bias, int64_t place,
+                         int32_t *packed) {
+    const integer_job *state = (const integer_job *)job;
+    const plan_contraction *c = job->contraction;
+    int64_t total = 0;
+    for (int64_t turn = 0; turn < depthwise_turns(c); turn++) {
+        int64_t visited = place_at_turn(place, turn);
+        total += pack_turn(state, weights, visited * c->weights.strides[3],
+                           packed + (1 + turn * state->groups * c->width.kernel) * job->lanes + visited - place);
     }
     /* Padding is staged as the zero point, so every output is too large by the same amount. */
     int64_t excess = total * (c->input_zero_point + state->method->input_lift);
@@ -126,6 +141,7 @@ static void compute(const window_job *window, const window_place *place, const w
     const integer_job *state = (const integer_job *)window;
     const plan_finish *finish = &state->job.contraction->finish;
     int64_t phase = (uint32_t)place->rows_done % (uint32_t)state->phases, taps = state->groups * window->columns.kernel;
+    int64_t turns = depthwise_turns(state->job.contraction);
     if (!phase)
         stage_rows(state, place, run);
     const int32_t *packed = depthwise_weights(&state->job, place, run);
@@ -133,9 +149,10 @@ static void compute(const window_job *window, const window_place *place, const w
         .staged = (const int32_t *)place->scratch,
         .taps = state->taps[run->channels != window->block_channels],
         .tap_count = taps,
+        .turns = turns,
         .pixel_step = run->channels * (state->strip_stride == 1 ? window->columns.stride : 1),
         .bias = packed,
-        .weights = packed + (1 + phase * taps) * state->job.lanes,
+        .weights = packed + (1 + phase * turns * taps) * state->job.lanes,
         .weight_step = (1 + state->job.taps) * state->job.lanes,
         .type = TOSART_INT32,
     };
@@ -202,7 +219,7 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
                            .lanes = kernels->lanes,
-                           .taps = state->phases * state->groups * c->width.kernel,
+                           .taps = state->phases * depthwise_turns(c) * state->groups * c->width.kernel,
                            .pack_channel = pack_channel};
     window_job *window = &job->window;
     window_job_init(builder, window, step, &c->input, c->height, c->width);
@@ -216,8 +233,10 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
                                 c->weight_zero_point, state->wide, (int)state->phases, c->height.stride));
     job->bias = cpu_locate_exactly(builder, &c->bias);
     state->rescale = depthwise_pack_rescale(builder, job);
-    cpu_name_kernel(builder, "depthwise_%s%s", state->method->name, state->wide ? "_scalar_finish" : "");
+    cpu_name_kernel(builder, "%s_%s%s", depthwise_turns(c) > 1 ? "grouped" : "depthwise", state->method->name,
+                    state->wide ? "_scalar_finish" : "");
     int64_t sums_bytes = state->wide ? window->tile_pixels * window->block_channels * (int64_t)sizeof(int32_t) : 0;
-    window_job_add(builder, window, (0.6 * (double)(state->groups * c->width.kernel) + 3) / kernels->lanes,
+    window_job_add(builder, window,
+                   (0.6 * (double)(depthwise_turns(c) * state->groups * c->width.kernel) + 3) / kernels->lanes,
                    (size_t)(state->sums_at + sums_bytes));
 }

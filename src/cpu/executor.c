@@ -175,4 +175,4 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return TOSART_OK;
 }
 
-const backend cpu_backend = {cpu_prepare, create_context, run_program, read_variable, write_variable};
+const backend cpu_backend = {cpu_prepare, create_context, run_program, read_variable, write_variable, cpu_group_lanes};

@@ -35,5 +35,6 @@ enum { MIN_SHARED_CYCLES = 8000 };
 /* How many of `threads` the program can use. */
 int cpu_useful_threads(const cpu_program *program, int threads);
 
+int cpu_group_lanes(void);
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
                           backend_program *prepared, tosart_error *error);

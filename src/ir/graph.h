@@ -47,6 +47,8 @@ typedef struct ir_scalar {
 /* ir_op(op)->attributes says which of these an operator has. */
 typedef struct ir_attrs {
     int32_t axis, block_size;
+    /* 0 in any file. An optimised CONV2D may keep groups of so many channels apart: its weights are [C,KH,KW,that]. */
+    int32_t group_channels;
     ir_ints kernel, stride, dilation, pad, perms; /* TRANSPOSE_CONV2D's out_pad is `pad` */
     tosart_type acc_type;
     tosart_nan_mode nan_mode;

@@ -24,9 +24,17 @@ typedef struct window_rows {
     int64_t count, stride;
 } window_rows;
 
+/* Where channels come in groups, which never straddle vectors, the taps are applied in as many turns as a group has
+ * channels. Between turns the sums change lanes in the order of a Gray code, so that each meets every input of its
+ * group.
+ */
+static inline int64_t place_at_turn(int64_t place, int64_t turn) {
+    return place ^ turn ^ turn >> 1;
+}
+
 typedef struct depthwise_floats {
     window_columns columns;
-    int64_t taps; /* weights are [vector of channels][1 + taps][lane], the bias first */
+    int64_t taps, turns; /* weights are [vector of channels][1 + taps][lane]: the bias, then each turn's */
     float low, high;
 } depthwise_floats;
 
@@ -85,7 +93,7 @@ typedef void resize_kernel(const resize_row *row, const window_run *run);
 
 typedef struct window_kernels {
     int lanes;
-    depthwise_float_function *(*choose_depthwise)(const window_columns *columns);
+    depthwise_float_function *(*choose_depthwise)(const depthwise_floats *filter);
     pool_kernel *(*choose_pool)(tosart_type type, bool average, bool ignore_nan);
     split_average (*choose_split_average)(tosart_type type);
     /* `type` is the input's: int8 gives int32, and int16 gives int48. */
@@ -110,8 +118,8 @@ typedef struct depthwise_staging {
 typedef struct depthwise_sums {
     const int32_t *staged;
     const int64_t *taps; /* for each dot product, the lane of the first pixel's first channel */
-    int64_t tap_count, pixel_step;
-    const int32_t *bias, *weights;     /* of the run's first vector of channels; weights are [tap][lane] */
+    int64_t tap_count, turns, pixel_step;
+    const int32_t *bias, *weights;     /* of the run's first vector of channels; weights are [turn][tap][lane] */
     int64_t weight_step;               /* from one vector of channels to the next */
     const rescale_parameters *rescale; /* NULL for raw int32 sums */
     tosart_type type;

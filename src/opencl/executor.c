@@ -169,4 +169,4 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return device_wait(context->queue, upload(context, view, data, error), error);
 }
 
-const backend opencl_backend = {opencl_prepare, create_context, run_program, read_variable, write_variable};
+const backend opencl_backend = {opencl_prepare, create_context, run_program, read_variable, write_variable, NULL};

@@ -15,10 +15,11 @@ static int64_t joined_width(const ir_node *convolution, int pixels) {
 /* 1 unless the pixels' windows overlap enough to save a third of the taps. */
 static int pixels_to_join(const ir_node *convolution) {
     const ir_tensor *weights = convolution->inputs.at[1];
-    if (weights->dims[0] > MAX_CHANNELS || convolution->attrs.dilation.at[1] != 1 ||
-        convolution->attrs.stride.at[1] > MAX_STRIDE || !ir_is_constant(weights) ||
-        !ir_is_constant(convolution->inputs.at[2]) || !ir_has_constant_parameters(convolution) ||
-        !ir_has_plain_operands(convolution, TOSART_MAX_RANK) || tosart_type_size(weights->type) != 1)
+    if (weights->dims[0] > MAX_CHANNELS || convolution->attrs.group_channels ||
+        convolution->attrs.dilation.at[1] != 1 || convolution->attrs.stride.at[1] > MAX_STRIDE ||
+        !ir_is_constant(weights) || !ir_is_constant(convolution->inputs.at[2]) ||
+        !ir_has_constant_parameters(convolution) || !ir_has_plain_operands(convolution, TOSART_MAX_RANK) ||
+        tosart_type_size(weights->type) != 1)
         return 1;
     int pixels = MAX_PIXELS;
     while (convolution->outputs.at[0]->dims[2] % pixels)

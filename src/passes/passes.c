@@ -14,17 +14,19 @@ static tosart_status call_pass(void *argument, tosart_error *error) {
     return TOSART_OK;
 }
 
-tosart_status optimize(ir_graph *graph, bool strict, tosart_error *error) {
+tosart_status optimize(ir_graph *graph, bool strict, int group_lanes, tosart_error *error) {
     /* Passes that count a tensor's uses come after a removal. Tables are built twice: the first round can leave a
      * tensor with one use, which the second then looks through. */
     static void (*const order[])(const pass_context *) = {
-        fold_constants,    lower_variants, widen_floats,      simplify,    remove_dead_nodes,  choose_layouts,
-        fold_constants,    simplify,       remove_dead_nodes, join_pixels, remove_dead_nodes,  build_tables,
-        remove_dead_nodes, build_tables,   remove_dead_nodes, simplify,    prove_requirements, remove_dead_nodes,
+        fold_constants,    lower_variants,    widen_floats,      simplify,           remove_dead_nodes,
+        choose_layouts,    fold_constants,    simplify,          remove_dead_nodes,  join_groups,
+        remove_dead_nodes, join_pixels,       remove_dead_nodes, build_tables,       remove_dead_nodes,
+        build_tables,      remove_dead_nodes, simplify,          prove_requirements, remove_dead_nodes,
     };
     for (int i = 0; i < COUNT_OF(order); i++) {
         arena scratch = {.limit = graph->memory.limit};
-        tosart_status status = arena_guard(call_pass, &(pass_call){order[i], {graph, &scratch, strict}}, error);
+        tosart_status status =
+            arena_guard(call_pass, &(pass_call){order[i], {graph, &scratch, strict, group_lanes}}, error);
         arena_release(&scratch);
         TRY(status);
     }

@@ -3,14 +3,15 @@
 
 #include "ir/graph.h"
 
-/* Runs every pass. With `strict`, no pass removes a REQUIRE that could fail. */
-tosart_status optimize(ir_graph *graph, bool strict, tosart_error *error);
+/* Runs every pass. With `strict`, no pass removes a REQUIRE that could fail. For `group_lanes`, see `backend`. */
+tosart_status optimize(ir_graph *graph, bool strict, int group_lanes, tosart_error *error);
 
 /* What a pass needs besides the graph. */
 typedef struct pass_context {
     ir_graph *graph;
     arena *scratch; /* released after the pass */
     bool strict;
+    int group_lanes;
 } pass_context;
 
 /* Spells rare forms of operators through common ones, so that back ends see fewer. */
@@ -22,6 +23,8 @@ void fold_constants(const pass_context *context);
 void simplify(const pass_context *context);
 /* Moves whole regions into the layout of their neighbours, where that leaves TRANSPOSEs in pairs that cancel. */
 void choose_layouts(const pass_context *context);
+/* Makes one convolution of the many that spell a grouped one, if its groups are narrow. */
+void join_groups(const pass_context *context);
 /* Computes neighbouring pixels of a convolution with few output channels as the channels of one. */
 void join_pixels(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */

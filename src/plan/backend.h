@@ -35,6 +35,8 @@ typedef struct backend {
     tosart_status (*read_variable)(void *context, int index, void *data, tosart_error *error);
     /* NULL `data` stands for zeros. */
     tosart_status (*write_variable)(void *context, int index, const void *data, tosart_error *error);
+    /* Optional: a STEP_DEPTHWISE may have groups of any number of channels that divides this power of two. */
+    int (*group_lanes)(void);
 } backend;
 
 /* The description of a plan's step, for backend_program.steps. */

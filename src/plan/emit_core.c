@@ -72,12 +72,13 @@ static void read_convolution(planner *p, const ir_node *node, plan_step *step) {
     c->bias = view_of(p, node->inputs.at[2]);
     view_broadcast(&c->bias, &node->outputs.at[0]->dims[input->rank - 1]);
     c->local_bound = node->attrs.local_bound;
-    if (node->op == TOSART_OP_DEPTHWISE_CONV2D) {
+    if (node->op == TOSART_OP_DEPTHWISE_CONV2D || node->attrs.group_channels) {
         step->kind = STEP_DEPTHWISE;
         c->input = row_view_of(p, input);
-        c->weights.rank = 3;
-        c->height = read_axis(node, 0, kernel[0]);
-        c->width = read_axis(node, 1, kernel[1]);
+        if (node->attrs.group_channels)
+            view_transpose(&c->weights, (int32_t[]){1, 2, 0, 3});
+        c->height = read_axis(node, 0, c->weights.dims[0]);
+        c->width = read_axis(node, 1, c->weights.dims[1]);
         return;
     }
     step->kind = STEP_CONVOLUTION;

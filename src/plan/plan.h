@@ -49,8 +49,10 @@ plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, 
  *
  *                     input        weights           output
  *   STEP_CONVOLUTION  [N,D,H,W,C]  [OC,KD,KH,KW,C]   [N,OD,OH,OW,OC]   any strides
- *   STEP_DEPTHWISE    [N,H,W,C]    [KH,KW,C]         [N,OH,OW,C]       the input's last stride is 1
- *   STEP_MATMUL       [B,M,K]      [B,K,OC]          [B,M,OC]          any strides */
+ *   STEP_DEPTHWISE    [N,H,W,C]    [KH,KW,C,G]       [N,OH,OW,C]       the input's last stride is 1
+ *   STEP_MATMUL       [B,M,K]      [B,K,OC]          [B,M,OC]          any strides
+ *
+ * A depthwise output reads the G input channels of its group. G is 1 unless the back end has `group_lanes`. */
 typedef struct plan_contraction {
     plan_view input, weights;
     plan_view bias; /* [OC], of the sum's type; rank 0 if there is none */

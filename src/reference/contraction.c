@@ -10,7 +10,7 @@ typedef struct spatial_axis {
 
 typedef struct convolution {
     spatial_axis axes[SPATIAL_AXES];
-    int64_t input_channels, output_channels, taps;
+    int64_t input_channels, output_channels, group_channels, taps;
     bool depthwise, transposed;
     const double *input, *weights, *bias;
     const double *padding; /* a pixel of zeros if padding is to be multiplied too, else NULL */
@@ -110,8 +110,10 @@ static const double *source_pixel(const convolution *conv, int64_t pixel, int64_
 static void add_tap(const convolution *conv, const double *source, int64_t tap, double *sums) {
     int64_t depth = conv->input_channels, channels = conv->output_channels;
     if (!conv->depthwise) {
+        int64_t group = conv->group_channels, terms = group ? group : depth;
         for (int64_t channel = 0; channel < channels; channel++)
-            sums[channel] += dot(source, conv->weights + (channel * conv->taps + tap) * depth, depth);
+            sums[channel] += dot(group ? source + channel / group * group : source,
+                                 conv->weights + (channel * conv->taps + tap) * terms, terms);
         return;
     }
     const double *weight = conv->weights + tap * channels;
@@ -156,6 +158,7 @@ void evaluate_convolution(evaluation *e) {
     convolution conv = {.axes = {{1, 1, 1, 1, 1, 0}},
                         .input_channels = input_of(e, 0)->dims[last],
                         .output_channels = output_of(e)->dims[last],
+                        .group_channels = node->attrs.group_channels,
                         .depthwise = node->op == TOSART_OP_DEPTHWISE_CONV2D,
                         .transposed = node->op == TOSART_OP_TRANSPOSE_CONV2D,
                         .input = e->scratch};

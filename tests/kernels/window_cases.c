@@ -1,4 +1,5 @@
 #include "kernels/cases.h"
+#include "support/groups.h"
 
 static tosart_type pick_type(test_graph *g) {
     static const tosart_type types[] = {TOSART_INT8, TOSART_INT8, TOSART_INT16, TOSART_FP32, TOSART_FP32, TOSART_FP16};
@@ -48,6 +49,33 @@ static void depthwise(test_graph *g, bool large) {
     node->attrs.dilation = INTS(g, y.dilation, x.dilation);
     node->attrs.acc_type = floats ? TOSART_FP32 : sum_type;
     case_output(g, case_finish(g, RESULT(node), magnitude));
+}
+
+static void grouped(test_graph *g, bool large) {
+    const case_axis typical = {28, 28, 3, 1, 1, 1, 1};
+    case_axis y = large ? typical : case_window(g, 9, 5, 2, 2);
+    case_axis x = large ? typical : case_window(g, 30, graph_pick(g, 0, 1) ? 3 : 5, 2, graph_pick(g, 1, 2));
+    bool floats = graph_pick(g, 0, 1);
+    tosart_type type = floats ? TOSART_FP32 : TOSART_INT8, sum_type = floats ? TOSART_FP32 : TOSART_INT32;
+    int width = 1 << graph_pick(g, large ? 2 : 0, 4), batch = graph_pick(g, 1, 2);
+    int count = large ? 256 / width : graph_pick(g, 2, graph_pick(g, 0, 5) ? 9 : 40);
+    ir_tensor *image = case_input(g, type, SHAPE(batch, y.input, x.input, width * count + !graph_pick(g, 0, 5)));
+    ir_tensor *first = graph_first_group(g, image, width);
+    double largest = floats ? 1 : 128, magnitude = floats ? 1 : 5e4;
+    ir_tensor *weights = graph_constant(g, type, SHAPE(width, y.kernel, x.kernel, width), -largest, largest);
+    ir_tensor *bias = graph_constant(g, sum_type, SHAPE(graph_pick(g, 0, 5) ? width : 1), -magnitude, magnitude);
+    ir_tensor *input_zero_point = graph_zero_point(g, type);
+    ir_tensor *weight_zero_point = graph_pick(g, 0, 3) ? graph_scalar(g, type, 0) : graph_zero_point(g, type);
+    ir_node *node = OP(g, CONV2D, sum_type, SHAPE(batch, y.output, x.output, width), first, weights, bias,
+                       input_zero_point, weight_zero_point);
+    set_window(g, node, y, x);
+    node->attrs.dilation = INTS(g, y.dilation, x.dilation);
+    node->attrs.acc_type = sum_type;
+    bool each_rescales = !floats && graph_pick(g, 0, 2);
+    ir_tensor *part =
+        each_rescales ? graph_rescale(g, RESULT(node), type, 50 / magnitude, graph_pick(g, 0, 3)) : RESULT(node);
+    ir_tensor *whole = graph_repeat_group(g, first, part, count, !large && !graph_pick(g, 0, 3));
+    case_output(g, each_rescales ? whole : case_finish(g, whole, magnitude));
 }
 
 static void pool(test_graph *g, bool large) {
@@ -105,4 +133,5 @@ static void resize(test_graph *g, bool large) {
     case_output(g, RESULT(node));
 }
 
-const kernel_case window_cases[] = {{"depthwise", depthwise}, {"pool", pool}, {"resize", resize}, {0}};
+const kernel_case window_cases[] = {
+    {"depthwise", depthwise}, {"grouped", grouped}, {"pool", pool}, {"resize", resize}, {0}};

@@ -24,7 +24,7 @@ verdict generate_graph(test_graph *g, oracle *values);
 typedef ir_tensor *move(generator *gen, ir_tensor *x);
 move move_unary, move_binary, move_select, move_cast, move_rescale, move_quantized_binary, move_reduce, move_normalize;
 move move_reshape, move_transpose, move_sandwich, move_slice, move_pad, move_concat, move_repeat, move_index;
-move move_convolution, move_layer, move_linear, move_bottleneck, move_matmul, move_pool, move_resize;
+move move_convolution, move_layer, move_groups, move_linear, move_bottleneck, move_matmul, move_pool, move_resize;
 move move_branch, move_loop, move_variable;
 
 /* Makes so many moves that hold, and returns the last result. */

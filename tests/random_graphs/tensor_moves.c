@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "random_graphs/generator.h"
+#include "support/groups.h"
 
 enum { PRODUCTS_PER_ELEMENT = 200 }; /* of the generator's size: the most work for one node */
 
@@ -151,6 +152,19 @@ ir_tensor *move_layer(generator *gen, ir_tensor *x) {
         return maybe_residual(gen, add_convolution(gen, TOSART_OP_DEPTHWISE_CONV2D, x, w, 1), x);
     return maybe_residual(
         gen, add_convolution(gen, TOSART_OP_CONV2D, x, w, one_in(gen, 2) ? x->dims[3] : pick(gen, 16, 72)), x);
+}
+
+ir_tensor *move_groups(generator *gen, ir_tensor *x) {
+    static const int widths[] = {1, 2, 3, 4, 4, 8, 8, 16};
+    x = to_rank(gen, to_kernel_type(gen, x), 4);
+    int width = PICK_FROM(gen, widths), count = (int)min64(x->dims[3] / width, 12);
+    if (count < 2)
+        return NULL;
+    ir_tensor *first = graph_first_group(gen->g, x, width);
+    ir_tensor *part = add_convolution(gen, TOSART_OP_CONV2D, first, pick_any_window(gen, x), width);
+    if (!part || !allows(TOSART_OP_CONCAT, part->type))
+        return NULL;
+    return maybe_residual(gen, graph_repeat_group(gen->g, first, part, count, one_in(gen, 4)), x);
 }
 
 /* A fully connected layer, with its rows in the batch dimension. */

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <tosart/context.h>
 
-#include "support/graph.h"
+#include "support/groups.h"
 
 #include <cmocka.h>
 
@@ -106,6 +106,15 @@ static void few_output_channels_share_a_vector(void **state) {
     assert_string_equal(plan_for(graph_clamp(g, graph_rescale(g, sums, TOSART_INT8, 0.01, true), -100, 120)),
                         "CONV2D+RESCALE+CLAMP");
     assert_int_equal(tosart_program_step(program, 0).output.dims[3], 4 * 3);
+}
+
+static void narrow_groups_are_one_step(void **state) {
+    (void)state;
+    ir_tensor *first = graph_first_group(g, graph_input(g, TOSART_INT8, SHAPE(1, 7, 12, 28), -128, 127), 4);
+    ir_tensor *part = graph_rescale(g, convolve(first, 3, 4), TOSART_INT8, 0.05, false);
+    assert_string_equal(plan_for(graph_clamp(g, graph_repeat_group(g, first, part, 7, false), -100, 120)),
+                        "CONV2D+RESCALE+CLAMP");
+    assert_non_null(strstr(tosart_program_step(program, 0).kernel, "grouped"));
 }
 
 static void softmax_is_one_step(void **state) {
@@ -212,6 +221,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_residual_block_is_one_step),
         TEST(few_output_channels_share_a_vector),
+        TEST(narrow_groups_are_one_step),
         TEST(softmax_is_one_step),
         TEST(transposes_round_elementwise_work_vanish),
         TEST(padding_and_concatenation_copy_nothing),

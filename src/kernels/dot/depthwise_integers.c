@@ -1,6 +1,9 @@
+#define TURN_VECTOR vi32
+
 #include "kernels/dot.h"
 #include "kernels/dot/depthwise_3x3.h"
 #include "kernels/rescale.h"
+#include "kernels/turns.h"
 
 typedef enum staging_kind { STAGE_BYTES, STAGE_WIDENED, STAGE_WORDS } staging_kind;
 
@@ -76,12 +79,8 @@ ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
     fill(staged, s.after, s.padding);
 }
 
-ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, int64_t channel, int64_t x, vi32 *sums) {
-    const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_step;
-    const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_step + channel;
-    UNROLL
-    for (int i = 0; i < count; i++)
-        sums[i] = vec_load_i32(s->bias + vector);
+ALWAYS_INLINE void add_taps(bool bytes, int count, const depthwise_sums *s, const int32_t *first,
+                            const int32_t *weights, vi32 *sums) {
     int64_t tap = 0;
     do {
         const int32_t *staged = first + s->taps[tap];
@@ -101,6 +100,22 @@ ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, in
         }
     } while (++tap < s->tap_count);
     (void)bytes;
+}
+
+ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, int64_t channel, int64_t x, vi32 *sums) {
+    const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_step;
+    const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_step + channel;
+    UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = vec_load_i32(s->bias + vector);
+    if (s->turns == 1) {
+        add_taps(bytes, count, s, first, weights, sums);
+        return;
+    }
+    for (int64_t turn = 0; turn < s->turns; turn++, weights += s->tap_count * LANES) {
+        add_taps(bytes, count, s, first, weights, sums);
+        end_turn(sums, count, turn, s->turns);
+    }
 }
 
 /* Up to `count` pixels of a whole vector of channels, to int8. */

@@ -1,7 +1,9 @@
 /* Each call of a block keeps PIXELS sums in registers, and loads each input vector once for all the taps that use it.
  */
+#define TURN_VECTOR vf32
+
 #include "kernels/portable/windows.h"
-#include "kernels/vector.h"
+#include "kernels/turns.h"
 
 enum { PIXELS = 8, MAX_KERNEL = 7 };
 
@@ -48,22 +50,27 @@ static void store_part(const vf32 *values, uint8_t *output, int64_t stride, int6
         vec_store_part_f32(output + i * stride, values[i], lanes);
 }
 
-ALWAYS_INLINE void compute_block(int kernel, int stride, bool edge, const depthwise_floats *filter,
+ALWAYS_INLINE void compute_block(int kernel, int stride, bool grouped, bool edge, const depthwise_floats *filter,
                                  const float *weights, int64_t first_tap, const window_rows *rows,
                                  const window_run *run, block b, uint8_t *output) {
     const window_columns columns = filter->columns;
     const vf32 low = vec_splat_f32(filter->low), high = vec_splat_f32(filter->high);
     const int64_t row_count = rows->count, row_stride = rows->stride, channels = run->channels;
     const int64_t output_stride = run->output_stride, weight_stride = (1 + filter->taps) * LANES;
+    const int64_t turns = grouped ? filter->turns : 1, turn_taps = (uint32_t)filter->taps / (uint32_t)turns;
     for (int64_t c = 0; c < channels; c += LANES, weights += weight_stride) {
         vf32 sums[PIXELS];
         UNROLL
         for (int i = 0; i < PIXELS; i++)
             sums[i] = vec_load_f32(weights);
-        const uint8_t *input = b.input + 4 * c;
-        const float *taps = weights + (1 + first_tap) * LANES;
-        for (int64_t r = 0; r < row_count; r++, input += row_stride, taps += columns.kernel * LANES)
-            add_row(kernel, stride, edge, &columns, &b, input, taps, sums);
+        for (int64_t turn = 0; turn < turns; turn++) {
+            const uint8_t *input = b.input + 4 * c;
+            const float *taps = weights + (1 + turn * turn_taps + first_tap) * LANES;
+            for (int64_t r = 0; r < row_count; r++, input += row_stride, taps += columns.kernel * LANES)
+                add_row(kernel, stride, edge, &columns, &b, input, taps, sums);
+            if (grouped)
+                end_turn(sums, PIXELS, turn, turns);
+        }
         uint8_t *to = output + 4 * c;
         if (c + LANES > channels) {
             vf32 values[PIXELS];
@@ -80,8 +87,9 @@ ALWAYS_INLINE void compute_block(int kernel, int stride, bool edge, const depthw
     }
 }
 
-ALWAYS_INLINE void compute_run(int kernel, int stride, const depthwise_floats *filter, const float *weights,
-                               int64_t first_tap, const window_rows *rows, const window_run *run) {
+ALWAYS_INLINE void compute_run(int kernel, int stride, bool grouped, const depthwise_floats *filter,
+                               const float *weights, int64_t first_tap, const window_rows *rows,
+                               const window_run *run) {
     const window_columns *columns = &filter->columns;
     int64_t span = (PIXELS - 1) * columns->stride + (columns->kernel - 1) * columns->dilation + 1;
     for (int64_t x = 0; x < run->pixels; x += PIXELS) {
@@ -90,28 +98,34 @@ ALWAYS_INLINE void compute_run(int kernel, int stride, const depthwise_floats *f
                    left < PIXELS ? left : PIXELS};
         uint8_t *output = run->output + x * run->output_stride;
         if (b.first > 0 || b.end < span || b.pixels < PIXELS)
-            compute_block(kernel, stride, true, filter, weights, first_tap, rows, run, b, output);
+            compute_block(kernel, stride, grouped, true, filter, weights, first_tap, rows, run, b, output);
         else
-            compute_block(kernel, stride, false, filter, weights, first_tap, rows, run, b, output);
+            compute_block(kernel, stride, grouped, false, filter, weights, first_tap, rows, run, b, output);
     }
 }
 
-#define DEPTHWISE(name, kernel, stride)                                                                                \
+#define DEPTHWISE(name, kernel, stride, grouped)                                                                       \
     static void name(const depthwise_floats *filter, const float *weights, int64_t first_tap, const window_rows *rows, \
                      const window_run *run) {                                                                          \
-        compute_run(kernel, stride, filter, weights, first_tap, rows, run);                                            \
+        compute_run(kernel, stride, grouped, filter, weights, first_tap, rows, run);                                   \
     }
 
-DEPTHWISE(three, 3, 1)
-DEPTHWISE(three_by_two, 3, 2)
-DEPTHWISE(five, 5, 1)
-DEPTHWISE(seven, 7, 1)
-DEPTHWISE(any, 0, 0)
+DEPTHWISE(three, 3, 1, false)
+DEPTHWISE(three_by_two, 3, 2, false)
+DEPTHWISE(five, 5, 1, false)
+DEPTHWISE(seven, 7, 1, false)
+DEPTHWISE(any, 0, 0, false)
+DEPTHWISE(grouped_three, 3, 1, true)
+DEPTHWISE(grouped_three_by_two, 3, 2, true)
+DEPTHWISE(grouped_any, 0, 0, true)
 
-depthwise_float_function *FOR_ISA(choose_depthwise)(const window_columns *columns) {
+depthwise_float_function *FOR_ISA(choose_depthwise)(const depthwise_floats *filter) {
+    const window_columns *columns = &filter->columns;
+    bool grouped = filter->turns > 1;
     if (columns->dilation == 1 && columns->stride == 2 && columns->kernel == 3)
-        return three_by_two;
-    if (columns->dilation != 1 || columns->stride != 1)
-        return any;
-    return columns->kernel == 3 ? three : columns->kernel == 5 ? five : columns->kernel == 7 ? seven : any;
+        return grouped ? grouped_three_by_two : three_by_two;
+    int64_t kernel = columns->dilation == 1 && columns->stride == 1 ? columns->kernel : 0;
+    if (grouped)
+        return kernel == 3 ? grouped_three : grouped_any;
+    return kernel == 3 ? three : kernel == 5 ? five : kernel == 7 ? seven : any;
 }

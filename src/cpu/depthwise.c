@@ -6,6 +6,8 @@
 #include "base/numbers.h"
 #include "cpu/program.h"
 
+enum { GROUPED_BLOCK_BYTES = 32 << 10 }; /* of weights, in the first-level cache */
+
 static int64_t count_lanes(const depthwise_job *job) {
     return job->lane_channels ? job->packed_lanes : job->window.channels;
 }
@@ -116,8 +118,11 @@ static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
                            .pack_channel = pack_floats};
     window_job_init(builder, &job->window, step, &c->input, c->height, c->width);
     job->window.compute = compute_floats;
-    state->filter =
-        (depthwise_floats){job->window.columns, job->taps, depthwise_turns(c), c->finish.low, c->finish.high};
+    if (depthwise_turns(c) > 1)
+        job->window.block_channels =
+            min64(job->window.block_channels, round_up(ceil_div(GROUPED_BLOCK_BYTES, 4 * job->taps), job->lanes));
+    state->filter = (depthwise_floats){job->window.columns, job->taps / depthwise_turns(c), depthwise_turns(c),
+                                       c->finish.low, c->finish.high};
     state->kernel = kernels->choose_depthwise(&state->filter);
     depthwise_pack(builder, job, "floats");
     cpu_name_kernel(builder, "%s_f32", depthwise_turns(c) > 1 ? "grouped" : "depthwise");

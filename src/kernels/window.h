@@ -34,7 +34,7 @@ static inline int64_t place_at_turn(int64_t place, int64_t turn) {
 
 typedef struct depthwise_floats {
     window_columns columns;
-    int64_t taps, turns; /* weights are [vector of channels][1 + taps][lane]: the bias, then each turn's */
+    int64_t taps, turns; /* weights are [vector of channels][1 + turns * taps][lane], the bias first */
     float low, high;
 } depthwise_floats;
 

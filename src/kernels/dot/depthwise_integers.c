@@ -79,6 +79,15 @@ ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
     fill(staged, s.after, s.padding);
 }
 
+ALWAYS_INLINE vi32 add_products(bool bytes, vi32 sum, vi32 input, vi32 weight) {
+#ifdef DOT_BYTES
+    if (bytes)
+        return dot_bytes(sum, (vi8)input, (vi8)weight);
+#endif
+    (void)bytes;
+    return dot_words(sum, (vi16)input, (vi16)weight);
+}
+
 ALWAYS_INLINE void add_taps(bool bytes, int count, const depthwise_sums *s, const int32_t *first,
                             const int32_t *weights, vi32 *sums) {
     int64_t tap = 0;
@@ -89,33 +98,66 @@ ALWAYS_INLINE void add_taps(bool bytes, int count, const depthwise_sums *s, cons
         for (int i = 0; i < count; i++, staged += s->pixel_step) {
             /* Keeps the compiler from holding every pixel's offset, which would spill. */
             __asm__("" : "+r"(staged));
-            vi32 input = vec_load_i32(staged);
-#ifdef DOT_BYTES
-            if (bytes) {
-                sums[i] = dot_bytes(sums[i], (vi8)input, (vi8)weight);
-                continue;
-            }
-#endif
-            sums[i] = dot_words(sums[i], (vi16)input, (vi16)weight);
+            sums[i] = add_products(bytes, sums[i], vec_load_i32(staged), weight);
         }
     } while (++tap < s->tap_count);
-    (void)bytes;
 }
 
-ALWAYS_INLINE void sum_pixels(bool bytes, int count, const depthwise_sums *s, int64_t channel, int64_t x, vi32 *sums) {
+/* With a `stride`, there are three taps on neighbouring pixels, and the inputs stay in registers for every turn. */
+ALWAYS_INLINE void take_turns(bool bytes, int stride, const depthwise_sums *shared, const int32_t *first,
+                              const int32_t *weights, vi32 bias, vi32 *results) {
+    enum { TAPS = 3, MAX_INPUTS = 2 * (DEPTHWISE_PIXELS - 1) + TAPS };
+    const depthwise_sums s = *shared;
+    const int held_taps = stride ? TAPS : 0;
+    vi32 sums[DEPTHWISE_PIXELS], inputs[MAX_INPUTS];
+    UNROLL
+    for (int i = 0; i < (DEPTHWISE_PIXELS - 1) * stride + held_taps; i++)
+        inputs[i] = vec_load_i32(first + i * s.taps[1]);
+    UNROLL
+    for (int i = 0; i < DEPTHWISE_PIXELS; i++)
+        sums[i] = bias;
+    for (int64_t turn = 0; turn < s.turns; turn++, weights += s.tap_count * LANES) {
+        if (!stride)
+            add_taps(bytes, DEPTHWISE_PIXELS, &s, first, weights, sums);
+        UNROLL
+        for (int64_t tap = 0; tap < held_taps; tap++) {
+            vi32 weight = vec_load_i32(weights + tap * LANES);
+            UNROLL
+            for (int i = 0; i < DEPTHWISE_PIXELS; i++)
+                sums[i] = add_products(bytes, sums[i], inputs[(int64_t)i * stride + tap], weight);
+        }
+        end_turn(sums, DEPTHWISE_PIXELS, turn, s.turns);
+    }
+    UNROLL
+    for (int i = 0; i < DEPTHWISE_PIXELS; i++)
+        results[i] = sums[i];
+}
+
+__attribute__((noinline)) static void sum_groups(bool bytes, const depthwise_sums *s, const int32_t *first,
+                                                 const int32_t *weights, vi32 bias, vi32 *results) {
+    bool slides = s->tap_count == 3 && s->taps[2] == 2 * s->taps[1];
+    if (!bytes)
+        take_turns(false, 0, s, first, weights, bias, results);
+    else if (slides && s->pixel_step == s->taps[1])
+        take_turns(true, 1, s, first, weights, bias, results);
+    else if (slides && s->pixel_step == 2 * s->taps[1])
+        take_turns(true, 2, s, first, weights, bias, results);
+    else
+        take_turns(true, 0, s, first, weights, bias, results);
+}
+
+ALWAYS_INLINE void sum_pixels(bool bytes, bool grouped, int count, const depthwise_sums *s, int64_t channel, int64_t x,
+                              vi32 *sums) {
     const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_step;
     const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_step + channel;
+    vi32 bias = vec_load_i32(s->bias + vector), results[DEPTHWISE_PIXELS];
+    if (grouped)
+        sum_groups(bytes, s, first, weights, bias, results);
     UNROLL
     for (int i = 0; i < count; i++)
-        sums[i] = vec_load_i32(s->bias + vector);
-    if (s->turns == 1) {
+        sums[i] = grouped ? results[i] : bias;
+    if (!grouped)
         add_taps(bytes, count, s, first, weights, sums);
-        return;
-    }
-    for (int64_t turn = 0; turn < s->turns; turn++, weights += s->tap_count * LANES) {
-        add_taps(bytes, count, s, first, weights, sums);
-        end_turn(sums, count, turn, s->turns);
-    }
 }
 
 /* Up to `count` pixels of a whole vector of channels, to int8. */
@@ -134,8 +176,8 @@ ALWAYS_INLINE void finish_bytes(rescale_form form, int count, const rescale_para
     }
 }
 
-ALWAYS_INLINE void sum_to_bytes(bool bytes, rescale_form form, const depthwise_sums *shared, const window_run *run,
-                                int64_t channels) {
+ALWAYS_INLINE void sum_to_bytes(bool bytes, bool grouped, rescale_form form, const depthwise_sums *shared,
+                                const window_run *run, int64_t channels) {
     const depthwise_sums s = *shared;
     const rescale_parameters parameters = *s.rescale;
     const int64_t stride = run->output_stride, pixels = run->pixels;
@@ -143,12 +185,12 @@ ALWAYS_INLINE void sum_to_bytes(bool bytes, rescale_form form, const depthwise_s
         int64_t x = 0;
         vi32 sums[DEPTHWISE_PIXELS];
         for (; x + 4 < pixels; x += DEPTHWISE_PIXELS) {
-            sum_pixels(bytes, DEPTHWISE_PIXELS, &s, c, x, sums);
+            sum_pixels(bytes, grouped, DEPTHWISE_PIXELS, &s, c, x, sums);
             finish_bytes(form, DEPTHWISE_PIXELS, &parameters, run->channel + c, sums, run->output + x * stride + c,
                          stride, pixels - x);
         }
         if (x < pixels) {
-            sum_pixels(bytes, 4, &s, c, x, sums);
+            sum_pixels(bytes, grouped, 4, &s, c, x, sums);
             finish_bytes(form, 4, &parameters, run->channel + c, sums, run->output + x * stride + c, stride,
                          pixels - x);
         }
@@ -173,34 +215,38 @@ ALWAYS_INLINE void finish_any(rescale_form form, const depthwise_sums *s, const 
     }
 }
 
-ALWAYS_INLINE void sum_as(bool bytes, rescale_form form, const depthwise_sums *s, const window_run *run) {
+ALWAYS_INLINE void sum_as(bool bytes, bool grouped, rescale_form form, const depthwise_sums *s, const window_run *run) {
     int64_t whole = s->type == TOSART_INT8 ? run->channels / LANES * LANES : 0;
     if (whole)
-        sum_to_bytes(bytes, form, s, run, whole);
+        sum_to_bytes(bytes, grouped, form, s, run, whole);
     for (int64_t c = whole; c < run->channels; c += LANES) {
         for (int64_t x = 0; x < run->pixels; x += DEPTHWISE_PIXELS) {
             vi32 sums[DEPTHWISE_PIXELS];
-            sum_pixels(bytes, DEPTHWISE_PIXELS, s, c, x, sums);
+            sum_pixels(bytes, grouped, DEPTHWISE_PIXELS, s, c, x, sums);
             finish_any(form, s, run, c, x, sums);
         }
     }
 }
 
-ALWAYS_INLINE void sum(bool bytes, const depthwise_sums *s, const window_run *run) {
+ALWAYS_INLINE void sum(bool bytes, bool grouped, const depthwise_sums *s, const window_run *run) {
     switch (s->rescale ? s->rescale->form : RESCALE_SINGLE) {
     case RESCALE_SINGLE:
-        sum_as(bytes, RESCALE_SINGLE, s, run);
+        sum_as(bytes, grouped, RESCALE_SINGLE, s, run);
         break;
     case RESCALE_DOUBLE_FLOORED:
-        sum_as(bytes, RESCALE_DOUBLE_FLOORED, s, run);
+        sum_as(bytes, grouped, RESCALE_DOUBLE_FLOORED, s, run);
         break;
     case RESCALE_DOUBLE:
-        sum_as(bytes, RESCALE_DOUBLE, s, run);
+        sum_as(bytes, grouped, RESCALE_DOUBLE, s, run);
         break;
     case RESCALE_ANY:
-        sum_as(bytes, RESCALE_ANY, s, run);
+        sum_as(bytes, grouped, RESCALE_ANY, s, run);
         break;
     }
+}
+
+__attribute__((noinline)) static void sum_grouped(bool bytes, const depthwise_sums *sums, const window_run *run) {
+    sum(bytes, true, sums, run);
 }
 
 static void stage_widened(const depthwise_staging *staging) {
@@ -212,7 +258,10 @@ static void stage_words(const depthwise_staging *staging) {
 }
 
 static void sum_words(const depthwise_sums *sums, const window_run *run) {
-    sum(false, sums, run);
+    if (sums->turns > 1)
+        sum_grouped(false, sums, run);
+    else
+        sum(false, false, sums, run);
 }
 
 #ifdef DOT_BYTES
@@ -221,7 +270,10 @@ static void stage_bytes(const depthwise_staging *staging) {
 }
 
 static void sum_bytes(const depthwise_sums *sums, const window_run *run) {
-    sum(true, sums, run);
+    if (sums->turns > 1)
+        sum_grouped(true, sums, run);
+    else
+        sum(true, false, sums, run);
 }
 #endif
 

@@ -5,7 +5,7 @@
 #include "kernels/portable/windows.h"
 #include "kernels/turns.h"
 
-enum { PIXELS = 8, MAX_KERNEL = 7 };
+enum { PIXELS = 8, MAX_KERNEL = 7, MAX_GATHERED_ROWS = 3 };
 
 typedef struct block {
     const uint8_t *input; /* the first tap of the first pixel, even if that is padding */
@@ -45,6 +45,14 @@ ALWAYS_INLINE void add_row(int kernel, int stride, bool edge, const window_colum
     }
 }
 
+/* Each turn reads the same inputs, and pixels a power of two apart would drive each other out of the cache. */
+ALWAYS_INLINE void gather_inputs(int span, bool edge, const window_columns *columns, const block *b,
+                                 const uint8_t *input, vf32 *to) {
+    UNROLL
+    for (int pixel = 0; pixel < span; pixel++, input += columns->pixel_stride)
+        to[pixel] = edge && (pixel < b->first || pixel >= b->end) ? (vf32){0} : vec_load_f32(input);
+}
+
 static void store_part(const vf32 *values, uint8_t *output, int64_t stride, int64_t pixels, int lanes) {
     for (int64_t i = 0; i < pixels; i++)
         vec_store_part_f32(output + i * stride, values[i], lanes);
@@ -56,18 +64,25 @@ ALWAYS_INLINE void compute_block(int kernel, int stride, bool grouped, bool edge
     const window_columns columns = filter->columns;
     const vf32 low = vec_splat_f32(filter->low), high = vec_splat_f32(filter->high);
     const int64_t row_count = rows->count, row_stride = rows->stride, channels = run->channels;
-    const int64_t output_stride = run->output_stride, weight_stride = (1 + filter->taps) * LANES;
-    const int64_t turns = grouped ? filter->turns : 1, turn_taps = (uint32_t)filter->taps / (uint32_t)turns;
+    const int64_t turns = grouped ? filter->turns : 1, turn_taps = filter->taps;
+    const int64_t output_stride = run->output_stride, weight_stride = (1 + turns * turn_taps) * LANES;
+    const bool gathers = grouped && kernel;
+    const int span = (PIXELS - 1) * stride + kernel;
+    const window_columns dense = {.pixel_stride = VECTOR_BYTES};
+    const int64_t row_step = gathers ? span * VECTOR_BYTES : row_stride;
+    vf32 gathered[MAX_GATHERED_ROWS * (2 * PIXELS + 1)];
     for (int64_t c = 0; c < channels; c += LANES, weights += weight_stride) {
         vf32 sums[PIXELS];
         UNROLL
         for (int i = 0; i < PIXELS; i++)
             sums[i] = vec_load_f32(weights);
+        for (int64_t r = 0; r < row_count && gathers; r++)
+            gather_inputs(span, edge, &columns, &b, b.input + 4 * c + r * row_stride, gathered + r * span);
         for (int64_t turn = 0; turn < turns; turn++) {
-            const uint8_t *input = b.input + 4 * c;
+            const uint8_t *input = gathers ? (const uint8_t *)gathered : b.input + 4 * c;
             const float *taps = weights + (1 + turn * turn_taps + first_tap) * LANES;
-            for (int64_t r = 0; r < row_count; r++, input += row_stride, taps += columns.kernel * LANES)
-                add_row(kernel, stride, edge, &columns, &b, input, taps, sums);
+            for (int64_t r = 0; r < row_count; r++, input += row_step, taps += columns.kernel * LANES)
+                add_row(kernel, stride, edge && !gathers, gathers ? &dense : &columns, &b, input, taps, sums);
             if (grouped)
                 end_turn(sums, PIXELS, turn, turns);
         }
@@ -122,6 +137,8 @@ DEPTHWISE(grouped_any, 0, 0, true)
 depthwise_float_function *FOR_ISA(choose_depthwise)(const depthwise_floats *filter) {
     const window_columns *columns = &filter->columns;
     bool grouped = filter->turns > 1;
+    if (grouped && filter->taps > MAX_GATHERED_ROWS * columns->kernel)
+        return grouped_any;
     if (columns->dilation == 1 && columns->stride == 2 && columns->kernel == 3)
         return grouped ? grouped_three_by_two : three_by_two;
     int64_t kernel = columns->dilation == 1 && columns->stride == 1 ? columns->kernel : 0;

@@ -35,6 +35,7 @@ class Engine:
     environment: Mapping[str, str] = field(default_factory=dict)
     only_type: str | None = None
     only_one_thread: bool = False
+    hides_avx512: bool = False
 
     def file(self, case: Path) -> Path | None:
         if self.only_type not in (None, element_type(case.name)):
@@ -53,7 +54,9 @@ def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, devi
     outputs = [np.zeros(*form) for form in program.output_forms]
     lists = [(c_void_p * len(side))(*(array.ctypes.data for array in side)) for side in (bound, outputs)]
     error = tosart._native.tosart_error()
-    run = functools.partial(tosart._native._library.tosart_context_run, context.handle, *lists, byref(error))
+    # Indexing gives the function without its declared types, and ctypes passes the results of byref as they are.
+    arguments = context.handle, *map(byref, lists), byref(error)
+    run = functools.partial(tosart._native._library["tosart_context_run"], *arguments)
 
     def facts() -> dict[str, Any]:
         if error.status:
@@ -136,5 +139,12 @@ ENGINES = {
 if platform.machine() == "x86_64":
     ENGINES["tosart-avx2"] = Engine("tosart, AVX2", "tosart", None, _TOSA, load_tosart, {"TOSART_ISA": "avx2"}, "fp32")
     ENGINES["openvino-avx2"] = Engine(
-        "OpenVINO, AVX2", "openvino", "openvino", _PEER, load_openvino, {"ONEDNN_MAX_CPU_ISA": "AVX2"}, "fp32"
+        "OpenVINO, AVX2",
+        "openvino",
+        "openvino",
+        _PEER,
+        load_openvino,
+        {"ONEDNN_MAX_CPU_ISA": "AVX2"},
+        "fp32",
+        hides_avx512=True,
     )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .engines import ENGINES
+from .programs import compiled
 from .worker import Failure, Worker
 
 Row = dict[str, Any]
@@ -76,11 +77,7 @@ def _play(players: Sequence[tuple[Worker, Row]], seconds: float) -> None:
 
 def machine(build: Path, threads: Sequence[int]) -> dict[str, Any]:
     """The processor, and its peak operations a second for each thread count and element type."""
-    program = build / "bench-peak"
-    source = Path(__file__).with_name("peak.c")
-    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-        build.mkdir(parents=True, exist_ok=True)
-        subprocess.run([os.environ.get("CC", "cc"), "-O2", "-march=native", source, "-o", program], check=True)
+    program = compiled("peak", build, "-march=native")
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     peaks = {}
     for count in threads:

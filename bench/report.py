@@ -170,6 +170,8 @@ def _notes(results: Results) -> str:
         refused = dict.fromkeys(r["model"] for r in results.rows if r["engine"] == engine and "failure" in r)
         if refused:
             notes.append(f"{ENGINES[engine].title} could not run {', '.join(refused)}.")
+        if any(row.get("saw_avx512") for row in results.rows if row["engine"] == engine):
+            notes.append(f"{ENGINES[engine].title} may have used AVX-512, which this machine cannot hide.")
     for model in results.models:
         if count := results.get(model, "tosart", results.threads[0], "reference_steps"):
             notes.append(f"{model} left {count} steps to the reference interpreter.")

@@ -23,6 +23,7 @@ from typing import Any
 
 from . import cases
 from .engines import ENGINES, Loaded, inputs_for
+from .programs import compiled
 
 PR_SET_PDEATHSIG = 1
 WARM_UP_SHARE = 0.15
@@ -39,12 +40,15 @@ class Worker:
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (see close)
         self._reply = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         search_path = os.pathsep.join([str(build / "python"), str(Path(__file__).parents[1])])
+        environment = {"PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1", **ENGINES[engine].environment}
+        if ENGINES[engine].hides_avx512:
+            environment["LD_PRELOAD"] = str(compiled("hide_avx512", build, "-shared", "-fPIC"))
         self._process = subprocess.Popen(
             [sys.executable, "-m", "bench.worker", engine, file, str(threads), device, self._reply.name],
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            env={**os.environ, "PYTHONPATH": search_path, "OPENBLAS_NUM_THREADS": "1", **ENGINES[engine].environment},
+            env={**os.environ, **environment},
         )
 
     def wait(self) -> None:
@@ -115,6 +119,8 @@ class Player:
         reply: dict[str, Any] = self._loaded.facts()
         if self._engine.package:
             reply["version"] = importlib.metadata.version(self._engine.package)
+        if self._engine.hides_avx512:
+            reply["saw_avx512"] = bool(ctypes.CDLL(None).cpuid_shows_avx512())
         if self._loaded.outputs:
             reply["mismatch"] = cases.mismatch(self._file.parent, self._loaded.outputs())
         return reply

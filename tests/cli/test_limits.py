@@ -124,9 +124,16 @@ def test_the_defaults_refuse_quickly(run, device, make, message):
     assert message in run(make(), "--device", device, code=2)
 
 
-@pytest.mark.parametrize("flags", [(), ("--device=reference", "--max-loop-turns=1000")])
-def test_a_loop_that_never_ends(run, flags):
-    assert "max_loop_turns" in run(endless(), *flags, code=2)
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+def test_a_loop_that_never_ends(run, device):
+    assert "max_loop_turns" in run(endless(), f"--device={device}", "--max-loop-turns=100000", code=2)
+
+
+def test_loops_are_bounded_by_default(tosart, tmp_path):
+    """Without the cap, since the time of so many turns depends on the build."""
+    graph, outputs = endless()
+    graph.save(tmp_path / "model.tosa", outputs)
+    assert "max_loop_turns" in tosart("run", tmp_path / "model.tosa", code=2).stderr
 
 
 def test_a_large_stride_makes_no_large_plan(run):

@@ -44,7 +44,13 @@ def parts(path):
 folder = Path(sys.argv[1])
 with zipfile.ZipFile(Path(__file__).parent.parent / "formats" / "old_releases.zip") as archive:
     archive.extractall(folder)
-for make in (small_models.chain, small_models.accumulator, small_models.custom, small_models.count_down):
+for make in (
+    small_models.chain,
+    small_models.accumulator,
+    small_models.custom,
+    small_models.count_down,
+    small_models.grouped,
+):
     (folder / f"{make.__name__}.tosa").write_bytes(make())
 for make in draft_models.ALL:
     (folder / f"draft-{make.__name__}.tosa").write_bytes(make()[0])

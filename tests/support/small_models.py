@@ -67,3 +67,19 @@ def count_down():
     graph.start_region("body")
     n, step = operands("b")
     return finish(graph, [graph.op("SUB", [n, step], "int32", [1]), graph.op("IDENTITY", [step], "int32", [1])])
+
+
+def grouped(width=4, groups=3):
+    """An int8 grouped convolution, as exporters spell one."""
+    graph, random = Graph(), np.random.default_rng(0)
+    image, part, parts = graph.input("x", "int8", [1, 3, 5, width * groups]), [1, 3, 5, width], []
+    window = {"pad": [1] * 4, "stride": [1, 1], "dilation": [1, 1], "acc_type": "int32", "local_bound": False}
+    scaling = {"scale32": True, "per_channel": False, "input_unsigned": False, "output_unsigned": False}
+    zero_points = [graph.const("int8", [5]), graph.const("int8", [0])]
+    scale = [graph.const(*each) for each in (("int32", [1 << 30]), ("int8", [40]), ("int32", [0]), ("int8", [-3]))]
+    for start in range(0, width * groups, width):
+        x = graph.op("SLICE", [image, graph.const("shape", [0, 0, 0, start]), graph.const("shape", part)], "int8", part)
+        weights = graph.const("int8", random.integers(-127, 128, [width, 3, 3, width]))
+        sums = graph.op("CONV2D", [x, weights, graph.const("int32", [start]), *zero_points], "int32", part, **window)
+        parts.append(graph.op("RESCALE", [sums, *scale], "int8", part, rounding_mode="single_round", **scaling))
+    return finish(graph, [graph.op("CONCAT", parts, "int8", [1, 3, 5, width * groups], name="y", axis=3)])

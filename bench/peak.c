@@ -9,6 +9,9 @@
 #if defined(__AVX512VNNI__)
 #define BYTES 64
 #define INSTRUCTIONS "avx512"
+#elif defined(__AVX512BW__)
+#define BYTES 64
+#define INSTRUCTIONS "avx512bw"
 #elif defined(__AVX2__) && defined(__AVXVNNI__)
 #define BYTES 32
 #define INSTRUCTIONS "avxvnni"

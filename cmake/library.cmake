@@ -33,7 +33,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx2 -mavx2 -mfma -mf16c)
     add_kernels(avx2 "portable;dot" ${avx2})
     add_kernels(avxvnni dot ${avx2} -mavxvnni)
-    add_kernels(avx512 "portable;dot" ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+    set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+    add_kernels(avx512bw "portable;dot" ${avx512})
+    add_kernels(avx512 dot ${avx512} -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     # gcc would move a step's loads to its start, and spill the sums to make room.
     set_source_files_properties(src/kernels/portable/gemm_floats.c src/kernels/dot/gemm_integers.c

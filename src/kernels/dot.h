@@ -29,10 +29,10 @@ ALWAYS_INLINE vi32 dot_bytes(vi32 sum, vi8 a, vi8 b) {
     return sum;
 }
 
-#elif defined(KERNEL_AVX2)
+#elif defined(KERNEL_AVX2) || defined(KERNEL_AVX512BW)
 ALWAYS_INLINE vi32 dot_words(vi32 sum, vi16 a, vi16 b) {
     vi32 products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(a), "x"(b));
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(a), "v"(b));
     return sum;
 }
 

@@ -11,7 +11,8 @@
 #endif
 
 const char *isa_name(isa_level level) {
-    static const char *const names[ISA_COUNT] = {"generic", "avx2", "avxvnni", "avx512", "neon", "neondot", "neoni8mm"};
+    static const char *const names[ISA_COUNT] = {"generic", "avx2", "avxvnni", "avx512bw",
+                                                 "avx512",  "neon", "neondot", "neoni8mm"};
     return names[level];
 }
 
@@ -29,10 +30,11 @@ bool isa_available(isa_level level) {
         return avx2;
     case ISA_AVX_VNNI:
         return avx2 && has_avx_vnni();
-    case ISA_AVX512:
+    case ISA_AVX512_BW:
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-               __builtin_cpu_supports("avx512vnni");
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    case ISA_AVX512:
+        return isa_available(ISA_AVX512_BW) && __builtin_cpu_supports("avx512vnni");
     default:
         return level == ISA_GENERIC;
     }
@@ -63,5 +65,5 @@ tosart_status isa_choose(isa_level *level, tosart_error *error) {
         return fail(error, TOSART_UNSUPPORTED, "TOSART_ISA=%s: this processor lacks those instructions", wanted);
     }
     return fail(error, TOSART_INVALID_ARGUMENT,
-                "TOSART_ISA=%s: expected generic, avx2, avxvnni, avx512, neon, neondot or neoni8mm", wanted);
+                "TOSART_ISA=%s: expected generic, avx2, avxvnni, avx512bw, avx512, neon, neondot or neoni8mm", wanted);
 }

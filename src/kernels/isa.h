@@ -5,9 +5,10 @@
 
 typedef enum isa_level {
     ISA_GENERIC,
-    ISA_AVX2,     /* with FMA and F16C */
-    ISA_AVX_VNNI, /* AVX2 with 256-bit dot products */
-    ISA_AVX512,   /* F, BW, DQ, VL and VNNI */
+    ISA_AVX2,      /* with FMA and F16C */
+    ISA_AVX_VNNI,  /* AVX2 with 256-bit dot products */
+    ISA_AVX512_BW, /* F, BW, DQ and VL */
+    ISA_AVX512,    /* those and VNNI */
     ISA_NEON,
     ISA_NEON_DOT,
     ISA_NEON_I8MM,
@@ -27,11 +28,12 @@ tosart_status isa_choose(isa_level *level, tosart_error *error);
 #define FOR_ISA(name) ISA_JOIN(name, KERNEL_ISA)
 
 #if defined(__x86_64__)
-#define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_avx2, name##_avx512
-#define DECLARE_DOT(type, name) DECLARE_PORTABLE(type, name), name##_avxvnni
+#define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_avx2, name##_avx512bw
+#define DECLARE_DOT(type, name) DECLARE_PORTABLE(type, name), name##_avxvnni, name##_avx512
 #define PICK_PORTABLE(name, level) \
-    ((level) == ISA_AVX512 ? &name##_avx512 : (level) == ISA_GENERIC ? &name##_generic : &name##_avx2)
-#define PICK_DOT(name, level) ((level) == ISA_AVX_VNNI ? &name##_avxvnni : PICK_PORTABLE(name, level))
+    ((level) >= ISA_AVX512_BW ? &name##_avx512bw : (level) == ISA_GENERIC ? &name##_generic : &name##_avx2)
+#define PICK_DOT(name, level) \
+    ((level) == ISA_AVX512 ? &name##_avx512 : (level) == ISA_AVX_VNNI ? &name##_avxvnni : PICK_PORTABLE(name, level))
 #elif defined(__aarch64__)
 #define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_neon
 #define DECLARE_DOT(type, name) DECLARE_PORTABLE(type, name), name##_neondot, name##_neoni8mm

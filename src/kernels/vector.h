@@ -28,7 +28,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(KERNEL_AVX512)
+#if defined(KERNEL_AVX512BW) || defined(KERNEL_AVX512)
 #define VECTOR_BYTES 64
 #elif defined(KERNEL_AVX2) || defined(KERNEL_AVXVNNI)
 #define VECTOR_BYTES 32

@@ -107,9 +107,22 @@ static void save_as_sample(sample *made, const tosart_model *model) {
     must(tosart_model_save_memory(model, &options, &made->file, &made->file_bytes, &last_error));
 }
 
+/* Failing each allocation in turn costs the square of a graph's size, so a long graph is drawn again. */
+static test_graph draw_graph(const kernel_case *source, random_source *random, bool large) {
+    enum { MAX_OPERATORS = 64, MAX_DRAWS = 100 };
+    for (int draw = 0;; draw++) {
+        assert_true(draw < MAX_DRAWS);
+        test_graph g = graph_begin(random);
+        source->build(&g, large);
+        if (large || g.block->nodes.count <= MAX_OPERATORS)
+            return g;
+        tosart_model_release(g.model);
+    }
+}
+
 static void visit_case(const kernel_case *source, uint64_t seed, bool large, void (*visit)(const sample *)) {
-    test_graph g = graph_begin(&(random_source){seed});
-    source->build(&g, large);
+    random_source random = {seed};
+    test_graph g = draw_graph(source, &random, large);
     sample made = {.name = source->name,
                    .options = {.custom_ops = &copy_op, .custom_op_count = 1},
                    .inputs = (const void *const *)g.inputs.at};

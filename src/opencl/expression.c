@@ -82,7 +82,7 @@ typedef struct arguments {
 static const char *cast_text(kernel_source *s, const plan_value *value, arguments in) {
     tosart_type to = value->type;
     if (to == TOSART_BOOL)
-        return TEXT("%s != 0 ? (intv)1 : (intv)0", in.a);
+        return TEXT("truth(%s != 0)", in.a);
     if (type_is_float(in.type))
         return type_is_float(to) ? in.a : saturated_text(s, to, TEXT("round_to_int(%s)", in.a));
     bool is_unsigned = value->attrs->input_unsigned;
@@ -220,10 +220,10 @@ static const char *applied_text(kernel_source *s, const plan_expression *express
     case TOSART_OP_MINIMUM:
         return combined_text(s->memory, value->op, in.type, value->attrs->nan_mode, in.b, in.a);
     case TOSART_OP_EQUAL:
-        return TEXT("%s == %s ? (intv)1 : (intv)0", in.a, in.b);
+        return TEXT("truth(%s == %s)", in.a, in.b);
     case TOSART_OP_GREATER:
     case TOSART_OP_GREATER_EQUAL:
-        return TEXT("%s %s %s ? (intv)1 : (intv)0", in.a, value->op == TOSART_OP_GREATER ? ">" : ">=", in.b);
+        return TEXT("truth(%s %s %s)", in.a, value->op == TOSART_OP_GREATER ? ">" : ">=", in.b);
     case TOSART_OP_CAST:
         return rounded_text(s, value->type, cast_text(s, value, in));
     default:

@@ -22,6 +22,20 @@ def test_kernels_are_right_and_clean_under_oclgrind(installed, build, case):
     assert installed("oclgrind")("--data-races", "--check-api", *harness).stderr == ""
 
 
+@pytest.mark.parametrize("length", [1, 64])
+def test_true_is_one_under_oclgrind(installed, build, tmp_path, length):
+    graph, shape = Graph(), [length]
+    x, zero = graph.input("x", "int32", shape), graph.const("int32", [0])
+    truths = [graph.op(op, [x, zero], "bool", shape) for op in ("EQUAL", "GREATER", "GREATER_EQUAL")]
+    truths.append(graph.op("CAST", [x], "bool", shape))
+    model = graph.save(tmp_path / "model.tosa", [graph.op("CAST", [truth], "int32", shape) for truth in truths])
+    values = np.resize(np.int32([5, 0, -3]), length)
+    np.save(tmp_path / "x.npy", values)
+    installed("oclgrind")(build / "tosart", "run", model, tmp_path / "x.npy", *UNTUNED, "-o", tmp_path)
+    for i, expected in enumerate([values == 0, values > 0, values >= 0, values != 0]):
+        np.testing.assert_array_equal(np.load(tmp_path / f"output-{i}.npy"), expected)
+
+
 def test_loops_and_variables_and_custom_operators_in_python(python, tmp_path):
     for name in ("count_down", "accumulator", "custom"):
         (tmp_path / name).write_bytes(getattr(small_models, name)())

@@ -1,5 +1,8 @@
 /* What printed expressions call. */
 
+/* A true comparison is 1, or -1 in a vector. oclgrind makes 255 of a vector's `condition ? 1 : 0`. */
+#define truth(condition) bits_as(int, abs(condition))
+
 HELPER intv shift_right_rounding(intv value, intv amount) {
     return (value >> amount) + (amount > 0 ? value >> (amount - 1) & 1 : (intv)0);
 }

@@ -1,5 +1,5 @@
-# Writes opencl_kernels.c, in which each src/opencl/kernels/NAME.cl is the string NAME_cl.
-file(GLOB kernels CONFIGURE_DEPENDS src/opencl/kernels/*.cl)
+# Writes opencl_kernels.c, in which each src/backends/opencl/kernels/NAME.cl is the string NAME_cl.
+file(GLOB kernels CONFIGURE_DEPENDS src/backends/opencl/kernels/*.cl)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernels})
 set(strings "")
 foreach(kernel ${kernels})

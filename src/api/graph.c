@@ -3,9 +3,9 @@
 #include <tosart/graph.h>
 
 #include "api/model.h"
-#include "tosa/describe.h"
-#include "tosa/read.h"
-#include "tosa/write.h"
+#include "formats/tosa/read/read.h"
+#include "formats/tosa/write/describe.h"
+#include "formats/tosa/write/write.h"
 
 typedef struct description {
     tosart_graph graph; /* first, so that its address is the description's */

@@ -1,9 +1,9 @@
 /* Loading a model, and what can be asked of it. */
 #include "api/model.h"
 
+#include "backends/cpu/runtime/weight_store.h"
 #include "base/numbers.h"
-#include "cpu/weight_store.h"
-#include "tosa/read.h"
+#include "formats/tosa/read/read.h"
 
 typedef struct load_request {
     const char *path; /* or NULL, for the pieces */

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "api/custom.h"
-#include "cpu/backend.h"
-#include "cpu/weight_store.h"
+#include "backends/cpu/backend.h"
+#include "backends/cpu/runtime/weight_store.h"
+#include "backends/opencl/backend.h"
 #include "ir/clone.h"
-#include "opencl/backend.h"
 #include "passes/passes.h"
 #include "reference/reference.h"
 #include "verify/specialize.h"

@@ -4,7 +4,7 @@
 #include <tosart/context.h>
 
 #include "api/model.h"
-#include "plan/backend.h"
+#include "backends/backend.h"
 
 struct tosart_program {
     atomic_int references;

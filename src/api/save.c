@@ -3,12 +3,12 @@
 #include <tosart/graph.h>
 
 #include "api/model.h"
-#include "tosa/describe.h"
-#include "tosa/rescale_first.h"
-#include "tosa/schema.h"
-#include "tosa/standalone.h"
-#include "tosa/version.h"
-#include "tosa/write.h"
+#include "formats/tosa/schema.h"
+#include "formats/tosa/version.h"
+#include "formats/tosa/write/describe.h"
+#include "formats/tosa/write/rescale_first.h"
+#include "formats/tosa/write/standalone.h"
+#include "formats/tosa/write/write.h"
 #include "verify/walk.h"
 
 typedef struct saving {

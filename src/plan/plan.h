@@ -178,6 +178,12 @@ size_t plan_call_scratch_bytes(const plan_step *step);
 tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
                             tosart_error *error);
 
+/* Allocates the plan's arena on the host, and gives the address of each buffer. */
+uint8_t **plan_place_buffers(const plan *planned, arena *memory);
+/* Runs a STEP_JUMP, which may change `*next`. `*turns` counts a run's loops. */
+tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,
+                            int64_t *turns, tosart_error *error);
+
 /* The first element of a view of a constant, or NULL if it is no constant. */
 static inline const void *plan_constant(const plan *planned, const plan_view *view) {
     const plan_buffer *buffer = &planned->buffers.at[view->buffer];

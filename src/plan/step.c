@@ -1,6 +1,6 @@
 /* What every back end asks of a step. */
 #include "base/numbers.h"
-#include "plan/backend.h"
+#include "plan/plan.h"
 #include "reference/reference.h"
 #include "verify/ranges.h"
 
@@ -107,19 +107,4 @@ uint8_t **plan_place_buffers(const plan *planned, arena *memory) {
         addresses[b] = buffer->kind == BUFFER_ARENA ? base + buffer->offset : (uint8_t *)buffer->tensor->data;
     }
     return addresses;
-}
-
-const char *backend_host_kernel(const plan_step *step) {
-    if (step->kind == STEP_JUMP)
-        return "jump";
-    return step->kind == STEP_GUARD ? "guard" : step->call.node->custom ? "custom" : "reference";
-}
-
-tosart_step_info backend_describe_step(const plan_step *step, const char *kernel) {
-    return (tosart_step_info){
-        .operators = step->operators,
-        .kernel = kernel,
-        .output = step->tensor ? ir_describe(step->tensor) : (tosart_tensor_info){.name = "", .location = ""},
-        .operations = step->operations,
-    };
 }

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backends/cpu/runtime/program.h"
 #include "base/numbers.h"
-#include "cpu/program.h"
 
 enum { FILLER = 0xff }; /* a NaN in every float type, so that using what was over-read shows */
 

@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "api/compare.h"
+#include "backends/cpu/backend.h"
+#include "backends/cpu/kernels/isa.h"
 #include "base/names.h"
 #include "base/numbers.h"
-#include "cpu/backend.h"
 #include "kernels/cases.h"
 #include "kernels/guarded_run.h"
-#include "kernels/isa.h"
 
 typedef struct kernel_record {
     const char *name;

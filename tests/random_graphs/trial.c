@@ -7,9 +7,9 @@
 #include <tosart/verify.h>
 
 #include "api/program.h"
-#include "cpu/backend.h"
-#include "cpu/program.h"
-#include "kernels/isa.h"
+#include "backends/cpu/backend.h"
+#include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/runtime/program.h"
 
 enum { MOST_THREADS = 4, MOST_TURNS = 200 };
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "formats/tosa/fields.h"
+#include "formats/tosa/packing.h"
+#include "formats/tosa/schema.h"
 #include "ir/graph.h"
-#include "tosa/fields.h"
-#include "tosa/packing.h"
-#include "tosa/schema.h"
 
 enum { MAX_BLOCKS = 4, MAX_OPERATORS = 12, MAX_OPERANDS = 4 };
 

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <tosart/context.h>
 
+#include "backends/cpu/kernels/isa.h"
 #include "base/numbers.h"
-#include "kernels/isa.h"
 #include "support/graph.h"
 
 #include <cmocka.h>

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "cpu/sharing.h"
+#include "backends/cpu/runtime/sharing.h"
 
 #include <cmocka.h>
 

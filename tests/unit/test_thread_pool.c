@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cpu/threads.h"
+#include "backends/cpu/runtime/threads.h"
 
 #include <cmocka.h>
 

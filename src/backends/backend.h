@@ -1,0 +1,45 @@
+/* What a device offers to src/api. */
+#pragma once
+
+#include <stdatomic.h>
+#include <tosart/program.h>
+
+#include "plan/plan.h"
+
+typedef struct backend_program {
+    void *state;
+    tosart_program_info info;
+    const tosart_step_info *steps; /* info.step_count of them */
+} backend_program;
+
+typedef struct backend_run {
+    const void *const *inputs;
+    void *const *outputs;
+    atomic_bool *cancelled; /* tested between steps; the caller clears it */
+    double *seconds;        /* optional: each step's time is added to its entry */
+    /* Optional: called after each step that has a `result`, with the host address of that view's buffer. */
+    tosart_status (*observe)(void *user, const plan_step *step, const void *buffer, tosart_error *error);
+    void *user;
+} backend_run;
+
+struct weight_store;
+
+/* `prepare` and `create_context` run under an arena_guard. Programs live in the graph's arena and contexts in
+ * `memory`: back ends free nothing themselves, and hand their other resources to arena_on_release. */
+typedef struct backend {
+    tosart_status (*prepare)(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+                             backend_program *program, tosart_error *error);
+    tosart_status (*create_context)(const void *program, int threads, arena *memory, void **context,
+                                    tosart_error *error);
+    tosart_status (*run)(void *context, const backend_run *run, tosart_error *error);
+    tosart_status (*read_variable)(void *context, int index, void *data, tosart_error *error);
+    /* NULL `data` stands for zeros. */
+    tosart_status (*write_variable)(void *context, int index, const void *data, tosart_error *error);
+    /* Optional: a STEP_DEPTHWISE may have groups of any number of channels that divides this power of two. */
+    int (*group_lanes)(void);
+} backend;
+
+/* The description of a plan's step, for backend_program.steps. */
+tosart_step_info backend_describe_step(const plan_step *step, const char *kernel);
+/* The name of the "kernel" of a jump or a call. */
+const char *backend_host_kernel(const plan_step *step);

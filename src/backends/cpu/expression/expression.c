@@ -1,0 +1,83 @@
+/* Runs a compiled expression, one block of a tile at a time. */
+#include "backends/cpu/expression/expression_code.h"
+#include "base/numbers.h"
+
+/* Rows that lie at one stride in every view. */
+typedef struct block {
+    int64_t indices[VIEW_MAX_RANK]; /* of its first element */
+    int64_t rows, columns, pitch;
+    const uint8_t *source;
+    int64_t source_stride;
+} block;
+
+static block_operand place_view(const slot *s, const cpu_thread *thread, const block *b) {
+    const plan_view *view = s->view;
+    int last = view->rank - 1;
+    int64_t offset = 0, row_stride = last ? view->strides[last - 1] * s->size : 0;
+    for (int axis = 0; axis <= last; axis++)
+        offset += b->indices[axis] * view->strides[axis];
+    uint8_t *at = (uint8_t *)cpu_resolve(thread, s->address) + offset * s->size;
+    if (s->kind == SLOT_ROW_VIEW)
+        return (block_operand){at, 0, row_stride, .padded = false};
+    return (block_operand){at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size,
+                           .padded = false};
+}
+
+static void run_block(const cpu_expression *code, const cpu_thread *thread, const block *b) {
+    uint8_t *registers = thread->expression_scratch;
+    block_operand *operands = (block_operand *)(registers + code->operands_offset);
+    for (int i = 1; i < code->slots.count; i++) {
+        const slot *s = &code->slots.at[i];
+        if (s->kind == SLOT_SPREAD)
+            operands[i] =
+                (block_operand){registers + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
+        else if (s->kind >= SLOT_BLOCK)
+            operands[i] =
+                (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, .padded = code->pads_rows};
+        else if (s->kind == SLOT_CONSTANT)
+            operands[i] = (block_operand){s->constant, 0, 0, .padded = false};
+        else if (s->kind == SLOT_SOURCE)
+            operands[i] = (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, .padded = false};
+        else
+            operands[i] = place_view(s, thread, b);
+    }
+    for (const instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count;
+         each++)
+        each->kernel(each, operands, each->per_row ? 1 : b->rows, each->per_row ? b->rows : b->columns);
+}
+
+/* Sets the block's leading indices, and returns how many rows lie at one stride from there. */
+static int64_t find_row(const plan_view *domain, int64_t row, block *b) {
+    if (domain->rank == 1)
+        return 1;
+    for (int axis = domain->rank - 2; axis > 0; axis--) {
+        b->indices[axis] = row % domain->dims[axis];
+        row /= domain->dims[axis];
+    }
+    b->indices[0] = row;
+    return domain->dims[domain->rank - 2] - b->indices[domain->rank - 2];
+}
+
+void cpu_expression_run(const cpu_expression *code, const cpu_thread *thread, const cpu_tile *tile) {
+    block b;
+    b.source_stride = tile->source_stride;
+    for (int64_t column = 0; column < tile->columns; column += b.columns) {
+        b.columns = min64(tile->columns - column, code->block_elements);
+        b.pitch = code->pads_rows ? (b.columns + code->lanes - 1) & -code->lanes : b.columns;
+        b.indices[code->domain->rank - 1] = tile->column + column;
+        int64_t most_rows = tile->rows * b.pitch <= code->block_elements ? tile->rows : code->block_elements / b.pitch;
+        if (most_rows < tile->rows && most_rows > STRIP_VECTORS)
+            most_rows &= -STRIP_VECTORS;
+        for (int64_t row = 0; row < tile->rows; row += b.rows) {
+            b.rows = min64(min64(tile->rows - row, most_rows), find_row(code->domain, tile->row + row, &b));
+            b.source = tile->source
+                           ? (const uint8_t *)tile->source + (row * tile->source_stride + column) * code->source_size
+                           : NULL;
+            run_block(code, thread, &b);
+        }
+    }
+}
+
+double cpu_expression_cycles(const cpu_expression *code) {
+    return code->cycles;
+}

@@ -1,0 +1,95 @@
+#include "backends/cpu/gemm/output.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+static gemm_wide_scales make_wide_scales(arena *memory, const plan_finish *finish, int64_t columns) {
+    int64_t padded = round_up(columns, RESCALE_GROUP);
+    int64_t *multiplier = NEW_ARRAY(memory, int64_t, padded), *shift = NEW_ARRAY(memory, int64_t, padded);
+    for (int64_t c = 0; c < columns; c++) {
+        multiplier[c] = finish->multiplier[c];
+        shift[c] = (uint8_t)finish->shift[c];
+    }
+    return (gemm_wide_scales){multiplier, shift};
+}
+
+/* The step's output with its rows where an epilogue of two axes would store them. */
+static plan_view with_rows_of(plan_view shape, const plan_view *rows) {
+    plan_view view = view_dense(rows->buffer, shape.type, shape.rank, shape.dims);
+    view.offset = rows->offset;
+    for (int axis = 0; axis < view.rank - 1 && rows->rank == 2; axis++)
+        view.strides[axis] = view.strides[axis] / view.dims[view.rank - 1] * rows->strides[0];
+    return view;
+}
+
+void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel) {
+    const plan_finish *finish = &step->contraction.finish;
+    int64_t columns = step->output.dims[step->output.rank - 1];
+    bool wide = step->contraction.input.type == TOSART_INT16;
+    *output = (gemm_output){
+        .finish = finish,
+        .finishes = PICK_PORTABLE(gemm_finishes, builder->isa),
+        .rescale = {.min = INT32_MIN, .max = INT32_MAX},
+        .size = (int64_t)tosart_type_size(finish->type),
+        .view = step->output,
+    };
+    if (finish->multiplier && wide) {
+        output->wide_scales = make_wide_scales(builder->memory, finish, columns);
+        output->rescale =
+            (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
+    } else if (finish->multiplier) {
+        rescale_description description = {.channels = columns,
+                                           .multiplier = finish->multiplier,
+                                           .shift = finish->shift,
+                                           .double_round = finish->double_round,
+                                           .zero_point = finish->zero_point,
+                                           .min = finish->min,
+                                           .max = finish->max};
+        output->rescale = rescale_pack(&description, arena_buffer(builder->memory, rescale_packed_bytes(columns)));
+    }
+    output->in_registers = !wide && (!finish->multiplier || (kernel->rescales && finish->type == TOSART_INT8 &&
+                                                             output->rescale.form != RESCALE_ANY));
+    if (gemm_tail_create(builder, step, &output->tail)) {
+        output->view = with_rows_of(step->output, &step->expression->output);
+    } else if (step->expression) {
+        output->epilogue = cpu_expression_compile(builder, step->expression);
+        output->view = view_dense(step->output.buffer, step->output.type, step->output.rank, step->output.dims);
+    }
+    output->address = cpu_locate(builder, &output->view);
+}
+
+void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
+                        uint8_t *spare) {
+    task->tail = tail;
+    if (output->in_registers && (task->columns & (kernel->granule - 1)) == 0) {
+        task->rescale = output->finish->multiplier ? &output->rescale : NULL;
+        kernel->multiply(task);
+        return;
+    }
+    gemm_task summing = *task;
+    summing.rescale = NULL;
+    summing.columns = (task->columns + kernel->lanes - 1) & -kernel->lanes;
+    summing.result = spare;
+    summing.result_stride = summing.columns * (int64_t)sizeof(int32_t);
+    kernel->multiply(&summing);
+    gemm_tile tile = {spare,      task->result, summing.result_stride, task->result_stride,
+                      task->rows, task->column, task->columns};
+    /* Without a RESCALE, narrowing to 32 bits is a copy. */
+    (output->finish->multiplier ? output->finishes->rescale : output->finishes->narrow)(&tile, &output->rescale,
+                                                                                        output->finish->type);
+}
+
+void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare) {
+    if (!output->finish->multiplier) {
+        for (int64_t r = 0; r < tile->rows; r++)
+            memcpy(tile->result + r * tile->result_stride, tile->sums + r * tile->sums_stride,
+                   (size_t)tile->columns * sizeof(int64_t));
+        return;
+    }
+    gemm_tile scaling = *tile, narrowing = *tile;
+    narrowing.sums = scaling.result = spare;
+    narrowing.sums_stride = scaling.result_stride = round_up(tile->columns, RESCALE_GROUP) * (int64_t)sizeof(int32_t);
+    output->finishes->scale_wide(&scaling, &output->wide_scales);
+    output->finishes->narrow(&narrowing, &output->rescale, output->finish->type);
+}

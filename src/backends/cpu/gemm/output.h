@@ -1,0 +1,26 @@
+/* What becomes of a matrix product's sums: the step's finish, then its output or its epilogue. */
+#pragma once
+
+#include "backends/cpu/expression/expression.h"
+#include "backends/cpu/gemm/tail.h"
+
+typedef struct gemm_output {
+    const plan_finish *finish;
+    const gemm_finishes *finishes;
+    gemm_tail_plan tail;
+    rescale_parameters rescale;
+    gemm_wide_scales wide_scales;
+    bool in_registers;              /* whether the kernel can do the whole finish */
+    int64_t size;                   /* of a result */
+    const cpu_expression *epilogue; /* or NULL, and then results go to `view` */
+    plan_view view;                 /* has the shape of the step's output; dense if there is an epilogue */
+    cpu_address address;
+} gemm_output;
+
+void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel);
+/* Runs a task whose steps are the last of their dot products, and whose `columns` may be any number. Sums that the
+ * kernel cannot finish pass through `spare`, which has a row of whole vectors for each of the task's. */
+void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
+                        uint8_t *spare);
+/* From int64 sums. `spare` is as above, for the widest vectors. */
+void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare);

@@ -1,0 +1,190 @@
+#include "backends/cpu/gemm/weights.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * MAX_PANEL_COLUMNS] = {0};
+
+static int panel_width(const gemm_weights *weights, int64_t panel) {
+    return (int)min64(weights->panel_columns, weights->shape->columns - panel * weights->panel_columns);
+}
+
+/* Of one part. */
+static int64_t steps_bytes(const gemm_weights *weights, int64_t columns) {
+    return weights->steps * gemm_step_bytes(weights->kernel, columns);
+}
+
+static int64_t sums_offset(const gemm_weights *weights, int64_t columns) {
+    return round_up(weights->parts * steps_bytes(weights, columns), CACHE_LINE);
+}
+
+static int64_t panel_bytes(const gemm_weights *weights, int64_t columns) {
+    return sums_offset(weights, columns) + (weights->zero_point ? round_up(columns * 4, CACHE_LINE) : 0);
+}
+
+static int64_t batch_bytes(const gemm_weights *weights) {
+    int64_t last = weights->panel_count - 1;
+    return last * weights->panel_bytes + panel_bytes(weights, panel_width(weights, last));
+}
+
+static int64_t bias_bytes(const gemm_weights *weights, int64_t panels) {
+    return round_up(panels * weights->panel_columns * weights->bias_size, CACHE_LINE);
+}
+
+static void pack_panel(const gemm_weights *weights, const uint8_t *source, int64_t panel, uint8_t *packed) {
+    const gemm_shape *shape = weights->shape;
+    gemm_run run = {NULL, shape->weight_column_stride, shape->weight_channel_stride, weights->run,
+                    panel_width(weights, panel)};
+    uint8_t *to = packed;
+    for (int64_t r = 0; r < weights->runs; r++) {
+        run.first = source + panel * weights->panel_columns * run.column_stride + weights->run_offsets[r];
+        to = weights->packing->pack(weights->kernel, &run, to);
+    }
+    if (weights->parts == 2)
+        weights->packing->split(packed, to - packed);
+    if (weights->zero_point) {
+        gemm_task task = weights->summing;
+        task.weights = packed;
+        task.result = packed + sums_offset(weights, run.columns);
+        task.columns = (int)round_up(run.columns, weights->kernel->lanes);
+        weights->kernel->multiply(&task);
+    }
+}
+
+static void make_bias(const gemm_weights *weights, const uint8_t *source, int64_t panel, const uint8_t *packed,
+                      uint8_t *bias) {
+    int64_t columns = panel_width(weights, panel), size = weights->bias_size;
+    memset(bias, 0, (size_t)(weights->panel_columns * size));
+    for (int64_t c = 0; c < columns && source; c++)
+        memcpy(bias + c * size, source + (panel * weights->panel_columns + c) * weights->bias_stride, (size_t)size);
+    const uint32_t *sums = (const uint32_t *)(packed + sums_offset(weights, columns));
+    for (int64_t c = 0; c < columns && weights->zero_point; c++)
+        ((uint32_t *)bias)[c] -= (uint32_t)weights->zero_point * sums[c];
+}
+
+typedef struct constant_source {
+    const gemm_weights *weights;
+    const uint8_t *data;
+} constant_source;
+
+static void pack_constant(const void *argument, void *packed) {
+    const constant_source *source = argument;
+    const gemm_weights *weights = source->weights;
+    for (int64_t batch = 0; batch < weights->shape->batches; batch++)
+        for (int64_t panel = 0; panel < weights->panel_count; panel++)
+            pack_panel(weights, source->data + batch * weights->shape->batch.weight_stride, panel,
+                       (uint8_t *)packed + batch * batch_bytes(weights) + panel * weights->panel_bytes);
+}
+
+static const uint8_t *make_constant_bias(arena *memory, const gemm_weights *weights, const uint8_t *source) {
+    int64_t bytes = bias_bytes(weights, weights->panel_count);
+    uint8_t *bias = arena_buffer(memory, (size_t)(weights->shape->batches * bytes));
+    for (int64_t batch = 0; batch < weights->shape->batches; batch++)
+        for (int64_t panel = 0; panel < weights->panel_count; panel++)
+            make_bias(weights, source, panel,
+                      weights->constant.packed + batch * batch_bytes(weights) + panel * weights->panel_bytes,
+                      bias + batch * bytes + panel * weights->panel_columns * weights->bias_size);
+    return bias;
+}
+
+/* A row of ones times a panel. */
+static gemm_task make_summing_task(arena *memory, const gemm_weights *weights) {
+    static const uint8_t ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    const int64_t *zeros = NEW_ARRAY(memory, int64_t, max64(weights->steps, weights->panel_columns));
+    return (gemm_task){.input = ones,
+                       .row_offsets = zeros,
+                       .step_offsets = zeros,
+                       .rows = 1,
+                       .steps = weights->steps,
+                       .bias = (const uint8_t *)zeros};
+}
+
+/* The sum of (a - za) * (w - zw) is that of (a - za) * w, less that of (a - za) * zw. */
+static gemm_panels make_zero_point_panel(arena *memory, const gemm_weights *weights, int8_t zero_point) {
+    int lanes = weights->kernel->lanes;
+    uint8_t *packed = arena_buffer(memory, (size_t)steps_bytes(weights, lanes)), *to = packed;
+    for (int64_t r = 0; r < weights->runs; r++)
+        to = weights->packing->pack(weights->kernel,
+                                    &(gemm_run){(const uint8_t *)&zero_point, 0, 0, weights->run, lanes}, to);
+    uint32_t *bias = NEW_ARRAY(memory, uint32_t, lanes);
+    for (int c = 0; c < lanes; c++)
+        bias[c] = (uint32_t)(-weights->runs * weights->run * weights->zero_point * zero_point);
+    return (gemm_panels){packed, (const uint8_t *)bias};
+}
+
+void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction,
+                         const gemm_window *window, const gemm_kernel *kernel) {
+    const gemm_shape *shape = window->shape;
+    bool wide = shape->type == TOSART_INT16;
+    *weights = (gemm_weights){
+        .shape = shape,
+        .kernel = kernel,
+        .packing = PICK_PORTABLE(gemm_packing, builder->isa),
+        .steps = window->steps,
+        .run = window->run,
+        .runs = window->runs,
+        .run_offsets = window->weight_offsets,
+        .parts = kernel->weights == TOSART_INT16 ? 2 : 1,
+        .panel_columns = (int64_t)kernel->lanes * kernel->vectors,
+        .bias_size = wide ? 8 : 4,
+        .zero_point = kernel->input == TOSART_UINT8  ? shape->zero_point + 128
+                      : kernel->input == TOSART_INT8 ? shape->zero_point
+                                                     : 0,
+        .source = cpu_locate_exactly(builder, &contraction->weights),
+        .has_bias = contraction->bias.rank > 0,
+    };
+    weights->panel_count = ceil_div(shape->columns, weights->panel_columns);
+    weights->panel_bytes = panel_bytes(weights, weights->panel_columns);
+    if (weights->zero_point)
+        weights->summing = make_summing_task(builder->memory, weights);
+    if (contraction->weight_zero_point)
+        weights->zero_point_panel =
+            make_zero_point_panel(builder->memory, weights, (int8_t)contraction->weight_zero_point);
+    const uint8_t *bias = NULL;
+    if (weights->has_bias) {
+        weights->bias_source = cpu_locate_exactly(builder, &contraction->bias);
+        weights->bias_stride = contraction->bias.strides[0] * weights->bias_size;
+        bias = plan_constant(builder->plan, &contraction->bias);
+    }
+    constant_source source = {weights, plan_constant(builder->plan, &contraction->weights)};
+    if (!source.data)
+        return;
+    const char *layout = arena_printf(builder->memory, "gemm %s %lld %lld %d", kernel->name, (long long)weights->run,
+                                      (long long)shape->channels, weights->zero_point != 0);
+    weights->constant.packed =
+        cpu_pack_weights(builder, &contraction->weights, layout, (size_t)(shape->batches * batch_bytes(weights)),
+                         pack_constant, &source);
+    if (bias || !weights->has_bias)
+        weights->constant.bias = make_constant_bias(builder->memory, weights, bias);
+}
+
+size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels) {
+    return (size_t)((weights->constant.bias ? 0 : bias_bytes(weights, panels)) +
+                    (weights->constant.packed ? 0 : min64(panels * weights->panel_bytes, batch_bytes(weights))));
+}
+
+gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *thread, int64_t batch, int64_t first,
+                               int64_t end, uint8_t *scratch) {
+    gemm_panels panels = weights->constant;
+    int64_t bias_step = weights->panel_columns * weights->bias_size;
+    if (panels.packed)
+        panels.packed += (batch ? batch * batch_bytes(weights) : 0) + first * weights->panel_bytes;
+    if (panels.bias) {
+        panels.bias += batch * bias_bytes(weights, weights->panel_count) + first * bias_step;
+        return panels;
+    }
+    if (!panels.packed) {
+        uint8_t *packed = scratch + bias_bytes(weights, end - first);
+        const uint8_t *source = cpu_resolve(thread, weights->source);
+        for (int64_t p = 0; p < end - first; p++)
+            pack_panel(weights, source + batch * weights->shape->batch.weight_stride, first + p,
+                       packed + p * weights->panel_bytes);
+        panels.packed = packed;
+    }
+    const uint8_t *bias = weights->has_bias ? cpu_resolve(thread, weights->bias_source) : NULL;
+    for (int64_t p = 0; p < end - first; p++)
+        make_bias(weights, bias, first + p, panels.packed + p * weights->panel_bytes, scratch + p * bias_step);
+    panels.bias = scratch;
+    return panels;
+}

@@ -1,0 +1,215 @@
+#include "backends/cpu/gemm/window.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+static void choose_blocks(gemm_window *window, int64_t pixels, int tile_rows) {
+    const window_axis *axes = window->shape->axes;
+    int axis = WINDOW_WIDTH;
+    int64_t inner = 1;
+    window->output_stride = axes[axis].output_stride;
+    while (axis > 0 && inner * axes[axis].plan.output * 2 <= pixels) {
+        int64_t whole = inner * axes[axis].plan.output;
+        if (whole == 1)
+            window->output_stride = axes[axis - 1].output_stride;
+        else if (axes[axis - 1].plan.output > 1 && axes[axis - 1].output_stride != whole * window->output_stride)
+            break;
+        inner = whole;
+        axis--;
+    }
+    int64_t length = axes[axis].plan.output;
+    int64_t extent = cut_evenly(length, pixels / inner);
+    window->block_axis = axis;
+    window->block_extent = inner == 1 ? min64(length, round_up(extent, tile_rows)) : extent;
+    window->block_pixels = window->block_extent * inner;
+}
+
+static int64_t block_extent(const gemm_window *window, int axis) {
+    if (axis == window->block_axis)
+        return window->block_extent;
+    return axis < window->block_axis ? 1 : window->shape->axes[axis].plan.output;
+}
+
+static int64_t staged_length(const plan_axis *axis, bool by_window, int64_t outputs) {
+    if (by_window)
+        return outputs * axis->kernel;
+    return (outputs - 1) * axis->stride + (int64_t)(axis->kernel - 1) * axis->dilation + 1;
+}
+
+static void lay_out_staging(gemm_window *window, tosart_type type) {
+    const gemm_shape *shape = window->shape;
+    int64_t bytes = shape->channels * (int64_t)tosart_type_size(type);
+    for (int a = WINDOW_WIDTH; a >= 0; a--) {
+        const plan_axis *axis = &shape->axes[a].plan;
+        int64_t outputs = block_extent(window, a);
+        bool by_window = staged_length(axis, true, outputs) < staged_length(axis, false, outputs);
+        if (a == WINDOW_WIDTH || axis->output > 1 || axis->kernel > 1 || axis->pad)
+            window->first_axis = a;
+        window->staged[a] = (staged_axis){by_window, bytes};
+        bytes = saturating_mul(bytes, staged_length(axis, by_window, outputs));
+    }
+    window->staged_bytes = min64(bytes, INT64_MAX / 4) + BUFFER_SLACK;
+    window->staging = (gemm_staging){shape->channels, shape->channel_stride, shape->zero_point};
+    if (tosart_type_size(type) == 1)
+        window->padding = (uint8_t)(shape->zero_point + (type == TOSART_UINT8 ? 128 : 0));
+}
+
+static bool reads_in_place(const gemm_shape *shape, const gemm_kernel *kernel) {
+    return !gemm_shape_has_padding(shape) && shape->type == kernel->input &&
+           shape->channel_stride == (int64_t)tosart_type_size(shape->type);
+}
+
+/* In bytes, as the kernel sees them. */
+typedef struct axis_steps {
+    int64_t output, tap;
+} axis_steps;
+
+static axis_steps steps_along(const gemm_window *window, int a) {
+    const window_axis *axis = &window->shape->axes[a];
+    int64_t stride = window->stage ? window->staged[a].stride : axis->input_stride;
+    if (window->stage && window->staged[a].by_window)
+        return (axis_steps){axis->plan.kernel * stride, stride};
+    return (axis_steps){axis->plan.stride * stride, axis->plan.dilation * stride};
+}
+
+/* Repeats the first `filled` offsets `count` times, each `step` further on. Returns how many there are then. */
+static int64_t repeat_offsets(int64_t *offsets, int64_t filled, int64_t count, int64_t step) {
+    for (int64_t i = filled; i < filled * count; i++)
+        offsets[i] = offsets[i - filled] + step;
+    return filled * count;
+}
+
+static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *kernel) {
+    const gemm_shape *shape = window->shape;
+    const window_axis *width = &shape->axes[WINDOW_WIDTH];
+    int64_t size = (int64_t)tosart_type_size(kernel->input);
+    bool adjacent_taps = steps_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
+                         width->weight_stride == shape->channels * shape->weight_channel_stride;
+    int64_t taps_in_run = adjacent_taps ? width->plan.kernel : 1;
+    window->run = taps_in_run * shape->channels;
+    int64_t run_steps = ceil_div(window->run, kernel->depth);
+    window->runs = shape->taps / taps_in_run;
+    window->steps = window->runs * run_steps;
+
+    int64_t *rows = NEW_ARRAY(memory, int64_t, window->block_pixels);
+    int64_t *steps = NEW_ARRAY(memory, int64_t, window->steps);
+    int64_t *runs = NEW_ARRAY(memory, int64_t, window->runs);
+    int64_t row_count = 1, run_count = 1, step_count = repeat_offsets(steps, 1, run_steps, kernel->depth * size);
+    for (int a = WINDOW_WIDTH; a >= 0; a--) {
+        axis_steps along = steps_along(window, a);
+        row_count = repeat_offsets(rows, row_count, block_extent(window, a), along.output);
+        if (a == WINDOW_WIDTH && adjacent_taps)
+            continue;
+        step_count = repeat_offsets(steps, step_count, shape->axes[a].plan.kernel, along.tap);
+        run_count = repeat_offsets(runs, run_count, shape->axes[a].plan.kernel, shape->axes[a].weight_stride);
+    }
+    window->row_offsets = rows;
+    window->step_offsets = steps;
+    window->weight_offsets = runs;
+}
+
+gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel,
+                               gemm_stage_function *stage, int64_t pixels) {
+    gemm_window window = {.shape = shape, .stage = reads_in_place(shape, kernel) ? NULL : stage};
+    choose_blocks(&window, pixels, kernel->rows);
+    if (window.stage)
+        lay_out_staging(&window, kernel->input);
+    list_offsets(memory, &window, kernel);
+    window.first_block = gemm_window_block(&window, 0, shape->pixels);
+    return window;
+}
+
+gemm_block gemm_window_block(const gemm_window *window, int64_t pixel, int64_t end) {
+    gemm_block block = {.pixel = pixel, .pixels = 1};
+    bool growing = true;
+    int64_t rest = pixel;
+    for (int a = WINDOW_WIDTH; a >= 0; a--) {
+        const window_axis *axis = &window->shape->axes[a];
+        int64_t length = axis->plan.output, first = rest, count = 1;
+        if (rest >= length) {
+            first = rest % length;
+            rest /= length;
+        } else {
+            rest = 0;
+        }
+        if (growing) {
+            count = min64(block_extent(window, a), length - first);
+            if (count * block.pixels > end - pixel)
+                count = (end - pixel) / block.pixels;
+            growing = count == length;
+        }
+        block.first[a] = first;
+        block.count[a] = count;
+        block.pixels *= count;
+        block.output_offset += first * axis->output_stride;
+    }
+    return block;
+}
+
+/* Stages `count` pixels of a line of the input, `step` apart, with padding for those outside it. */
+static void stage_line(const gemm_window *window, const uint8_t *line, int64_t first, int64_t step, int64_t count,
+                       uint8_t *to) {
+    const window_axis *axis = &window->shape->axes[WINDOW_WIDTH];
+    int64_t bytes = window->staged[WINDOW_WIDTH].stride, begin = -first, end = axis->plan.input - first;
+    if (step > 1) {
+        begin = ceil_div(begin, step);
+        end = ceil_div(end, step);
+    }
+    begin = clamp64(begin, 0, count);
+    end = clamp64(end, begin, count);
+    if (begin > 0)
+        memset(to, window->padding, (size_t)(begin * bytes));
+    if (end > begin)
+        window->stage(&window->staging, line + (first + begin * step) * axis->input_stride, step * axis->input_stride,
+                      end - begin, to + begin * bytes);
+    if (end < count)
+        memset(to + end * bytes, window->padding, (size_t)((count - end) * bytes));
+}
+
+static void stage_width(const gemm_window *window, const gemm_block *block, const uint8_t *from, uint8_t *to) {
+    const plan_axis *axis = &window->shape->axes[WINDOW_WIDTH].plan;
+    int64_t first = block->first[WINDOW_WIDTH] * axis->stride - axis->pad, count = block->count[WINDOW_WIDTH];
+    if (!window->staged[WINDOW_WIDTH].by_window)
+        stage_line(window, from, first, 1, staged_length(axis, false, count), to);
+    else if (axis->kernel == 1)
+        stage_line(window, from, first, axis->stride, count, to);
+    else
+        for (int64_t w = 0; w < count; w++, to += axis->kernel * window->staged[WINDOW_WIDTH].stride)
+            stage_line(window, from, first + w * axis->stride, axis->dilation, axis->kernel, to);
+}
+
+/* Goes in order of address, because each line may spill into the next. */
+static void stage_axis(const gemm_window *window, const gemm_block *block, int a, const uint8_t *from, uint8_t *to) {
+    const window_axis *axis = &window->shape->axes[a];
+    staged_axis staged = window->staged[a];
+    int64_t windows = staged.by_window ? block->count[a] : 1, step = staged.by_window ? axis->plan.dilation : 1;
+    int64_t length = staged.by_window ? axis->plan.kernel : staged_length(&axis->plan, false, block->count[a]);
+    for (int64_t w = 0; w < windows; w++) {
+        int64_t position = (block->first[a] + w) * axis->plan.stride - axis->plan.pad;
+        for (int64_t i = 0; i < length; i++, position += step, to += staged.stride)
+            if (position < 0 || position >= axis->plan.input)
+                memset(to, window->padding, (size_t)staged.stride);
+            else if (a == WINDOW_HEIGHT)
+                stage_width(window, block, from + position * axis->input_stride, to);
+            else
+                stage_axis(window, block, a + 1, from + position * axis->input_stride, to);
+    }
+}
+
+const uint8_t *gemm_window_fetch(const gemm_window *window, const gemm_block *block, const uint8_t *input,
+                                 uint8_t *scratch) {
+    input += window->shape->input_offset;
+    if (window->stage) {
+        if (window->first_axis == WINDOW_WIDTH)
+            stage_width(window, block, input, scratch);
+        else
+            stage_axis(window, block, window->first_axis, input, scratch);
+        return scratch;
+    }
+    for (int a = 0; a < WINDOW_AXES; a++) {
+        const window_axis *axis = &window->shape->axes[a];
+        input += (block->first[a] * axis->plan.stride - axis->plan.pad) * axis->input_stride;
+    }
+    return input;
+}

@@ -1,0 +1,340 @@
+/* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a group of panels. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/cpu/gemm/output.h"
+#include "backends/cpu/gemm/weights.h"
+#include "backends/cpu/kernels/winograd.h"
+#include "base/numbers.h"
+
+enum {
+    MIN_CHANNELS = 16, /* with very few, fp32 would miss the specification's bound */
+    MIN_BLOCK_TILES = 26,
+    MAX_BLOCK_TILES = 64,
+    STRIP_BYTES = 16 << 10, /* of sums that wait for their finish */
+};
+
+typedef struct winograd_job {
+    const plan_step *step;
+    const gemm_kernel *kernel, *direct; /* for terms, and for the convolution as it stands */
+    const winograd_transforms *transforms;
+    gemm_output output;
+    cpu_address input;
+    int side, points;
+    int64_t size; /* of an element of the input or the weights */
+    int64_t channels, columns, steps, panel_columns;
+    int64_t tiles_across, tiles_down, tiles;
+    int64_t block_tiles, blocks, group_columns, groups, strip_tiles;
+
+    const uint8_t *weights; /* terms, as [panel][point][step][column][depth] */
+    bool streams;           /* whether they are too large to stay in the cache from block to block */
+    const uint8_t *bias;
+    const uint8_t *padding; /* one pixel */
+
+    /* In the scratch memory, terms and sums are [tile][point][channel]. */
+    int64_t terms_stride, sums_stride; /* from point to point */
+    const int64_t *row_offsets, *step_offsets;
+    size_t sums, strip, span, spare;
+} winograd_job;
+
+typedef struct tile_place {
+    int64_t image, y, x; /* of its first output */
+} tile_place;
+
+static tile_place place_tile(const winograd_job *job, int64_t tile) {
+    int64_t row = tile / job->tiles_across;
+    return (tile_place){row / job->tiles_down, row % job->tiles_down * job->side, tile % job->tiles_across * job->side};
+}
+
+/* An odd number of cache lines, so that the rows of a product do not compete for one set of the cache. */
+static int64_t tile_stride(const winograd_job *job, int64_t point_stride) {
+    return round_up(job->points * point_stride, CACHE_LINE) | CACHE_LINE;
+}
+
+static void transform_tile(const winograd_job *job, const uint8_t *input, tile_place place, uint8_t *terms) {
+    const plan_contraction *c = &job->step->contraction;
+    const int64_t *strides = c->input.strides;
+    const uint8_t *pixels[WINOGRAD_MAX_POINTS], **next = pixels;
+    int64_t top = place.y - c->height.pad, left = place.x - c->width.pad;
+    for (int64_t y = top; y < top + job->side + 2; y++) {
+        uint64_t width = y >= 0 && y < c->height.input ? (uint64_t)c->width.input : 0;
+        int64_t offset = (place.image * strides[0] + y * strides[2] + left * strides[3]) * job->size;
+        for (int64_t x = left; x < left + job->side + 2; x++, offset += strides[3] * job->size)
+            *next++ = (uint64_t)x < width ? input + offset : job->padding;
+    }
+    job->transforms->inputs(job->side, pixels, job->channels, terms, job->terms_stride);
+}
+
+static int64_t point_bytes(const winograd_job *job, int64_t columns) {
+    return job->steps * gemm_step_bytes(job->kernel, columns);
+}
+
+static int64_t panel_offset(const winograd_job *job, int64_t column) {
+    return job->points * job->steps * column * 4;
+}
+
+static void multiply_points(const winograd_job *job, int64_t tiles, int64_t column, int columns, bool cold,
+                            uint8_t *scratch) {
+    gemm_task task = {.input = scratch,
+                      .row_offsets = job->row_offsets,
+                      .step_offsets = job->step_offsets,
+                      .rows = tiles,
+                      .steps = job->steps,
+                      .weights = job->weights + panel_offset(job, column),
+                      .bias = gemm_zeros,
+                      .result = scratch + job->sums,
+                      .result_stride = tile_stride(job, job->sums_stride),
+                      .columns = (int)round_up(columns, job->kernel->lanes),
+                      .in_fours = job->steps % 4 == 0,
+                      .prefetches = cold};
+    for (int point = 0; point < job->points; point++) {
+        job->kernel->multiply(&task);
+        task.weights += point_bytes(job, columns);
+        task.input += job->terms_stride;
+        task.result += job->sums_stride;
+    }
+}
+
+/* A task without steps finishes its bias, which here is a line of sums. */
+static void finish_strip(const winograd_job *job, const cpu_thread *thread, const winograd_sums *strip,
+                         tile_place place, int64_t column) {
+    const gemm_output *output = &job->output;
+    const int64_t *dims = output->view.dims, *strides = output->view.strides;
+    uint8_t *scratch = thread->scratch;
+    job->transforms->outputs(job->side, strip);
+    gemm_task line = {.input = scratch,
+                      .row_offsets = job->step_offsets,
+                      .step_offsets = job->step_offsets,
+                      .rows = min64(strip->tiles * job->side, dims[3] - place.x),
+                      .bias = strip->result,
+                      .bias_stride = strip->pixel_stride,
+                      .result = scratch + job->span,
+                      .result_stride = (output->epilogue ? strip->columns : strides[3]) * output->size,
+                      .columns = (int)strip->columns,
+                      .column = column};
+    for (int64_t y = place.y; y < min64(place.y + job->side, dims[2]); y++, line.bias += strip->row_stride) {
+        int64_t row = (place.image * dims[2] + y) * dims[3] + place.x;
+        if (!output->epilogue)
+            line.result = (uint8_t *)cpu_resolve(thread, output->address) +
+                          (place.image * strides[0] + y * strides[2] + place.x * strides[3] + column) * output->size;
+        gemm_tail tail;
+        gemm_tail_at(&output->tail, thread, row, &tail);
+        gemm_output_finish(output, job->direct, &line, &tail, scratch + job->spare);
+        if (output->epilogue)
+            cpu_expression_run(output->epilogue, thread,
+                               &(cpu_tile){row, line.rows, column, line.columns, line.result, line.columns});
+    }
+}
+
+static void run_panel(const winograd_job *job, const cpu_thread *thread, int64_t first, int64_t tiles, int64_t column,
+                      bool cold) {
+    uint8_t *scratch = thread->scratch;
+    winograd_sums strip = {.point_stride = job->sums_stride,
+                           .tile_stride = tile_stride(job, job->sums_stride),
+                           .columns = min64(job->panel_columns, job->columns - column),
+                           .bias = job->bias + column * 4,
+                           .result = scratch + job->strip,
+                           .pixel_stride = job->sums_stride,
+                           .row_stride = job->strip_tiles * job->side * job->sums_stride};
+    multiply_points(job, tiles, column, (int)strip.columns, cold, scratch);
+    for (int64_t done = 0; done < tiles; done += strip.tiles) {
+        tile_place place = place_tile(job, first + done);
+        strip.tiles = min64(min64(tiles - done, job->strip_tiles), job->tiles_across - place.x / job->side);
+        strip.sums = scratch + job->sums + done * strip.tile_stride;
+        finish_strip(job, thread, &strip, place, column);
+    }
+}
+
+static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    const winograd_job *job = state;
+    for (int64_t item = begin, groups; item < end; item += groups) {
+        int64_t first = item / job->groups * job->block_tiles, tiles = min64(job->block_tiles, job->tiles - first);
+        int64_t group = item % job->groups;
+        groups = min64(job->groups - group, end - item);
+        for (int64_t t = 0; t < tiles; t++)
+            transform_tile(job, cpu_resolve(thread, job->input), place_tile(job, first + t),
+                           (uint8_t *)thread->scratch + job->row_offsets[t]);
+        int64_t end_column = min64((group + groups) * job->group_columns, job->columns);
+        for (int64_t column = group * job->group_columns; column < end_column; column += job->panel_columns)
+            run_panel(job, thread, first, tiles, column, item == begin || job->streams);
+    }
+}
+
+typedef struct weight_source {
+    const winograd_job *job;
+    const gemm_kernel *plain; /* its panels are like the job's, but hold weights and not terms */
+    const gemm_packing *packing;
+    const uint8_t *data;
+} weight_source;
+
+static void pack_terms(const void *argument, void *packed) {
+    enum { PIECE_STEPS = 16, MAX_STEP_BYTES = 4 * MAX_PANEL_COLUMNS };
+    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_STEPS * MAX_STEP_BYTES];
+    const weight_source *source = argument;
+    const winograd_job *job = source->job;
+    const int64_t *strides = job->step->contraction.weights.strides, depth = job->kernel->depth;
+    gemm_run run = {.column_stride = strides[0] * job->size, .stride = strides[4] * job->size};
+    for (int64_t column = 0; column < job->columns; column += job->panel_columns)
+        for (int64_t channel = 0; channel < job->channels; channel += run.length) {
+            run.columns = (int)min64(job->panel_columns, job->columns - column);
+            run.length = min64(PIECE_STEPS * depth, job->channels - channel);
+            uint8_t *end = taps;
+            for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
+                run.first = source->data + column * run.column_stride + channel * run.stride +
+                            (tap / 3 * strides[2] + tap % 3 * strides[3]) * job->size;
+                end = source->packing->pack(source->plain, &run, end);
+            }
+            int64_t offset = panel_offset(job, column) + channel / depth * gemm_step_bytes(job->kernel, run.columns);
+            job->transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
+                                     (uint8_t *)packed + offset, point_bytes(job, run.columns));
+        }
+}
+
+/* Folds the input's zero point into the bias. False if a column's sum could be too large for the transforms. */
+static bool fold_zero_point(const winograd_job *job, const int8_t *weights, uint32_t *bias) {
+    const plan_contraction *c = &job->step->contraction;
+    const int64_t *strides = c->weights.strides;
+    for (int64_t column = 0; column < job->columns; column++) {
+        int64_t sum = 0, magnitude = 0;
+        for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
+            const int8_t *run = weights + column * strides[0] + tap / 3 * strides[2] + tap % 3 * strides[3];
+            for (int64_t channel = 0; channel < job->channels; channel++) {
+                sum += run[channel * strides[4]];
+                magnitude += abs(run[channel * strides[4]]);
+            }
+        }
+        if (magnitude * -INT8_MIN >= WINOGRAD_INTEGER_LIMIT)
+            return false;
+        bias[column] -= (uint32_t)(sum * c->input_zero_point);
+    }
+    return true;
+}
+
+static bool make_bias(cpu_builder *builder, winograd_job *job) {
+    const plan_contraction *c = &job->step->contraction;
+    const uint8_t *source = plan_constant(builder->plan, &c->bias);
+    uint32_t *bias = arena_buffer(builder->memory, (size_t)job->columns * sizeof *bias);
+    for (int64_t column = 0; column < job->columns; column++)
+        memcpy(&bias[column], source + column * c->bias.strides[0] * 4, sizeof *bias);
+    job->bias = (const uint8_t *)bias;
+    return c->input.type == TOSART_FP32 || fold_zero_point(job, plan_constant(builder->plan, &c->weights), bias);
+}
+
+static bool is_plain_3_taps(const plan_axis *axis) {
+    return axis->kernel == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+static bool is_allowed(const plan *planned, const plan_contraction *c) {
+    bool typed = c->input.type == TOSART_FP32 ? !c->local_bound : c->input.type == TOSART_INT8 && !c->weight_zero_point;
+    bool flat = c->depth.input == 1 && c->depth.output == 1 && c->depth.kernel == 1 && c->depth.pad == 0;
+    return typed && flat && is_plain_3_taps(&c->height) && is_plain_3_taps(&c->width) &&
+           c->input.dims[4] >= MIN_CHANNELS && c->input.strides[4] == 1 && plan_constant(planned, &c->weights) &&
+           plan_constant(planned, &c->bias);
+}
+
+static void set_side(winograd_job *job, int side) {
+    const int64_t *dims = job->step->output.dims;
+    job->side = side;
+    job->points = (side + 2) * (side + 2);
+    job->tiles_down = ceil_div(dims[2], side);
+    job->tiles_across = ceil_div(dims[3], side);
+    job->tiles = dims[0] * job->tiles_down * job->tiles_across;
+}
+
+/* Weights that no cache is likely to hold take about as long to arrive as ten rows take to compute. */
+static double product_cycles(const winograd_job *job, const gemm_kernel *kernel, int64_t rows, int products) {
+    int64_t weights = products * job->channels * round_up(job->columns, kernel->lanes);
+    int64_t waiting = weights * (int64_t)tosart_type_size(kernel->weights) > 512 << 10 ? 10 : 1;
+    return (double)(rows + waiting) * (double)weights / kernel->products;
+}
+
+static double estimate_cycles(const winograd_job *job) {
+    const double cycles_to_transform_a_vector = 3.5;
+    int64_t vectors = ceil_div(job->steps, job->kernel->lanes) + ceil_div(job->columns, job->kernel->lanes);
+    return product_cycles(job, job->kernel, job->tiles, job->points) +
+           (double)(job->points * job->tiles * vectors) * cycles_to_transform_a_vector;
+}
+
+/* It does not depend on the number of threads, so the results do not. */
+static bool choose_side(winograd_job *job) {
+    set_side(job, 2);
+    double cycles = estimate_cycles(job);
+    set_side(job, 4);
+    if (cycles < estimate_cycles(job))
+        set_side(job, 2);
+    return estimate_cycles(job) <
+           product_cycles(job, job->direct, view_count(&job->step->output) / job->columns, WINOGRAD_TAPS);
+}
+
+/* Threads that share a block each transform its inputs, so blocks are shared only if there are too few. */
+static void cut_work(const cpu_builder *builder, winograd_job *job) {
+    int64_t tile_bytes = job->points * (job->terms_stride + job->sums_stride), threads = builder->threads;
+    int64_t blocks =
+        ceil_div(job->tiles, clamp64(builder->cache_bytes / 4 / tile_bytes, MIN_BLOCK_TILES, MAX_BLOCK_TILES));
+    int64_t panels = ceil_div(job->columns, job->panel_columns), groups = min64(ceil_div(threads, blocks), panels);
+    job->group_columns = ceil_div(panels, groups) * job->panel_columns;
+    job->groups = ceil_div(job->columns, job->group_columns);
+    job->block_tiles = ceil_div(job->tiles, round_up(blocks, ceil_div(threads, job->groups)));
+    job->blocks = ceil_div(job->tiles, job->block_tiles);
+    job->streams = panel_offset(job, job->columns) > builder->cache_bytes / 4;
+    job->strip_tiles = cut_evenly(job->tiles_across, STRIP_BYTES / (job->sums_stride * job->side * job->side));
+}
+
+static const int64_t *multiples(arena *memory, int64_t count, int64_t step) {
+    int64_t *list = NEW_ARRAY(memory, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        list[i] = i * step;
+    return list;
+}
+
+static void lay_out_scratch(cpu_builder *builder, winograd_job *job) {
+    job->row_offsets = multiples(builder->memory, job->block_tiles, tile_stride(job, job->terms_stride));
+    job->step_offsets = multiples(builder->memory, max64(job->steps, job->strip_tiles * job->side), 4);
+    int64_t line_bytes = job->strip_tiles * job->side * job->sums_stride;
+    size_t used = (size_t)(job->block_tiles * tile_stride(job, job->terms_stride));
+    job->sums = take_scratch(&used, job->block_tiles * tile_stride(job, job->sums_stride));
+    job->strip = take_scratch(&used, job->side * line_bytes);
+    job->span = take_scratch(&used, line_bytes);
+    job->spare = take_scratch(&used, line_bytes);
+    cpu_reserve_scratch(builder, used);
+}
+
+bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    if (!is_allowed(builder->plan, c))
+        return false;
+    bool floats = c->input.type == TOSART_FP32;
+    const gemm_integers *integers = PICK_DOT(gemm_integers, builder->isa);
+    winograd_job *job = NEW(builder->memory, winograd_job);
+    *job = (winograd_job){
+        .step = step,
+        .kernel = floats ? &PICK_PORTABLE(gemm_floats, builder->isa)->kernel : &integers->words,
+        .transforms =
+            floats ? PICK_PORTABLE(winograd_floats, builder->isa) : PICK_PORTABLE(winograd_integers, builder->isa),
+        .size = (int64_t)tosart_type_size(c->input.type),
+        .channels = c->input.dims[4],
+        .columns = step->output.dims[4],
+    };
+    int64_t lanes = job->kernel->lanes, padded_columns = round_up(job->columns, lanes);
+    job->steps = ceil_div(job->channels, job->kernel->depth);
+    job->panel_columns = lanes * job->kernel->vectors;
+    job->terms_stride = round_up(job->steps, lanes) * 4;
+    job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
+    job->direct = floats ? job->kernel : &integers->bytes;
+    if (!choose_side(job) || !make_bias(builder, job))
+        return false;
+
+    size_t pixel_bytes = (size_t)(job->channels * job->size);
+    job->padding = memset(arena_buffer(builder->memory, pixel_bytes), c->input_zero_point, pixel_bytes);
+    job->input = cpu_locate(builder, &c->input);
+    gemm_output_create(builder, &job->output, step, job->direct);
+    weight_source source = {job, floats ? job->kernel : &integers->widening, PICK_PORTABLE(gemm_packing, builder->isa),
+                            plan_constant(builder->plan, &c->weights)};
+    job->weights = cpu_pack_weights(builder, &c->weights, job->side == 2 ? "winograd 2" : "winograd 4",
+                                    (size_t)panel_offset(job, padded_columns), pack_terms, &source);
+    cut_work(builder, job);
+    lay_out_scratch(builder, job);
+    cpu_name_kernel(builder, "winograd%d_%s", job->side, floats ? "f32" : "i8");
+    cpu_add_job(builder, (cpu_job){run_items, job, job->blocks * job->groups, estimate_cycles(job), NULL});
+    return true;
+}

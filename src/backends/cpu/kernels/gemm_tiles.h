@@ -1,0 +1,161 @@
+/* The loops that every matrix product shares. A kernel supplies one step, as an inline function, and gets a body for
+ * each shape of tile with its sums in registers. */
+#pragma once
+
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/vector.h"
+#include "base/arena.h"
+
+#if VECTOR_BYTES == 64 || defined(VECTOR_NEON)
+enum { PANEL_VECTORS = 4 };
+#else
+enum { PANEL_VECTORS = 2 };
+#endif
+enum { TILE_ROWS = 6, SHORT_TILE_ROWS = 4, NARROW_TILE_ROWS = 8, GRANULE = VECTOR_BYTES == 64 ? 1 : LANES };
+
+/* The including file defines it first. Sums of one type throughout: with casts between them, gcc spills. */
+typedef TILE_VECTOR tile_vector;
+
+/* The last two rows may be beyond `count`: then they repeat the last one that is not. */
+typedef struct tile {
+    int rows, vectors;
+    int64_t first, count;
+    /* With arrays in here, clang would learn too late that `rows` and `vectors` are constants. */
+    const uint8_t **input;
+    tile_vector (*sums)[PANEL_VECTORS];
+} tile;
+
+typedef enum tile_product { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_product;
+
+/* Constants, so that each kind has a body of its own. */
+typedef struct tile_kind {
+    tile_product product;
+    bool rescales;
+    rescale_form form;
+} tile_kind;
+
+/* The including file defines these. A step returns the weights of the next. */
+ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task);
+ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights);
+ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task);
+
+ALWAYS_INLINE int64_t tile_row(const tile *t, int r) {
+    return r < t->rows - 2 || r < 2 || r < t->count ? r : t->count - 1;
+}
+
+/* The first `count` elements of `size` bytes; see GRANULE. */
+ALWAYS_INLINE void store_last_vector(void *to, vi32 value, int count) {
+#if VECTOR_BYTES == 64
+    _mm512_mask_storeu_epi32(to, (__mmask16)((1U << count) - 1), (__m512i)value);
+#else
+    (void)count;
+    vec_store_i32(to, value);
+#endif
+}
+
+ALWAYS_INLINE void store_sums(const tile *t, const gemm_task *task) {
+    int64_t stride = task->result_stride;
+    uint8_t *first = task->result + t->first * stride;
+    int last = t->vectors - 1, last_lanes = task->columns - last * LANES;
+    UNROLL
+    for (int r = 0; r < t->rows; r++) {
+        uint8_t *result = first + tile_row(t, r) * stride;
+        UNROLL
+        for (int v = 0; v < last; v++)
+            vec_store_i32(result + v * VECTOR_BYTES, (vi32)t->sums[r][v]);
+        store_last_vector(result + last * VECTOR_BYTES, (vi32)t->sums[r][last], last_lanes);
+    }
+}
+
+ALWAYS_INLINE void load_sums(tile *t, const uint8_t *bias, int64_t stride) {
+    UNROLL
+    for (int r = 0; r < t->rows; r++) {
+        UNROLL
+        for (int v = 0; v < t->vectors; v++)
+            t->sums[r][v] = (tile_vector)vec_load_i32(bias + (t->first + tile_row(t, r)) * stride + v * VECTOR_BYTES);
+    }
+}
+
+/* Weights that the next task will need, fetched a little at each step of this one. */
+enum { PREFETCHES = VECTOR_BYTES == 64 ? 2 : 1 };
+typedef struct lookahead {
+    uintptr_t next, step;
+} lookahead;
+
+ALWAYS_INLINE void look_ahead(lookahead *ahead, unsigned steps) {
+    UNROLL
+    for (int i = 0; i < PREFETCHES; i++, ahead->next += steps * ahead->step)
+        __builtin_prefetch((const void *)ahead->next); // NOLINT(performance-no-int-to-ptr)
+}
+
+ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const gemm_task *task, int64_t first,
+                                 int64_t count, lookahead *ahead) {
+    const uint8_t *input[NARROW_TILE_ROWS];
+    tile_vector sums[NARROW_TILE_ROWS][PANEL_VECTORS];
+    tile t = {rows, vectors, first, count, input, sums};
+    UNROLL
+    for (int r = 0; r < rows; r++)
+        t.input[r] = task->input + task->row_offsets[first + tile_row(&t, r)];
+    if (task->bias_stride)
+        load_sums(&t, task->bias, task->bias_stride);
+    else
+        load_sums(&t, task->bias, 0);
+    tile_begin(kind, &t, task);
+    const uint8_t *weights = task->weights;
+    const int64_t *offsets = task->step_offsets + task->steps;
+    /* An fp32 step of AVX2 is so short that the loop's own instructions would show. */
+    const bool short_steps =
+        VECTOR_BYTES == 32 && kind.product == TILE_FLOATS && vectors == PANEL_VECTORS && rows == TILE_ROWS;
+    if (short_steps && task->in_fours && 4 * ahead->step <= CACHE_LINE)
+        for (int64_t step = -task->steps; step; step += 4) {
+            look_ahead(ahead, 4);
+            int64_t offset = offsets[step];
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                weights = tile_step(kind, &t, offset + i * (int64_t)sizeof(float), weights);
+        }
+    else if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
+        for (int64_t step = -task->steps; step; step++) {
+            look_ahead(ahead, 1);
+            weights = tile_step(kind, &t, offsets[step], weights);
+        }
+    else
+        for (int64_t step = -task->steps; step; step++)
+            weights = tile_step(kind, &t, offsets[step], weights);
+    tile_end(kind, &t, task);
+}
+
+/* Short tiles at the end leave at most two rows of work unused, and mostly none or one. */
+ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *task) {
+    const int tall = 2 * vectors <= PANEL_VECTORS ? NARROW_TILE_ROWS : TILE_ROWS;
+    lookahead ahead = {(uintptr_t)task->weights, 0};
+    int64_t row = 0, left = task->rows;
+    if (left == 1) {
+        multiply_tile(kind, 1, vectors, task, 0, 1, &ahead);
+        return;
+    }
+    if (vectors == PANEL_VECTORS && task->prefetches) {
+        const unsigned step_bytes = PANEL_VECTORS * VECTOR_BYTES / (kind.product == TILE_WIDENING ? 2 : 1);
+        ahead = (lookahead){(uintptr_t)task->weights + (uintptr_t)task->steps * step_bytes,
+                            step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
+    }
+    for (; left >= tall - 1 && (left <= tall || left > tall + 2); row += tall, left -= tall)
+        multiply_tile(kind, tall, vectors, task, row, left < tall ? tall - 1 : tall, &ahead);
+    while (left > 0) {
+        int64_t count = left <= SHORT_TILE_ROWS ? left : SHORT_TILE_ROWS - (left == SHORT_TILE_ROWS + 1);
+        multiply_tile(kind, SHORT_TILE_ROWS, vectors, task, row, count, &ahead);
+        row += count;
+        left -= count;
+    }
+}
+
+ALWAYS_INLINE void multiply_panel(tile_kind kind, const gemm_task *task) {
+    if (task->columns <= LANES)
+        multiply_rows(kind, 1, task);
+    else if (task->columns > (PANEL_VECTORS - 1) * LANES)
+        multiply_rows(kind, PANEL_VECTORS, task);
+    else if (PANEL_VECTORS == 4 && task->columns <= 2 * LANES)
+        multiply_rows(kind, 2, task);
+    else if (PANEL_VECTORS == 4)
+        multiply_rows(kind, PANEL_VECTORS - 1, task);
+}

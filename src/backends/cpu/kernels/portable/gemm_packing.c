@@ -1,0 +1,145 @@
+/* Weights into panels. Whatever their type and layout, they first become quads: vectors that hold the next four bytes
+ * of each column's dot product. */
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/vector.h"
+#include "base/numbers.h"
+
+#if LANES == 16
+#define LOW_LANES 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#define HIGH_LANES 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#elif LANES == 8
+#define LOW_LANES 0, 8, 1, 9, 2, 10, 3, 11
+#define HIGH_LANES 4, 12, 5, 13, 6, 14, 7, 15
+#else
+#define LOW_LANES 0, 4, 1, 5
+#define HIGH_LANES 2, 6, 3, 7
+#endif
+
+ALWAYS_INLINE void interleave(vi32 a, vi32 b, vi32 pair[2]) {
+    pair[0] = __builtin_shufflevector(a, b, LOW_LANES);
+    pair[1] = __builtin_shufflevector(a, b, HIGH_LANES);
+}
+
+/* The rest of the vector is zero. */
+ALWAYS_INLINE vi32 load_part(const uint8_t *from, int64_t bytes) {
+#if VECTOR_BYTES == 64
+    return (vi32)_mm512_maskz_loadu_epi8(~0ULL >> (64 - bytes), from);
+#else
+    if (bytes == VECTOR_BYTES)
+        return vec_load_i32(from);
+    vi32 part = {0};
+    memcpy(&part, from, (size_t)bytes);
+    return part;
+#endif
+}
+
+/* Each of these reads a run of at most a vector's bytes, in at most LANES columns. */
+static void read_along_columns(int size, const gemm_run *run, vi32 quads[LANES]) {
+    vi32 rows[LANES], mixed[LANES];
+    UNROLL
+    for (int c = 0; c < LANES; c++)
+        rows[c] = c < run->columns ? load_part(run->first + c * run->column_stride, run->length * size) : (vi32){0};
+    UNROLL
+    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        UNROLL
+        for (int i = 0; i < LANES / 2; i++)
+            interleave(rows[i], rows[i + LANES / 2], mixed + 2 * i);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            rows[i] = mixed[i];
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        quads[i] = rows[i];
+}
+
+ALWAYS_INLINE void read_across_columns(int size, const gemm_run *shared, vi32 quads[LANES]) {
+    const gemm_run run = *shared;
+    for (int64_t k = 0; k < run.length; k += 4 / size) {
+        vu32 quad = {0};
+        UNROLL
+        for (int i = 0; i < 4 / size; i++) {
+            if (k + i >= run.length)
+                continue;
+            const void *from = run.first + (k + i) * run.stride;
+            vi32 part;
+            if (run.columns < LANES) {
+                part = load_part(from, (int64_t)run.columns * size);
+                from = &part;
+            }
+            quad |= (vu32)(size == 1   ? vec_load_u8(from)
+                           : size == 2 ? vec_load_u16(from)
+                                       : vec_load_i32(from))
+                    << 8 * size * i;
+        }
+        *quads++ = (vi32)quad;
+    }
+}
+
+ALWAYS_INLINE void read_elements(int size, const gemm_run *shared, vi32 quads[LANES]) {
+    const gemm_run run = *shared;
+    for (int64_t k = 0; k < run.length; k++) {
+        uint8_t *to = (uint8_t *)&quads[k * size / 4] + k * size % 4;
+        if (k * size % 4 == 0)
+            vec_store_i32(to, (vi32){0});
+        for (int64_t c = 0; c < run.columns; c++)
+            memcpy(to + c * 4, run.first + c * run.column_stride + k * run.stride, (size_t)size);
+    }
+}
+
+/* A step has `unit` bytes of each column. */
+ALWAYS_INLINE void write_steps(int unit, const vi32 *quads, int64_t bytes, uint8_t *to, int64_t step_bytes) {
+    for (int64_t step = 0; step * unit < bytes; step++, to += step_bytes) {
+        if (unit == 4) {
+            vec_store_i32(to, quads[step]);
+        } else if (unit == 2) {
+            vi32 halves = (vi32)((vu32)quads[step / 2] << (step % 2 ? 0 : 16)) >> 16;
+            vec_store_half(to, (vi8)vec_narrow_i16(halves, halves), 0);
+        } else {
+            vi32 pair[2];
+            interleave(quads[2 * step], step * 8 + 4 < bytes ? quads[2 * step + 1] : (vi32){0}, pair);
+            memcpy(to, pair, sizeof pair);
+        }
+    }
+}
+
+ALWAYS_INLINE uint8_t *pack_as(int size, int depth, const gemm_run *run, uint8_t *to) {
+    const int unit = size * depth, most = VECTOR_BYTES / size;
+    int64_t step_bytes = round_up(run->columns, LANES) * unit;
+    gemm_run piece = *run;
+    for (int64_t k = 0; k < run->length; k += most)
+        for (int64_t c = 0; c < run->columns; c += LANES) {
+            vi32 quads[LANES];
+            piece.first = run->first + c * run->column_stride + k * run->stride;
+            piece.length = min64(most, run->length - k);
+            piece.columns = (int)min64(LANES, run->columns - c);
+            if (run->column_stride == size)
+                read_across_columns(size, &piece, quads);
+            else if (run->stride == size)
+                read_along_columns(size, &piece, quads);
+            else
+                read_elements(size, &piece, quads);
+            write_steps(unit, quads, piece.length * size, to + k / depth * step_bytes + c * unit, step_bytes);
+        }
+    return to + ceil_div(run->length, depth) * step_bytes;
+}
+
+static uint8_t *pack(const gemm_kernel *kernel, const gemm_run *run, uint8_t *to) {
+    if (kernel->weights == TOSART_FP32)
+        return pack_as(4, 1, run, to);
+    if (kernel->weights == TOSART_INT16)
+        return pack_as(2, 2, run, to);
+    if (kernel->depth == 2)
+        return pack_as(1, 2, run, to);
+    return kernel->depth == 4 ? pack_as(1, 4, run, to) : pack_as(1, 8, run, to);
+}
+
+static void split(uint8_t *packed, int64_t bytes) {
+    for (int64_t i = 0; i < bytes; i += VECTOR_BYTES) {
+        vi16 words = (vi16)vec_load_i32(packed + i);
+        vec_store_i32(packed + i, (vi32)(words & UINT8_MAX));
+        vec_store_i32(packed + bytes + i, (vi32)(words >> 8));
+    }
+}
+
+const gemm_packing FOR_ISA(gemm_packing) = {pack, split};

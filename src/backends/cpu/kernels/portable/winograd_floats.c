@@ -1,0 +1,40 @@
+/* Winograd's transforms in fp32. */
+#include "backends/cpu/kernels/vector.h"
+
+typedef vf32 term_vector, sum_vector;
+typedef float coefficient;
+enum { ELEMENT_BYTES = 4, TERM_BYTES = 4 };
+/* These round less than 1 and 2 do, and every coefficient is still exact. */
+#define A 0.625f
+#define B 1.5f
+
+#include "backends/cpu/kernels/winograd_transforms.h"
+
+/* Weights shrink by this much, so that no sum of terms overflows where the plain sum would not. */
+#define HEADROOM 0x1p14f
+
+ALWAYS_INLINE term_vector load_inputs(const uint8_t *from) {
+    return vec_load_f32(from);
+}
+
+ALWAYS_INLINE term_vector load_weights(const uint8_t *from) {
+    return vec_load_f32(from) * (1 / HEADROOM);
+}
+
+ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias) {
+    return vec_fma(vec_splat_f32(HEADROOM / (side == 2 ? 4 : SCALE * SCALE)), sum, bias);
+}
+
+ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a) {
+    return factor * a;
+}
+
+ALWAYS_INLINE term_vector add_terms(coefficient factor, term_vector a, term_vector b) {
+    return vec_fma(vec_splat_f32(factor), a, b);
+}
+
+ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b) {
+    return add_terms(factor, a, b);
+}
+
+const winograd_transforms FOR_ISA(winograd_floats) = {transform_weights, transform_inputs, transform_outputs};

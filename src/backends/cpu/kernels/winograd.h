@@ -1,0 +1,35 @@
+/* The transforms of Winograd's 3x3 convolution; docs/convolution.md tells how they are used.
+ *
+ * A tile of `side` by `side` outputs, where `side` is 2 or 4, has (side + 2)^2 points. Inputs and weights become terms
+ * at each point: fp32 from fp32, int16 from int8. A matrix product for each point turns terms into sums.
+ *
+ * Strides count bytes. Each function reads and writes whole vectors. */
+#pragma once
+
+#include "backends/cpu/kernels/isa.h"
+
+enum { WINOGRAD_TAPS = 9, WINOGRAD_MAX_POINTS = 36 };
+
+/* The integer sums come out times 576, modulo 2^32, which leaves them 26 bits. */
+enum { WINOGRAD_INTEGER_LIMIT = 1 << 25 };
+
+/* Tiles that lie side by side in one row. */
+typedef struct winograd_sums {
+    const uint8_t *sums;
+    int64_t point_stride, tile_stride;
+    int64_t tiles, columns;
+    const uint8_t *bias;
+    uint8_t *result; /* fp32 or int32 */
+    int64_t pixel_stride, row_stride;
+} winograd_sums;
+
+typedef struct winograd_transforms {
+    /* From `count` elements of each tap, one tap after another. */
+    void (*weights)(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride);
+    /* From the tile's input pixels, row by row. */
+    void (*inputs)(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms, int64_t point_stride);
+    void (*outputs)(int side, const winograd_sums *sums);
+} winograd_transforms;
+
+DECLARE_PORTABLE(winograd_transforms, winograd_floats);
+DECLARE_PORTABLE(winograd_transforms, winograd_integers);

@@ -1,0 +1,165 @@
+/* F(2,3) at the points 0, 1, -1 and infinity, and F(4,3) at 0, A, -A, B, -B and infinity. They are scaled so that
+ * nothing is divided: along each axis the results come out times 2, and times SCALE.
+ *
+ * The including file first defines `term_vector`, `sum_vector`, `coefficient`, A, B, ELEMENT_BYTES and TERM_BYTES. */
+#pragma once
+
+#include "backends/cpu/kernels/vector.h"
+#include "backends/cpu/kernels/winograd.h"
+
+/* It also defines these. `add` gives factor * a + b. */
+ALWAYS_INLINE term_vector load_inputs(const uint8_t *from);
+ALWAYS_INLINE term_vector load_weights(const uint8_t *from);
+ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias);
+ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a);
+ALWAYS_INLINE term_vector add_terms(coefficient factor, term_vector a, term_vector b);
+ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b);
+
+#define AA (A * A)
+#define BB (B * B)
+#define SCALE (2 * (BB - AA) * AA * BB)
+
+enum { MAX_SPAN = 6, TERM_LANES = VECTOR_BYTES / TERM_BYTES };
+
+/* Each of these three transforms one line in place. Its elements are `n` apart. */
+ALWAYS_INLINE void weight_line(int side, term_vector *g, int n) {
+    term_vector g0 = g[0], g1 = g[n], g2 = g[2 * n], ends = g0 + g2;
+    if (side == 2) {
+        g[0] = g0 + g0;
+        g[n] = ends + g1;
+        g[2 * n] = ends - g1;
+        g[3 * n] = g2 + g2;
+        return;
+    }
+    term_vector inner = add_terms(AA, g2, g0), outer = add_terms(BB, g2, g0);
+    g[0] = scale_terms(2 * (BB - AA), g0);
+    g[n] = scale_terms(-BB, add_terms(A, g1, inner));
+    g[2 * n] = scale_terms(-BB, add_terms(-A, g1, inner));
+    g[3 * n] = scale_terms(AA, add_terms(B, g1, outer));
+    g[4 * n] = scale_terms(AA, add_terms(-B, g1, outer));
+    g[5 * n] = scale_terms(2 * (BB - AA), g2);
+}
+
+ALWAYS_INLINE void input_line(int side, term_vector *d, int n) {
+    term_vector d1 = d[n], d2 = d[2 * n], d3 = d[3 * n];
+    if (side == 2) {
+        d[0] -= d2;
+        d[n] = d1 + d2;
+        d[2 * n] = d2 - d1;
+        d[3 * n] = d3 - d1;
+        return;
+    }
+    term_vector inner_even = add_terms(-BB, d2, d[4 * n]), inner_odd = add_terms(-BB, d1, d3);
+    term_vector outer_even = add_terms(-AA, d2, d[4 * n]), outer_odd = add_terms(-AA, d1, d3);
+    d[0] = add_terms(-BB, add_terms(-AA, d[0], d2), outer_even);
+    d[n] = add_terms(A, inner_odd, inner_even);
+    d[2 * n] = add_terms(-A, inner_odd, inner_even);
+    d[3 * n] = add_terms(B, outer_odd, outer_even);
+    d[4 * n] = add_terms(-B, outer_odd, outer_even);
+    d[5 * n] = add_terms(-BB, outer_odd, add_terms(-AA, d3, d[5 * n]));
+}
+
+ALWAYS_INLINE void output_line(int side, sum_vector *m, int n) {
+    sum_vector even = m[n] + m[2 * n], odd = m[n] - m[2 * n];
+    if (side == 2) {
+        m[0] += even;
+        m[n] = odd + m[3 * n];
+        return;
+    }
+    sum_vector outer_even = m[3 * n] + m[4 * n], outer_odd = m[3 * n] - m[4 * n];
+    m[0] += even + outer_even;
+    m[n] = add_sums(B, outer_odd, odd * A);
+    m[2 * n] = add_sums(BB, outer_even, even * AA);
+    m[3 * n] = add_sums(AA * BB, m[5 * n], add_sums(BB * B, outer_odd, odd * (AA * A)));
+}
+
+ALWAYS_INLINE void store_terms(int side, const term_vector *row, uint8_t **to, int64_t point_stride) {
+    UNROLL
+    for (int x = 0; x < side + 2; x++, *to += point_stride)
+        vec_store_i32(*to, (vi32)row[x]);
+}
+
+ALWAYS_INLINE void weights_of_side(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride) {
+    for (int64_t i = 0; i < count; i += TERM_LANES) {
+        term_vector g[WINOGRAD_MAX_POINTS];
+        uint8_t *to = terms + i * TERM_BYTES;
+        UNROLL
+        for (int x = 0; x < 3; x++) {
+            UNROLL
+            for (int y = 0; y < 3; y++)
+                g[y * MAX_SPAN + x] = load_weights(taps + ((y * 3 + x) * count + i) * ELEMENT_BYTES);
+            weight_line(side, g + x, MAX_SPAN);
+        }
+        UNROLL
+        for (int y = 0; y < side + 2; y++) {
+            weight_line(side, g + y * MAX_SPAN, 1);
+            store_terms(side, g + y * MAX_SPAN, &to, point_stride);
+        }
+    }
+}
+
+ALWAYS_INLINE void inputs_of_side(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
+                                  int64_t point_stride) {
+    for (int64_t c = 0; c < channels; c += TERM_LANES) {
+        term_vector d[WINOGRAD_MAX_POINTS];
+        uint8_t *to = terms + c * TERM_BYTES;
+        UNROLL
+        for (int x = 0; x < side + 2; x++) {
+            UNROLL
+            for (int y = 0; y < side + 2; y++)
+                d[y * MAX_SPAN + x] = load_inputs(pixels[y * (side + 2) + x] + c * ELEMENT_BYTES);
+            input_line(side, d + x, MAX_SPAN);
+        }
+        UNROLL
+        for (int y = 0; y < side + 2; y++) {
+            input_line(side, d + y * MAX_SPAN, 1);
+            store_terms(side, d + y * MAX_SPAN, &to, point_stride);
+        }
+    }
+}
+
+ALWAYS_INLINE void outputs_of_side(int side, const winograd_sums *shared) {
+    const winograd_sums s = *shared;
+    for (int64_t tile = 0; tile < s.tiles; tile++)
+        for (int64_t offset = 0; offset < s.columns * 4; offset += VECTOR_BYTES) {
+            sum_vector m[WINOGRAD_MAX_POINTS], bias = (sum_vector)vec_load_i32(s.bias + offset);
+            const uint8_t *from = s.sums + tile * s.tile_stride + offset;
+            UNROLL
+            for (int y = 0; y < side + 2; y++) {
+                UNROLL
+                for (int x = 0; x < side + 2; x++, from += s.point_stride)
+                    m[y * MAX_SPAN + x] = (sum_vector)vec_load_i32(from);
+                output_line(side, m + y * MAX_SPAN, 1);
+            }
+            UNROLL
+            for (int x = 0; x < side; x++) {
+                output_line(side, m + x, MAX_SPAN);
+                uint8_t *to = s.result + (tile * side + x) * s.pixel_stride + offset;
+                UNROLL
+                for (int y = 0; y < side; y++)
+                    vec_store_i32(to + y * s.row_stride, (vi32)unscale_and_add(side, m[y * MAX_SPAN + x], bias));
+            }
+        }
+}
+
+static void transform_weights(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride) {
+    if (side == 2)
+        weights_of_side(2, taps, count, terms, point_stride);
+    else
+        weights_of_side(4, taps, count, terms, point_stride);
+}
+
+static void transform_inputs(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
+                             int64_t point_stride) {
+    if (side == 2)
+        inputs_of_side(2, pixels, channels, terms, point_stride);
+    else
+        inputs_of_side(4, pixels, channels, terms, point_stride);
+}
+
+static void transform_outputs(int side, const winograd_sums *sums) {
+    if (side == 2)
+        outputs_of_side(2, sums);
+    else
+        outputs_of_side(4, sums);
+}

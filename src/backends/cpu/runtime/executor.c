@@ -1,0 +1,178 @@
+/* CPU contexts, and the loop that runs a program's steps. */
+#include <math.h>
+#include <string.h>
+
+#include "backends/cpu/backend.h"
+#include "backends/cpu/runtime/program.h"
+#include "backends/cpu/runtime/sharing.h"
+#include "backends/cpu/runtime/threads.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+
+/* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
+enum { MIN_CHUNK_CYCLES = 250000, CHUNKS_PER_THREAD = 16 };
+
+typedef struct cpu_context {
+    const cpu_program *program;
+    uint8_t **buffers;
+    cpu_thread *threads;
+    int thread_count;
+    thread_pool *pool; /* NULL with one thread */
+    sharing_trial trial;
+    bool shares; /* in this run */
+    const cpu_job *job;
+    uint64_t job_serial;
+} cpu_context;
+
+static uint8_t **place_buffers(const cpu_program *program, arena *memory) {
+    uint8_t **addresses = plan_place_buffers(program->plan, memory);
+    for (int b = 0; b < program->plan->buffers.count; b++)
+        if (program->constants[b])
+            addresses[b] = (uint8_t *)program->constants[b];
+    return addresses;
+}
+
+static tosart_status create_context(const void *state, int threads, arena *memory, void **created,
+                                    tosart_error *error) {
+    (void)error;
+    const cpu_program *program = state;
+    cpu_context *context = *created = NEW(memory, cpu_context);
+    context->program = program;
+    context->buffers = place_buffers(program, memory);
+    context->thread_count = cpu_useful_threads(program, threads > 0 ? threads : program->threads);
+    context->threads = NEW_ARRAY(memory, cpu_thread, context->thread_count);
+    void *shared = arena_buffer(memory, program->shared_bytes);
+    for (int t = 0; t < context->thread_count; t++) {
+        context->threads[t] = (cpu_thread){.buffers = context->buffers, .shared = shared};
+        /* A thread points the buffers inside a chain at its own bands. */
+        if (program->band_bytes)
+            context->threads[t].buffers =
+                arena_copy(memory, context->buffers, (size_t)program->plan->buffers.count * sizeof(void *));
+        context->threads[t].bands = arena_buffer(memory, program->band_bytes);
+        context->threads[t].scratch = arena_buffer(memory, program->scratch_bytes);
+        context->threads[t].expression_scratch = arena_buffer(memory, program->expression_bytes);
+    }
+    if (context->thread_count > 1)
+        context->pool = pool_create(memory, context->thread_count);
+    return TOSART_OK;
+}
+
+static void run_range(const void *argument, int thread, int64_t begin, int64_t end) {
+    const cpu_context *context = argument;
+    cpu_thread own = context->threads[thread];
+    own.job_serial = context->job_serial;
+    context->job->run(context->job->state, &own, begin, end);
+}
+
+static void run_job(cpu_context *context, const cpu_job *job) {
+    context->job = job;
+    context->job_serial++;
+    if (!context->shares || job->items == 1 || job->cycles < MIN_SHARED_CYCLES) {
+        run_range(context, 0, 0, job->items);
+        return;
+    }
+    int64_t threads = context->thread_count, cycles = (int64_t)fmin(job->cycles, 1e15);
+    int64_t chunks = min64(threads, 2 * cycles / MIN_SHARED_CYCLES);
+    chunks *= clamp64(cycles / (threads * MIN_CHUNK_CYCLES), 1, CHUNKS_PER_THREAD);
+    pool_run(context->pool, run_range, context, job->items, (int)min64(chunks, job->items));
+}
+
+static uint8_t *address_of(const cpu_context *context, const plan_view *view) {
+    return context->buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
+}
+
+/* Runs one step, and says which comes next. */
+static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, tosart_error *error) {
+    const cpu_program *program = context->program;
+    const cpu_step *work = &program->steps[*index];
+    const plan_step *step = &program->plan->steps.at[(*index)++];
+    if (work->first_job < work->end_job) {
+        for (int j = work->first_job; j < work->end_job; j++)
+            run_job(context, &program->jobs.at[j]);
+    } else if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD) {
+        return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);
+    } else if (step->kind == STEP_JUMP) {
+        return plan_run_jump(program->plan, step, context->buffers, index, turns, error);
+    }
+    return TOSART_OK;
+}
+
+static tosart_status run_steps(cpu_context *context, const backend_run *run, tosart_error *error) {
+    const plan *planned = context->program->plan;
+    int64_t turns = 0;
+    context->threads->seconds = run->seconds;
+    for (int next = 0; next < planned->steps.count;) {
+        if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
+            return fail(error, TOSART_CANCELLED, "the run was cancelled");
+        int index = next;
+        double start = run->seconds ? clock_seconds() : 0;
+        TRY(run_step(context, &next, &turns, error));
+        if (run->seconds)
+            run->seconds[index] += clock_seconds() - start;
+        const plan_step *step = &planned->steps.at[index];
+        if (run->observe && step->result.rank)
+            TRY(run->observe(run->user, step, context->buffers[step->result.buffer], error));
+    }
+    return TOSART_OK;
+}
+
+static void transfer(cpu_context *context, const cpu_transfer *layout, const void *from, void *to) {
+    cpu_copying copying = {layout, from, to};
+    cpu_job job = cpu_transfer_job(&copying);
+    if (job.items)
+        run_job(context, &job);
+}
+
+static void copy_variable(const cpu_context *context, const plan_view *view, const void *from, void *to) {
+    size_t bytes = context->program->plan->buffers.at[view->buffer].bytes;
+    if (bytes)
+        memcpy(to, from, bytes);
+}
+
+static tosart_status run_once(cpu_context *context, const backend_run *run, tosart_error *error) {
+    const plan *planned = context->program->plan;
+    const ir_block *main = planned->graph->main;
+    if (context->shares)
+        pool_begin(context->pool);
+    for (int i = 0; i < main->inputs.count; i++)
+        transfer(context, &context->program->inputs[i], run->inputs[i], context->buffers[planned->inputs[i].buffer]);
+    TRY(run_steps(context, run, error));
+    for (int i = 0; i < main->outputs.count; i++)
+        transfer(context, &context->program->outputs[i], address_of(context, &planned->outputs[i]), run->outputs[i]);
+    return TOSART_OK;
+}
+
+static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
+    cpu_context *context = state;
+    if (!context->pool || context->program->sharing == SHARING_ALWAYS) {
+        context->shares = context->pool != NULL;
+        return run_once(context, run, error);
+    }
+    context->shares = sharing_is_on(&context->trial);
+    double start = clock_seconds();
+    TRY(run_once(context, run, error));
+    sharing_record(&context->trial, clock_seconds() - start);
+    return TOSART_OK;
+}
+
+static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
+    (void)error;
+    const cpu_context *context = state;
+    const plan_view *view = &context->program->plan->variables[index];
+    copy_variable(context, view, context->buffers[view->buffer], data);
+    return TOSART_OK;
+}
+
+static tosart_status write_variable(void *state, int index, const void *data, tosart_error *error) {
+    (void)error;
+    const cpu_context *context = state;
+    const plan *planned = context->program->plan;
+    const plan_view *view = &planned->variables[index];
+    if (data)
+        copy_variable(context, view, data, context->buffers[view->buffer]);
+    else
+        memset(context->buffers[view->buffer], 0, planned->buffers.at[view->buffer].bytes);
+    return TOSART_OK;
+}
+
+const backend cpu_backend = {cpu_prepare, create_context, run_program, read_variable, write_variable, cpu_group_lanes};

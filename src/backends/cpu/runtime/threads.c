@@ -1,0 +1,184 @@
+/* Each thread starts on its own share of a job, which keeps a tensor's rows in one core's cache from step to step,
+ * and then steals from the ends of the others'. So nobody ever waits for a thread that has not woken or started. */
+#include "backends/cpu/runtime/threads.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+
+/* Waking a thread takes about as long as this, so a worker with nothing to do spins no longer. */
+static const double SPIN_SECONDS = 200e-6;
+enum { SPINS_BETWEEN_CLOCK_READS = 128 };
+
+typedef struct worker {
+    /* Chunks not yet taken: the first in the low half, the end in the high half. */
+    _Alignas(CACHE_LINE) _Atomic uint64_t share;
+    thread_pool *pool;
+    pthread_t thread;
+} worker;
+
+struct thread_pool {
+    worker *workers; /* the first is the caller */
+    int threads, started;
+    pid_t process;
+
+    /* The job. A thread reads it only after taking a chunk, and it does not change until all chunks are done. */
+    _Alignas(CACHE_LINE) pool_function *function;
+    const void *argument;
+    int64_t items;
+    int chunks;
+    atomic_uint epoch; /* changes with each job; sleepers wait on it */
+    atomic_int sleepers;
+    atomic_bool stopping;
+    _Alignas(CACHE_LINE) atomic_int unfinished;
+};
+
+int available_cpus(void) {
+    cpu_set_t set;
+    long count = sched_getaffinity(0, sizeof set, &set) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&set);
+    return (int)clamp64(count, 1, MAX_THREADS);
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb");
+#endif
+}
+
+/* Takes half of what is left of a share: its owner from the front, a thief from the back. */
+static bool take_chunks(worker *owner, bool stealing, int64_t *first, int64_t *end) {
+    uint64_t share = atomic_load_explicit(&owner->share, memory_order_relaxed), rest;
+    do {
+        int64_t low = (int64_t)(share & UINT32_MAX), high = (int64_t)(share >> 32), count = (high - low + 1) / 2;
+        if (!count)
+            return false;
+        *first = stealing ? high - count : low;
+        *end = *first + count;
+        rest = stealing ? share - ((uint64_t)count << 32) : share + (uint64_t)count;
+    } while (!atomic_compare_exchange_weak_explicit(&owner->share, &share, rest, memory_order_acquire,
+                                                    memory_order_relaxed));
+    return true;
+}
+
+static void work(thread_pool *pool, int self) {
+    int done = 0;
+    for (int i = 0; i < pool->threads; i++) {
+        int64_t first, end;
+        while (take_chunks(&pool->workers[(self + i) % pool->threads], i != 0, &first, &end)) {
+            pool->function(pool->argument, self, ceil_div(pool->items * first, pool->chunks),
+                           ceil_div(pool->items * end, pool->chunks));
+            done += (int)(end - first);
+        }
+    }
+    if (done)
+        atomic_fetch_sub_explicit(&pool->unfinished, done, memory_order_release);
+}
+
+static void await_epoch(thread_pool *pool, unsigned seen) {
+    double deadline = 0;
+    for (int spins = 1; atomic_load_explicit(&pool->epoch, memory_order_acquire) == seen; spins++) {
+        relax();
+        if (spins % SPINS_BETWEEN_CLOCK_READS)
+            continue;
+        double now = clock_seconds();
+        if (!deadline)
+            deadline = now + SPIN_SECONDS;
+        if (now < deadline) {
+            /* With more threads than cores, the one that everybody waits for may need this core. */
+            sched_yield();
+            continue;
+        }
+        atomic_fetch_add(&pool->sleepers, 1);
+        syscall(SYS_futex, &pool->epoch, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+        atomic_fetch_sub(&pool->sleepers, 1);
+    }
+}
+
+static void *serve(void *argument) {
+    worker *self = argument;
+    thread_pool *pool = self->pool;
+    for (;;) {
+        unsigned seen = atomic_load(&pool->epoch);
+        if (atomic_load(&pool->stopping))
+            return NULL;
+        work(pool, (int)(self - pool->workers));
+        await_epoch(pool, seen);
+    }
+}
+
+static void announce(thread_pool *pool) {
+    atomic_fetch_add(&pool->epoch, 1);
+    if (atomic_load(&pool->sleepers))
+        syscall(SYS_futex, &pool->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void start_workers(thread_pool *pool) {
+    /* Workers inherit this mask, which leaves the application's signals to its own threads. */
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pool->process = getpid();
+    atomic_store(&pool->sleepers, 0);
+    for (pool->started = 1; pool->started < pool->threads; pool->started++) {
+        worker *next = &pool->workers[pool->started];
+        next->pool = pool;
+        if (pthread_create(&next->thread, NULL, serve, next))
+            break;
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void stop_workers(void *resource) {
+    thread_pool *pool = resource;
+    if (pool->process != getpid())
+        return;
+    atomic_store(&pool->stopping, true);
+    announce(pool);
+    for (int i = 1; i < pool->started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+}
+
+thread_pool *pool_create(arena *memory, int threads) {
+    thread_pool *pool = arena_buffer(memory, sizeof *pool);
+    pool->workers = arena_buffer(memory, (size_t)threads * sizeof(worker));
+    pool->threads = threads;
+    start_workers(pool);
+    arena_on_release(memory, stop_workers, pool);
+    return pool;
+}
+
+void pool_begin(thread_pool *pool) {
+    if (pool->process != getpid())
+        start_workers(pool);
+    announce(pool);
+}
+
+void pool_run(thread_pool *pool, pool_function *function, const void *argument, int64_t items, int chunks) {
+    pool->function = function;
+    pool->argument = argument;
+    pool->items = items;
+    pool->chunks = chunks;
+    atomic_store_explicit(&pool->unfinished, chunks, memory_order_relaxed);
+    for (int i = 0; i < pool->threads; i++) {
+        uint64_t first = (uint64_t)ceil_div((int64_t)chunks * i, pool->threads);
+        uint64_t end = (uint64_t)ceil_div((int64_t)chunks * (i + 1), pool->threads);
+        atomic_store_explicit(&pool->workers[i].share, first | end << 32, memory_order_release);
+    }
+    announce(pool);
+    work(pool, 0);
+    for (unsigned spins = 1; atomic_load_explicit(&pool->unfinished, memory_order_acquire); spins++) {
+        relax();
+        if (spins % SPINS_BETWEEN_CLOCK_READS == 0)
+            sched_yield();
+    }
+}

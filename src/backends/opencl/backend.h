@@ -1,0 +1,5 @@
+#pragma once
+
+#include "backends/backend.h"
+
+extern const backend opencl_backend;

@@ -1,0 +1,175 @@
+#include "backends/opencl/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+
+static struct {
+    pthread_once_t once;
+    pthread_mutex_t opening;
+    arena memory;
+    LIST(opencl_device) devices;
+    tosart_error failure;
+} found = {.once = PTHREAD_ONCE_INIT, .opening = PTHREAD_MUTEX_INITIALIZER};
+
+/* Properties of 32 bits land in the low half, since both supported architectures are little-endian. */
+static uint64_t number_of(cl_device_id id, uint32_t property) {
+    uint64_t value = 0;
+    cl.GetDeviceInfo(id, property, sizeof value, &value, NULL);
+    return value;
+}
+
+static const char *text_of(cl_device_id id, uint32_t property) {
+    size_t size = 0;
+    cl.GetDeviceInfo(id, property, 0, NULL, &size);
+    char *text = arena_alloc(&found.memory, 1, size + 1);
+    cl.GetDeviceInfo(id, property, size, text, NULL);
+    return text;
+}
+
+static bool is_usable(cl_device_id id) {
+    const char *version = text_of(id, CL_DEVICE_VERSION);
+    return number_of(id, CL_DEVICE_AVAILABLE) && number_of(id, CL_DEVICE_COMPILER_AVAILABLE) &&
+           strverscmp(version, "OpenCL 1.2") >= 0;
+}
+
+static void add_device(cl_device_id id, const char *kind) {
+    for (int i = 0; i < found.devices.count; i++)
+        if (found.devices.at[i].id == id)
+            return;
+    const char *extensions = text_of(id, CL_DEVICE_EXTENSIONS);
+    bool divides_exactly = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    tosart_device_info info = {
+        .id = arena_printf(&found.memory, "opencl:%d", found.devices.count),
+        .kind = kind,
+        .name = text_of(id, CL_DEVICE_NAME),
+        .vendor = text_of(id, CL_DEVICE_VENDOR),
+        .version = text_of(id, CL_DEVICE_VERSION),
+        .driver_version = text_of(id, CL_DRIVER_VERSION),
+        .memory_bytes = number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .compute_units = (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
+        .has_fp16 = strstr(extensions, "cl_khr_fp16"),
+        .has_integer_dot =
+            strstr(extensions, "cl_khr_integer_dot_product") || strstr(extensions, "cl_arm_integer_dot_product_int8"),
+    };
+    opencl_device device = {
+        .info = info,
+        .id = id,
+        .is_cpu = !strcmp(kind, "cpu"),
+        .lanes = (int)clamp64((int64_t)number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16),
+        .max_group_size = (int)clamp64((int64_t)number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1, 256),
+        .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_buffer_bytes = number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .build_options = divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
+    };
+    PUSH(&found.memory, found.devices, device);
+}
+
+static void add_devices(cl_platform_id platform, uint64_t type, const char *kind) {
+    uint32_t count = 0;
+    if (cl.GetDeviceIDs(platform, type, 0, NULL, &count))
+        return;
+    cl_device_id *ids = NEW_ARRAY(&found.memory, cl_device_id, count);
+    if (cl.GetDeviceIDs(platform, type, count, ids, NULL))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        if (is_usable(ids[i]))
+            add_device(ids[i], kind);
+}
+
+static tosart_status list_devices(void *unused, tosart_error *error) {
+    (void)unused;
+    static const struct {
+        uint64_t type;
+        const char *name;
+    } kinds[] = {{CL_DEVICE_TYPE_GPU, "gpu"}, {CL_DEVICE_TYPE_ACCELERATOR, "accelerator"}, {CL_DEVICE_TYPE_CPU, "cpu"}};
+    TRY(driver_load(error));
+    uint32_t count = 0;
+    cl.GetPlatformIDs(0, NULL, &count);
+    cl_platform_id *platforms = NEW_ARRAY(&found.memory, cl_platform_id, count);
+    if (!count || cl.GetPlatformIDs(count, platforms, NULL))
+        return fail(error, TOSART_UNSUPPORTED, "no OpenCL driver is installed");
+    for (int k = 0; k < COUNT_OF(kinds); k++)
+        for (uint32_t p = 0; p < count; p++)
+            add_devices(platforms[p], kinds[k].type, kinds[k].name);
+    return found.devices.count ? TOSART_OK : fail(error, TOSART_UNSUPPORTED, "no device has OpenCL 1.2 or later");
+}
+
+static void find_devices(void) {
+    arena_guard(list_devices, NULL, &found.failure);
+}
+
+tosart_status tosart_opencl_device_count(size_t *count, tosart_error *error) {
+    pthread_once(&found.once, find_devices);
+    *count = (size_t)found.devices.count;
+    if (*count)
+        return TOSART_OK;
+    return fail(error, found.failure.status,
+                "%s: install your GPU's OpenCL driver and the loader (apt install ocl-icd-libopencl1), or "
+                "pocl-opencl-icd to run OpenCL on the CPU",
+                found.failure.message);
+}
+
+tosart_device_info tosart_opencl_device(size_t index) {
+    size_t count;
+    tosart_opencl_device_count(&count, NULL);
+    return index < count ? found.devices.at[index].info : (tosart_device_info){0};
+}
+
+tosart_status device_open(const char *name, const opencl_device **opened, tosart_error *error) {
+    size_t count, index = 0;
+    TRY(tosart_opencl_device_count(&count, error));
+    TRY(driver_usable(error));
+    while (strcmp(name, "opencl") != 0 && strcmp(name, found.devices.at[index].info.id) != 0)
+        if (++index == count)
+            return fail(error, TOSART_UNSUPPORTED, "there is no device '%s': the last is opencl:%zu", name, count - 1);
+    opencl_device *device = &found.devices.at[index];
+    int code = 0;
+    pthread_mutex_lock(&found.opening);
+    if (!device->context)
+        device->context = cl.CreateContext(NULL, 1, &device->id, NULL, NULL, &code);
+    pthread_mutex_unlock(&found.opening);
+    *opened = device;
+    return driver_check(code, "open the device", error);
+}
+
+tosart_status device_queue(const opencl_device *device, arena *owner, cl_command_queue *queue, tosart_error *error) {
+    int code;
+    *queue = cl.CreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    TRY(driver_check(code, "make a queue", error));
+    arena_on_release(owner, release_queue, *queue);
+    return TOSART_OK;
+}
+
+tosart_status device_buffer(const opencl_device *device, arena *owner, int access, const void *data, size_t bytes,
+                            cl_mem *buffer, tosart_error *error) {
+    if (bytes > device->max_buffer_bytes)
+        return fail(error, TOSART_NO_MEMORY, "a tensor has %zu bytes, and %s holds at most %llu in one buffer", bytes,
+                    device->info.id, (unsigned long long)device->max_buffer_bytes);
+    int code;
+    bool copies = data && bytes;
+    *buffer = cl.CreateBuffer(device->context, (uint64_t)access | (copies ? CL_MEM_COPY_HOST_PTR : 0),
+                              bytes ? bytes : 1, copies ? (void *)data : NULL, &code);
+    TRY(driver_check(code, "make a buffer", error));
+    arena_on_release(owner, release_buffer, *buffer);
+    return TOSART_OK;
+}
+
+tosart_status device_write(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, const void *data,
+                           tosart_error *error) {
+    int code = bytes ? cl.EnqueueWriteBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
+    return driver_check(code, "copy a tensor to the device", error);
+}
+
+tosart_status device_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, void *data,
+                          tosart_error *error) {
+    int code = bytes ? cl.EnqueueReadBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
+    return driver_check(code, "copy a tensor from the device", error);
+}
+
+tosart_status device_wait(cl_command_queue queue, tosart_status so_far, tosart_error *error) {
+    int code = cl.Finish(queue);
+    return so_far ? so_far : driver_check(code, "finish its work", error);
+}

@@ -1,0 +1,172 @@
+/* OpenCL contexts, and the loop that queues a program's steps. */
+#include <string.h>
+
+#include "backends/opencl/backend.h"
+#include "backends/opencl/program.h"
+#include "base/clock.h"
+
+typedef struct opencl_context {
+    const opencl_program *program;
+    cl_command_queue queue;
+    cl_kernel *kernels; /* by step: a kernel holds its arguments, so contexts cannot share one */
+    cl_mem *on_device;  /* by buffer */
+    uint8_t **on_host;  /* by buffer; touched only by the steps on the host, and by checks */
+    void *call_scratch;
+} opencl_context;
+
+/* A CUSTOM operator is promised aligned operands, which a constant in the model's file may not be. */
+static void align_constants(const plan *planned, const plan_call *call, uint8_t **on_host, arena *memory) {
+    for (int i = 0; i < call->node->inputs.count && call->node->custom; i++) {
+        int b = call->inputs[i].buffer;
+        if (planned->buffers.at[b].kind == BUFFER_CONSTANT)
+            on_host[b] = arena_copy(memory, on_host[b], planned->buffers.at[b].bytes);
+    }
+}
+
+static tosart_status create_context(const void *state, int threads, arena *memory, void **created,
+                                    tosart_error *error) {
+    (void)threads;
+    const opencl_program *program = state;
+    const plan *planned = program->plan;
+    TRY(driver_usable(error));
+    opencl_context *context = *created = NEW(memory, opencl_context);
+    *context = (opencl_context){.program = program,
+                                .kernels = NEW_ARRAY(memory, cl_kernel, planned->steps.count),
+                                .on_device = NEW_ARRAY(memory, cl_mem, planned->buffers.count),
+                                .on_host = plan_place_buffers(planned, memory),
+                                .call_scratch = arena_buffer(memory, program->call_bytes)};
+    TRY(device_queue(program->device, memory, &context->queue, error));
+    cl_mem *slots = NEW_ARRAY(memory, cl_mem, program->slots.bytes.count);
+    for (int s = 0; s < program->slots.bytes.count; s++)
+        TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, program->slots.bytes.at[s], &slots[s],
+                          error));
+    for (int b = 0; b < planned->buffers.count; b++)
+        if (program->slots.of_buffer[b] >= 0)
+            context->on_device[b] = slots[program->slots.of_buffer[b]];
+    for (int s = 0; s < planned->steps.count; s++)
+        if (program->launches[s].program)
+            TRY(launch_bind(&program->launches[s], context->on_device, memory, &context->kernels[s], error));
+        else if (planned->steps.at[s].kind == STEP_REFERENCE)
+            align_constants(planned, &planned->steps.at[s].call, context->on_host, memory);
+    return TOSART_OK;
+}
+
+static size_t start_of(const plan_view *view) {
+    return (size_t)view->offset * tosart_type_size(view->type);
+}
+
+static size_t bytes_of(const plan_view *view) {
+    return (size_t)view_count(view) * tosart_type_size(view->type);
+}
+
+/* These two only queue the copy, of a dense view. */
+static tosart_status download(const opencl_context *context, const plan_view *view, void *data, tosart_error *error) {
+    const void *constant = plan_constant(context->program->plan, view);
+    if (constant && bytes_of(view))
+        memcpy(data, constant, bytes_of(view));
+    if (!context->on_device[view->buffer])
+        return TOSART_OK;
+    return device_read(context->queue, context->on_device[view->buffer], start_of(view), bytes_of(view), data, error);
+}
+
+static tosart_status upload(const opencl_context *context, const plan_view *view, const void *data,
+                            tosart_error *error) {
+    if (!context->on_device[view->buffer])
+        return TOSART_OK;
+    return device_write(context->queue, context->on_device[view->buffer], start_of(view), bytes_of(view), data, error);
+}
+
+static uint8_t *host_address(const opencl_context *context, const plan_view *view) {
+    return context->on_host[view->buffer] + start_of(view);
+}
+
+/* Waits until the views are on the host. */
+static tosart_status fetch(const opencl_context *context, const plan_view *views, int count, tosart_error *error) {
+    for (int i = 0; i < count; i++)
+        if (context->on_device[views[i].buffer])
+            TRY(download(context, &views[i], host_address(context, &views[i]), error));
+    return device_wait(context->queue, TOSART_OK, error);
+}
+
+static tosart_status run_call(const opencl_context *context, const plan_step *step, tosart_error *error) {
+    const plan_call *call = &step->call;
+    TRY(fetch(context, call->inputs, call->node->inputs.count, error));
+    TRY(plan_run_call(context->program->plan, step, context->on_host, context->call_scratch, error));
+    for (int i = 0; i < call->node->outputs.count && step->kind == STEP_REFERENCE; i++)
+        TRY(upload(context, &call->outputs[i], host_address(context, &call->outputs[i]), error));
+    return TOSART_OK;
+}
+
+/* Runs or queues one step, and says which comes next. `seconds` may be NULL. */
+static tosart_status run_step(const opencl_context *context, int *index, int64_t *turns, double *seconds,
+                              tosart_error *error) {
+    const opencl_program *program = context->program;
+    int s = (*index)++;
+    const plan_step *step = &program->plan->steps.at[s];
+    if (context->kernels[s])
+        return launch_run(&program->launches[s], context->kernels[s], context->queue, seconds, error);
+    double start = clock_seconds();
+    if (step->kind == STEP_JUMP) {
+        TRY(fetch(context, &step->jump.condition, step->jump.condition.rank > 0, error));
+        TRY(plan_run_jump(program->plan, step, context->on_host, index, turns, error));
+    } else {
+        TRY(run_call(context, step, error));
+    }
+    if (seconds)
+        *seconds = clock_seconds() - start;
+    return TOSART_OK;
+}
+
+static tosart_status observe(const opencl_context *context, const plan_step *step, const backend_run *run,
+                             tosart_error *error) {
+    int b = step->result.buffer;
+    plan_view whole = view_dense(b, TOSART_INT8, 1, (int64_t[]){(int64_t)context->program->plan->buffers.at[b].bytes});
+    TRY(fetch(context, &whole, 1, error));
+    return run->observe(run->user, step, context->on_host[b], error);
+}
+
+static tosart_status queue_run(const opencl_context *context, const backend_run *run, tosart_error *error) {
+    const plan *planned = context->program->plan;
+    const ir_block *main = planned->graph->main;
+    for (int i = 0; i < main->inputs.count; i++)
+        TRY(upload(context, &planned->inputs[i], run->inputs[i], error));
+    int64_t turns = 0;
+    for (int next = 0; next < planned->steps.count;) {
+        if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
+            return fail(error, TOSART_CANCELLED, "the run was cancelled");
+        int index = next;
+        double seconds = 0;
+        TRY(run_step(context, &next, &turns, run->seconds ? &seconds : NULL, error));
+        if (run->seconds)
+            run->seconds[index] += seconds;
+        if (run->observe && planned->steps.at[index].result.rank)
+            TRY(observe(context, &planned->steps.at[index], run, error));
+    }
+    for (int i = 0; i < main->outputs.count; i++)
+        TRY(download(context, &planned->outputs[i], run->outputs[i], error));
+    return TOSART_OK;
+}
+
+static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
+    const opencl_context *context = state;
+    TRY(driver_usable(error));
+    return device_wait(context->queue, queue_run(context, run, error), error);
+}
+
+static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
+    const opencl_context *context = state;
+    TRY(driver_usable(error));
+    return device_wait(context->queue, download(context, &context->program->plan->variables[index], data, error),
+                       error);
+}
+
+static tosart_status write_variable(void *state, int index, const void *data, tosart_error *error) {
+    const opencl_context *context = state;
+    const plan_view *view = &context->program->plan->variables[index];
+    TRY(driver_usable(error));
+    if (!data)
+        data = memset(host_address(context, view), 0, bytes_of(view));
+    return device_wait(context->queue, upload(context, view, data, error), error);
+}
+
+const backend opencl_backend = {opencl_prepare, create_context, run_program, read_variable, write_variable, NULL};

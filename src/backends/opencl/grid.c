@@ -1,0 +1,120 @@
+/* The steps whose vectors share nothing, for kernels/grid.cl. */
+#include "backends/opencl/expression.h"
+#include "backends/opencl/family.h"
+#include "base/numbers.h"
+
+/* SCATTER has a row for each index, as GATHER does, though its output has another shape. */
+static int64_t grid_rows(const kernel_task *task) {
+    return task->step.kind == STEP_SCATTER ? view_count(&task->step.indexed.indices) : rows_of(task);
+}
+
+static tiling most(const kernel_task *task) {
+    tiling most = grid_most(grid_rows(task), columns_of(task));
+    most.of[KNOB_TILE_ROWS] = (int)min64(grid_rows(task), 16);
+    most.of[KNOB_TILE_VECTORS] = (int)min64(columns_of(task), 16);
+    return most;
+}
+
+static tiling first(const kernel_task *task) {
+    int lanes = preferred_lanes(task->device, columns_of(task));
+    int64_t vectors = ceil_div(columns_of(task), lanes);
+    tiling tiles = {{[KNOB_LANES] = lanes}};
+    if (!task->device->is_cpu) {
+        choose_gpu_group(&tiles, vectors, grid_rows(task) < 4 ? 128 : 32);
+    } else if (task->step.kind != STEP_REDUCE) {
+        tiles.of[KNOB_TILE_VECTORS] = (int)min64(vectors, 16);
+        tiles.of[KNOB_TILE_ROWS] = (int)ceil_div(64, tiles.of[KNOB_TILE_VECTORS]);
+    }
+    return tiles;
+}
+
+/* `compute_text` is empty where that function is printed. */
+static void write_grid(kernel_source *s, const char *compute_text) {
+    source_grid(s, ceil_div(grid_rows(s->task), s->tiles.of[KNOB_TILE_ROWS]), columns_of(s->task));
+    source_number(s, "ROWS", grid_rows(s->task));
+    s->after = arena_printf(s->memory, "%s%s", compute_text, grid_cl);
+}
+
+static const char compute_heading[] = "HELPER void compute(PARAMETERS, int row, int column) {\n";
+
+static void write_map(kernel_source *s) {
+    print_operands(s, s->task->step.expression);
+    text_add(&s->functions, "%s", compute_heading);
+    print_body(s, s->task->step.expression);
+    text_add(&s->functions, "}\n");
+    write_grid(s, "");
+}
+
+/* Elements that are only moved go as integers of their size, whatever their type. */
+static void write_bits_view(kernel_source *s, const char *name, plan_view view, bool written) {
+    size_t size = tosart_type_size(view.type);
+    view.type = size == 8 ? TOSART_INT64 : size == 4 ? TOSART_INT32 : size == 2 ? TOSART_INT16 : TOSART_INT8;
+    view.strides[view.rank - 1] = view.dims[view.rank - 1] == 1 ? 1 : view.strides[view.rank - 1];
+    source_view(s, name, &view, view.rank - 1, written);
+}
+
+static void write_copy(kernel_source *s) {
+    const plan_step *step = &s->task->step;
+    write_bits_view(s, "input", step->source, false);
+    write_bits_view(s, "output", step->output, true);
+    text_add(&s->functions, "%s    store_output(%s, load_input(%s), column);\n}\n", compute_heading,
+             address_text(s->memory, "output", &step->output), address_text(s->memory, "input", &step->source));
+    write_grid(s, "");
+}
+
+static void write_reduce(kernel_source *s) {
+    const plan_reduce *reduce = &s->task->step.reduce;
+    tosart_type type = reduce->input.type;
+    bool places = reduce->op == TOSART_OP_ARGMAX || reduce->op == TOSART_OP_ARGMIN;
+    source_view(s, "input", &reduce->input, 2, false);
+    source_macro(s, "INPUT", storage_type(type));
+    source_macro(s, "LANE", lane_type(type));
+    source_macro(s, "decode(stored)", decoded_text(s, type, "stored"));
+    source_macro(s, "combine(a, b)", combined_text(s->memory, reduce->op, type, reduce->nan_mode, "a", "b"));
+    source_macro(s, "RESULT", places ? "place" : "result");
+    source_number(s, "LENGTH", reduce->input.dims[1]);
+    print_finish(s, s->task->step.output.type, NULL);
+    write_grid(s, reduce_cl);
+}
+
+static void write_resize(kernel_source *s) {
+    const plan_step *step = &s->task->step;
+    const plan_resize *resize = &step->resize;
+    write_image(s, &resize->input);
+    source_macro(s, "SUM", lane_type(step->output.type));
+    source_number(s, "FLOATS", type_is_float(step->output.type));
+    source_number(s, "NEAREST", resize->mode == TOSART_RESIZE_NEAREST);
+    source_number(s, "INPUT_HEIGHT", resize->input.dims[1]);
+    source_number(s, "INPUT_WIDTH", resize->input.dims[2]);
+    source_number(s, "OUTPUT_HEIGHT", step->output.dims[1]);
+    source_number(s, "OUTPUT_WIDTH", step->output.dims[2]);
+    source_number(s, "UNIT_Y", resize->scale_y_n);
+    source_number(s, "UNIT_X", resize->scale_x_n);
+    source_number(s, "STEP_Y", resize->scale_y_d);
+    source_number(s, "STEP_X", resize->scale_x_d);
+    source_number(s, "OFFSET_Y", resize->offset_y);
+    source_number(s, "OFFSET_X", resize->offset_x);
+    print_finish(s, step->output.type, NULL);
+    write_grid(s, resize_cl);
+}
+
+static void write_indexed(kernel_source *s) {
+    const plan_step *step = &s->task->step;
+    const plan_view *values = &step->indexed.values, *indices = &step->indexed.indices;
+    bool gather = step->kind == STEP_GATHER;
+    int32_t entries = (int32_t)(gather ? values : &step->output)->dims[1];
+    write_bits_view(s, "values", *values, false);
+    write_bits_view(s, "output", step->output, true);
+    source_operand(s, (kernel_operand){"indices", TOSART_INT32, false, indices->buffer, (int32_t)indices->offset,
+                                       .index_limit = entries});
+    source_number(s, "GATHER", gather);
+    source_number(s, "ENTRIES", entries);
+    source_number(s, "INDICES", indices->dims[1]);
+    write_grid(s, indexed_cl);
+}
+
+const kernel_family map_family = {"map", most, first, NULL, write_map};
+const kernel_family copy_family = {"copy", most, first, NULL, write_copy};
+const kernel_family reduce_family = {"reduce", most, first, NULL, write_reduce};
+const kernel_family resize_family = {"resize", most, first, NULL, write_resize};
+const kernel_family indexed_family = {"indexed", most, first, NULL, write_indexed};

@@ -1,0 +1,168 @@
+/* Plans a graph, and builds a kernel for each step. */
+#include <stdlib.h>
+
+#include "backends/opencl/family.h"
+#include "backends/opencl/program.h"
+#include "backends/opencl/tuner.h"
+#include "base/numbers.h"
+#include "clcache/checksum.h"
+
+/* Kernels count elements in an int, with room for what their tiles round up. */
+enum { MAX_ELEMENTS = 1 << 30 };
+
+typedef struct preparation {
+    ir_graph *graph;
+    const tosart_program_options *options;
+    opencl_program *program;
+    backend_program *prepared;
+    arena scratch;
+    kernel_cache cache;
+    workbench bench;
+    size_t packed_bytes;
+} preparation;
+
+typedef struct view_census {
+    arena *memory;
+    LIST(tosart_clcache_tensor) shapes[2]; /* read, written */
+    int64_t largest;
+    const plan *plan;
+} view_census;
+
+static void count_view(void *user, const plan_view *view, bool written) {
+    view_census *census = user;
+    int32_t *dims = NEW_ARRAY(census->memory, int32_t, view->rank);
+    for (int axis = 0; axis < view->rank; axis++)
+        dims[axis] = (int32_t)view->dims[axis];
+    PUSH(census->memory, census->shapes[written], (tosart_clcache_tensor){{dims, (size_t)view->rank}});
+    size_t stored = census->plan->buffers.at[view->buffer].bytes / tosart_type_size(view->type);
+    census->largest = max64(census->largest, max64(view_count(view), (int64_t)stored));
+}
+
+/* Checks the step's size, and notes its shapes for the cache's list of operators. */
+static tosart_status admit(preparation *p, const plan_step *step, tosart_error *error) {
+    view_census census = {&p->scratch, .plan = p->program->plan};
+    plan_visit_views(step, count_view, &census);
+    if (census.largest > MAX_ELEMENTS)
+        return fail(error, TOSART_LIMIT, "a tensor has %lld elements, and the limit on OpenCL devices is %d",
+                    (long long)census.largest, MAX_ELEMENTS);
+    PUSH(&p->scratch, p->cache.new_ops,
+         (tosart_clcache_op){.name = arena_printf(&p->scratch, OWN_PREFIX "%s", step->operators),
+                             .type = -1,
+                             .inputs = {census.shapes[0].at, (size_t)census.shapes[0].count},
+                             .outputs = {census.shapes[1].at, (size_t)census.shapes[1].count}});
+    return TOSART_OK;
+}
+
+static tosart_status build_kernel(preparation *p, const kernel_task *task, const tiling *tiles, kernel_launch *launch,
+                                  tosart_error *error) {
+    trial first_run = trial_begin(&p->bench, task);
+    const kernel_source *source = task_write(first_run.memory, task, tiles);
+    compiled_kernel *built;
+    tosart_status status = compiler_build(&p->bench.compiler, source, &built, error);
+    if (status == TOSART_OK && !built->has_run)
+        status = trial_enter(&first_run, tiles, &(entrant){0}, error);
+    if (status == TOSART_OK) {
+        compiler_keep(&p->bench.compiler, built);
+        status = launch_create(source, built->program, &p->bench.constants, &p->graph->memory, launch, error);
+    }
+    for (int i = 0; i < source->operands.count && status == TOSART_OK; i++)
+        p->packed_bytes += source->operands.at[i].bytes;
+    arena_release(first_run.memory);
+    return status;
+}
+
+/* A device may have too few registers for a tiling, which shows only when the kernel is built or launched. */
+static tosart_status build_step(preparation *p, const kernel_task *task, tiling *tiles, kernel_launch *launch,
+                                tosart_error *error) {
+    tosart_error refusal;
+    if (!build_kernel(p, task, tiles, launch, &refusal))
+        return TOSART_OK;
+    *tiles = tiling_plainest();
+    TRY(build_kernel(p, task, tiles, launch, error));
+    warn_caller(p->options, "%.120s: using a slow kernel, because %s", task->step.operators, refusal.message);
+    return TOSART_OK;
+}
+
+static void choose_tilings(preparation *p, const kernel_task *tasks, int count, tiling *chosen) {
+    const char *seed = getenv("TOSART_OPENCL_SEED");
+    if (!seed || !*seed) {
+        tuner_choose(&p->bench, tasks, count, chosen);
+        return;
+    }
+    uint64_t hash = hash_text(HASH_START, seed);
+    for (int s = 0; s < count; s++)
+        if (family_of(&tasks[s].step))
+            chosen[s] = task_random_tiling(&tasks[s], hash_bytes(hash, &s, sizeof s));
+}
+
+static tosart_status in_step(const plan_step *step, tosart_status status, tosart_error *error) {
+    return within(error, status, "step %.120s, tensor '%s'", step->operators, step->tensor ? step->tensor->name : "");
+}
+
+static tosart_status build_steps(preparation *p, tosart_step_info *described, tosart_error *error) {
+    opencl_program *program = p->program;
+    int count = program->plan->steps.count;
+    kernel_task *tasks = NEW_ARRAY(&p->scratch, kernel_task, count);
+    tiling *tilings = NEW_ARRAY(&p->scratch, tiling, count);
+    for (int s = 0; s < count; s++) {
+        const plan_step *step = &program->plan->steps.at[s];
+        if (family_of(step))
+            TRY(in_step(step, admit(p, step, error), error));
+        tasks[s] = task_create(program->device, program->plan, step);
+    }
+    choose_tilings(p, tasks, count, tilings);
+    for (int s = 0; s < count; s++) {
+        const plan_step *step = &program->plan->steps.at[s];
+        const kernel_family *family = family_of(step);
+        if (family)
+            TRY(in_step(step, build_step(p, &tasks[s], &tilings[s], &program->launches[s], error), error));
+        else if (step->kind != STEP_JUMP)
+            program->call_bytes = (size_t)max64((int64_t)program->call_bytes, (int64_t)plan_call_scratch_bytes(step));
+        described[s] = backend_describe_step(step, family ? tiling_text(&p->graph->memory, family->name, &tilings[s])
+                                                          : backend_host_kernel(step));
+    }
+    return TOSART_OK;
+}
+
+static tosart_status prepare(void *argument, tosart_error *error) {
+    preparation *p = argument;
+    opencl_program *program = p->program;
+    arena *memory = &p->graph->memory;
+    int steps = program->plan->steps.count, buffers = program->plan->buffers.count;
+    program->launches = NEW_ARRAY(memory, kernel_launch, steps);
+    program->slots = slots_assign(program->plan, memory, &p->scratch);
+    p->cache = cache_open(&p->scratch, program->device, p->options);
+    p->bench = (workbench){.scratch = &p->scratch,
+                           .compiler = {.memory = &p->scratch, .cache = &p->cache},
+                           .constants = {.owner = memory, .of_buffer = NEW_ARRAY(&p->scratch, cl_mem, buffers)},
+                           .buffers = NEW_ARRAY(&p->scratch, cl_mem, buffers)};
+    TRY(device_queue(program->device, &p->scratch, &p->bench.queue, error));
+    tosart_step_info *described = NEW_ARRAY(memory, tosart_step_info, steps);
+    TRY(build_steps(p, described, error));
+    cache_save(&p->cache);
+
+    tosart_program_info info = {
+        .device = arena_printf(memory, "%s (%s)", program->device->info.id, program->device->info.name),
+        .threads = 1,
+        .step_count = (size_t)steps,
+        .weight_bytes = p->packed_bytes + p->bench.constants.bytes,
+    };
+    for (int s = 0; s < program->slots.bytes.count; s++)
+        info.arena_bytes += program->slots.bytes.at[s];
+    *p->prepared = (backend_program){program, info, described};
+    return TOSART_OK;
+}
+
+tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+                             backend_program *prepared, tosart_error *error) {
+    (void)weights;
+    if ((unsigned)options->tune > TOSART_TUNE_FULL || !(options->tune_seconds >= 0))
+        return fail(error, TOSART_INVALID_ARGUMENT, "tune must be off, fast or full, and tune_seconds 0 or more");
+    preparation p = {graph, options, NEW(&graph->memory, opencl_program), prepared,
+                     .scratch.limit = graph->memory.limit};
+    TRY(device_open(options->device, &p.program->device, error));
+    TRY(plan_create(graph, &(plan_options){.strict = options->strict}, &p.program->plan, error));
+    tosart_status status = arena_guard(prepare, &p, error);
+    arena_release(&p.scratch);
+    return status;
+}

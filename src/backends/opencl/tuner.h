@@ -1,0 +1,7 @@
+/* Chooses a tiling for each step: from the cache, by a search, or else by the family's rule. */
+#pragma once
+
+#include "backends/opencl/trial.h"
+
+/* `tasks` has an entry for each step of the plan, and so has `chosen`. */
+void tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen);

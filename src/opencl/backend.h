@@ -1,5 +1,0 @@
-#pragma once
-
-#include "plan/backend.h"
-
-extern const backend opencl_backend;

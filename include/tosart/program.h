@@ -48,7 +48,9 @@ typedef struct tosart_program_options {
     bool (*progress)(void *user, size_t done, size_t total);
     void (*warn)(void *user, const char *message);
     void *user;
-    uint64_t reserved[8];
+
+    bool unchecked; /* runs check no REQUIRE; the values after a broken one are unspecified */
+    uint64_t reserved[7];
 } tosart_program_options;
 
 /* The environment variable TOSART_ISA, read here, holds the CPU device to a lower instruction set. */

@@ -75,6 +75,14 @@ typedef struct tosart_tensor_info {
     const char *location; /* where the exporter says that its operator came from, or "" */
 } tosart_tensor_info;
 
+/* An integer q stands for the real value (q - zero_point) * scale. */
+typedef struct tosart_quantization {
+    size_t count; /* 1 for the whole tensor, or the length of `axis`; 0 where the tensor has no scale */
+    int axis;
+    const float *scales;
+    const int64_t *zero_points;
+} tosart_quantization;
+
 /* A field left 0 takes the default given here. */
 typedef struct tosart_limits {
     int max_rank;              /* TOSART_MAX_RANK */

@@ -29,7 +29,7 @@ static tosart_status interpret(checker *check, const ir_graph *graph, void *cons
     for (int i = 0; i < graph->variables.count; i++)
         memcpy(reference_storage(*interpreter, graph->variables.at[i]), check->variables[i],
                (size_t)ir_bytes(graph->variables.at[i]));
-    reference_options options = {.strict = check->context->program->strict, .cancelled = &check->context->cancelled};
+    reference_options options = {.cancelled = &check->context->cancelled};
     return reference_run(*interpreter, &options, check->run.inputs, outputs, error);
 }
 

@@ -112,6 +112,13 @@ tosart_status tosart_model_load_memory(const void *data, size_t size, const tosa
     return model_load_pieces(&(byte_span){data, size}, 1, options ? options : &default_options, model, error);
 }
 
+tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count, arena *memory,
+                              const ir_graph **graph, tosart_error *error) {
+    (void)inputs, (void)input_count, (void)memory, (void)error;
+    *graph = &model->graph;
+    return TOSART_OK;
+}
+
 void tosart_model_release(tosart_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) != 1)
         return;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <tosart/model.h>
+#include <tosart/program.h>
 
 #include "base/file.h"
 #include "ir/graph.h"
@@ -22,6 +22,11 @@ static inline tosart_model *model_retain(const tosart_model *model) {
     atomic_fetch_add(&shared->references, 1);
     return shared;
 }
+
+/* The graph from which to make a program for these inputs, which may be NULL. It lives as long as the model and
+ * `memory` both do. */
+tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count, arena *memory,
+                              const ir_graph **graph, tosart_error *error);
 
 /* Loads the concatenation of `pieces`. `options` is not NULL. */
 tosart_status model_load_pieces(const byte_span *pieces, int count, const tosart_load_options *options,

@@ -59,7 +59,9 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     weight_store *weights = shared_weights(program->model);
     if (!weights)
         return fail(error, TOSART_NO_MEMORY, "out of memory");
-    TRY(specialize(&program->model->graph, options, graph, error));
+    const ir_graph *source;
+    TRY(model_graph_for(program->model, options->inputs, options->input_count, &graph->memory, &source, error));
+    TRY(specialize(source, options, graph, error));
     TRY(bind_custom_ops(graph, options, error));
     if (options->precision != TOSART_PRECISION_NATIVE)
         reference_widen(graph);
@@ -67,7 +69,7 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     if (program->device != &reference_backend) {
         program->original = ir_clone(graph);
         const backend *device = program->device;
-        TRY(optimize(graph, options->strict, device->group_lanes ? device->group_lanes() : 0, error));
+        TRY(optimize(graph, &(device_abilities){device->group_lanes ? device->group_lanes() : 0}, error));
     }
     return program->device->prepare(graph, options, weights, &program->prepared, error);
 }
@@ -82,7 +84,7 @@ tosart_status tosart_program_create(tosart_model *model, const tosart_program_op
     tosart_program *created = malloc(sizeof *created);
     if (!created)
         return fail(error, TOSART_NO_MEMORY, "%s: out of memory", model->graph.name);
-    *created = (tosart_program){.references = 1, .model = model, .strict = options->strict};
+    *created = (tosart_program){.references = 1, .model = model};
     atomic_fetch_add(&model->references, 1);
     ir_init(&created->graph, &model->graph.limits);
     tosart_status status = arena_guard(prepare, &(preparation){created, options}, error);

@@ -13,7 +13,6 @@ struct tosart_program {
     const ir_graph *original; /* before any pass: what interfaces describe, and what checks run */
     const backend *device;
     backend_program prepared;
-    bool strict;
 };
 
 struct tosart_context {

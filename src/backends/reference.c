@@ -19,7 +19,7 @@ static tosart_status prepare(ir_graph *graph, const tosart_program_options *opti
                              backend_program *prepared, tosart_error *error) {
     (void)weights, (void)error;
     reference_program *program = NEW(&graph->memory, reference_program);
-    *program = (reference_program){graph, {.strict = options->strict, .precision = options->precision}};
+    *program = (reference_program){graph, {.precision = options->precision}};
     const ir_nodes *nodes = &graph->main->nodes;
     tosart_step_info *steps = NEW_ARRAY(&graph->memory, tosart_step_info, nodes->count);
     for (int n = 0; n < nodes->count; n++) {

@@ -35,7 +35,8 @@ static ir_block *clone_block(arena *memory, ir_graph *copy, const ir_block *orig
 const ir_graph *ir_clone(ir_graph *graph) {
     arena *memory = &graph->memory;
     ir_graph *copy = NEW(memory, ir_graph);
-    *copy = (ir_graph){.name = graph->name, .version = graph->version, .limits = graph->limits};
+    *copy =
+        (ir_graph){.name = graph->name, .version = graph->version, .limits = graph->limits, .checks = graph->checks};
     for (int id = 0; id < graph->tensors.count; id++) {
         ir_tensor *tensor = arena_copy(memory, graph->tensors.at[id], sizeof *tensor);
         tensor->producer = NULL;

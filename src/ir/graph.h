@@ -24,6 +24,7 @@ typedef struct ir_tensor {
     /* A constant's elements or a variable's initial value: ir_bytes() long, laid out as tosart/types.h says, at any
      * alignment, and with nothing readable after them. */
     const void *data;
+    const tosart_quantization *quantization; /* NULL unless the file records one */
     bool is_variable;
     const char *variable_name;
     ir_node *producer;
@@ -88,6 +89,13 @@ struct ir_block {
     ir_tensors inputs, outputs;
 };
 
+/* Which of the REQUIREs that depend on data a run checks. */
+typedef enum ir_checks {
+    CHECK_NONE,
+    CHECK_VALUES, /* those that would change a value if they were broken */
+    CHECK_ALL,
+} ir_checks;
+
 typedef struct ir_graph {
     arena memory;
     const char *name;     /* for messages: the file's path */
@@ -96,7 +104,11 @@ typedef struct ir_graph {
     ir_block *main;
     LIST(ir_block *) blocks;
     ir_tensors tensors;
-    ir_tensors variables; /* filled in for a program's graph */
+
+    /* Only in a program's graph. */
+    ir_tensors variables;
+    ir_checks checks;
+    struct shared_store *store; /* what the programs of its model have folded and packed */
 } ir_graph;
 
 /* Makes `graph` empty. `limits` may be NULL. Release it with arena_release(&graph->memory). */

@@ -66,8 +66,8 @@ static function tabulate(const rewriter *sweep, const ir_node *node) {
     void *values = arena_alloc(sweep->context->scratch, ENTRIES, tosart_type_size(output.type));
     result.values = values;
     /* A REQUIRE that fails for some argument has to be left to the run. */
-    return reference_evaluate(&sample, data, &values, NULL, sweep->context->strict, NULL) == TOSART_OK ? result
-                                                                                                       : (function){0};
+    return reference_evaluate(&sample, data, &values, NULL, sweep->graph->checks, NULL) == TOSART_OK ? result
+                                                                                                     : (function){0};
 }
 
 static bool is_clamp(const int8_t *table) {
@@ -109,7 +109,7 @@ static bool build_table(rewriter *sweep, ir_node *node) {
     *result = tabulate(sweep, node);
     if (!result->argument)
         return false;
-    node->is_proved = sweep->context->strict;
+    node->is_proved = sweep->graph->checks;
     return output->type == TOSART_INT8 && emit_cheaper(sweep, result, output);
 }
 

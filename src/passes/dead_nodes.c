@@ -9,7 +9,7 @@ static bool is_needed(const pass_context *context, const ir_node *node, const bo
     for (int i = 0; i < node->outputs.count; i++)
         if (live[node->outputs.at[i]->id])
             return true;
-    return context->strict && !node->is_proved && range_has_requirements(node);
+    return context->graph->checks && !node->is_proved && range_has_requirements(node);
 }
 
 static void sweep_block(const pass_context *context, ir_block *block, bool *live) {

@@ -29,8 +29,7 @@ static const void *evaluate(const rewriter *sweep, const ir_node *node) {
         inputs[i] = node->inputs.at[i]->data;
     void *result = arena_alloc(&sweep->graph->memory, 1, (size_t)ir_bytes(node->outputs.at[0]));
     void *working = arena_alloc(scratch, 1, reference_scratch_bytes(node));
-    return reference_evaluate(node, inputs, &result, working, sweep->context->strict, NULL) == TOSART_OK ? result
-                                                                                                         : NULL;
+    return reference_evaluate(node, inputs, &result, working, sweep->graph->checks, NULL) == TOSART_OK ? result : NULL;
 }
 
 static bool fold(rewriter *sweep, ir_node *node) {

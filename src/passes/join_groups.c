@@ -138,7 +138,7 @@ static bool join(rewriter *sweep, ir_node *concat) {
     branch first;
     if (concat->op != TOSART_OP_CONCAT || concat->attrs.axis != CHANNELS || !concat->inputs.count ||
         !trace(sweep, concat->inputs.at[0], &first) ||
-        !is_worth_joining(first.convolution, sweep->context->group_lanes))
+        !is_worth_joining(first.convolution, sweep->context->device->group_lanes))
         return false;
     branch *branches = NEW_ARRAY(sweep->context->scratch, branch, concat->inputs.count);
     branches[0] = first;
@@ -150,6 +150,6 @@ static bool join(rewriter *sweep, ir_node *concat) {
 }
 
 void join_groups(const pass_context *context) {
-    if (context->group_lanes)
+    if (context->device->group_lanes)
         rewrite_with_uses(context, join, NULL);
 }

@@ -81,7 +81,7 @@ static bool lower(rewriter *sweep, ir_node *node) {
         lower_transposed_matmul(sweep, node);
     else if (node->op == TOSART_OP_DEPTHWISE_CONV2D)
         lower_channel_multiplier(sweep, node);
-    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && !sweep->context->strict && makes_thin_runs(node))
+    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && !sweep->graph->checks && makes_thin_runs(node))
         return lower_thin_runs(sweep, node);
     return false;
 }

@@ -14,7 +14,7 @@ static tosart_status call_pass(void *argument, tosart_error *error) {
     return TOSART_OK;
 }
 
-tosart_status optimize(ir_graph *graph, bool strict, int group_lanes, tosart_error *error) {
+tosart_status optimize(ir_graph *graph, const device_abilities *device, tosart_error *error) {
     /* Passes that count a tensor's uses come after a removal. Tables are built twice: the first round can leave a
      * tensor with one use, which the second then looks through. */
     static void (*const order[])(const pass_context *) = {
@@ -25,8 +25,7 @@ tosart_status optimize(ir_graph *graph, bool strict, int group_lanes, tosart_err
     };
     for (int i = 0; i < COUNT_OF(order); i++) {
         arena scratch = {.limit = graph->memory.limit};
-        tosart_status status =
-            arena_guard(call_pass, &(pass_call){order[i], {graph, &scratch, strict, group_lanes}}, error);
+        tosart_status status = arena_guard(call_pass, &(pass_call){order[i], {graph, &scratch, device}}, error);
         arena_release(&scratch);
         TRY(status);
     }

@@ -1,17 +1,17 @@
 /* Rewrites of a program's graph. A tensor that survives a pass keeps its value. */
 #pragma once
 
+#include "ir/abilities.h"
 #include "ir/graph.h"
 
-/* Runs every pass. With `strict`, no pass removes a REQUIRE that could fail. For `group_lanes`, see `backend`. */
-tosart_status optimize(ir_graph *graph, bool strict, int group_lanes, tosart_error *error);
+/* Runs every pass. None removes a REQUIRE that the graph checks and that could fail. */
+tosart_status optimize(ir_graph *graph, const device_abilities *device, tosart_error *error);
 
 /* What a pass needs besides the graph. */
 typedef struct pass_context {
     ir_graph *graph;
     arena *scratch; /* released after the pass */
-    bool strict;
-    int group_lanes;
+    const device_abilities *device;
 } pass_context;
 
 /* Spells rare forms of operators through common ones, so that back ends see fewer. */

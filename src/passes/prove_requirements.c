@@ -21,6 +21,6 @@ static bool prove(rewriter *sweep, ir_node *node) {
 }
 
 void prove_requirements(const pass_context *context) {
-    if (context->strict)
+    if (context->graph->checks)
         rewrite(context, prove, NEW_ARRAY(context->scratch, value_range, context->graph->tensors.count));
 }

@@ -76,7 +76,7 @@ static void classify(planner *p, const ir_node *node) {
     bool accepted = !p->options->accepts || p->options->accepts(p->options->user, node);
     state->tuned = accepted && plan_node_is_tuned(node);
     /* A guard reads the node's inputs. */
-    if (p->options->strict && !node->is_proved && range_has_requirements(node))
+    if (p->plan->graph->checks && !node->is_proved && range_has_requirements(node))
         store_inputs(p, node);
     bool finishes = node->op == TOSART_OP_RESCALE || node->op == TOSART_OP_CLAMP;
     if (finishes && ir_has_constant_parameters(node) && extend_core(p, node)) {

@@ -52,7 +52,7 @@ static bool awaits_epilogue(const planner *p, const ir_tensor *result) {
 static void emit_tuned(planner *p, const ir_node *node) {
     const ir_tensor *output = node->outputs.at[0];
     const tensor_state *state = state_of(p, output);
-    if (p->options->strict && !node->is_proved && range_has_requirements(node))
+    if (p->plan->graph->checks && !node->is_proved && range_has_requirements(node))
         emit_call(p, node, STEP_GUARD);
     if (state->member_of) {
         if (state->member_of->nodes.at[0] == node)
@@ -106,7 +106,7 @@ static tosart_status build_plan(void *argument, tosart_error *error) {
     for (int id = 0; id < graph->tensors.count; id++)
         p->tensors[id].uses = uses[id];
     p->plan = NEW(p->memory, plan);
-    *p->plan = (plan){.graph = graph, .strict = p->options->strict};
+    *p->plan = (plan){.graph = graph};
     p->plan->inputs = give_buffers(p, &main->inputs);
     p->plan->variables = give_buffers(p, &graph->variables);
     p->block = main;

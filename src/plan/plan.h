@@ -152,11 +152,9 @@ typedef struct plan {
     LIST(plan_step) steps;
     plan_view *inputs, *outputs, *variables;
     size_t arena_bytes;
-    bool strict;
 } plan;
 
 typedef struct plan_options {
-    bool strict;
     /* Optional: returns false for a node that the back end wants as STEP_REFERENCE. */
     bool (*accepts)(const void *user, const ir_node *node);
     const void *user;

@@ -83,7 +83,7 @@ tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t 
         outputs[i] = address_of(buffers, &step->call.outputs[i]);
     if (step->kind == STEP_GUARD && ranges_suffice(node, inputs))
         return TOSART_OK;
-    return reference_evaluate(node, inputs, outputs, (char *)scratch + operand_list_bytes(node), planned->strict,
+    return reference_evaluate(node, inputs, outputs, (char *)scratch + operand_list_bytes(node), planned->graph->checks,
                               error);
 }
 

@@ -126,7 +126,7 @@ static tosart_status run_node(run *r, const ir_node *node) {
     for (int i = 0; i < node->inputs.count; i++)
         r->interpreter->inputs[i] = value_of(r, node->inputs.at[i]);
     return evaluate(&(evaluation){node, r->interpreter->inputs, outputs_of(r, node), r->interpreter->scratch,
-                                  r->options->strict, r->options->precision, .error = r->error});
+                                  r->interpreter->graph->checks, r->options->precision, .error = r->error});
 }
 
 static tosart_status run_block(run *r, const ir_block *block) {

@@ -18,7 +18,6 @@ tosart_status reference_evaluate(const ir_node *node, const void *const *inputs,
 typedef struct reference_interpreter reference_interpreter;
 
 typedef struct reference_options {
-    bool strict;
     tosart_precision precision; /* other than native needs a graph from reference_widen */
     atomic_bool *cancelled;     /* optional: tested before each node */
     /* Optional: called after each node, in loop bodies too, with its outputs. A failure ends the run. */

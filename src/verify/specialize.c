@@ -24,6 +24,7 @@ static tosart_status add_outputs(walker *w, const tosart_program_options *option
 tosart_status specialize(const ir_graph *model, const tosart_program_options *options, ir_graph *program,
                          tosart_error *error) {
     walker w = walk_begin(model, program, options->level);
+    program->checks = options->strict ? CHECK_ALL : CHECK_NONE;
     w.checks.is_running = true;
     w.checks.is_strict = options->strict || options->level != TOSART_LEVEL_NONE;
     TRY(walk_model(&w, options->inputs, options->input_count, error));

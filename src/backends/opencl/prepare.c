@@ -161,7 +161,7 @@ tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *opti
     preparation p = {graph, options, NEW(&graph->memory, opencl_program), prepared,
                      .scratch.limit = graph->memory.limit};
     TRY(device_open(options->device, &p.program->device, error));
-    TRY(plan_create(graph, &(plan_options){.strict = options->strict}, &p.program->plan, error));
+    TRY(plan_create(graph, &(plan_options){0}, &p.program->plan, error));
     tosart_status status = arena_guard(prepare, &p, error);
     arena_release(&p.scratch);
     return status;

@@ -28,7 +28,7 @@ static void run_tiles(const void *state, const cpu_thread *thread, int64_t begin
 
 bool cpu_build_wide_rescale(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
-    if (builder->plan->strict || node->op != TOSART_OP_RESCALE || node->inputs.at[0]->type != TOSART_INT48 ||
+    if (builder->plan->graph->checks || node->op != TOSART_OP_RESCALE || node->inputs.at[0]->type != TOSART_INT48 ||
         !ir_has_constant_parameters(node) || !plan_can_finish_with(node))
         return false;
     const ir_tensor *result = node->outputs.at[0];

@@ -207,7 +207,7 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
                            .cache_bytes = second_level_cache_bytes(),
                            .program = program};
     TRY(isa_choose(&builder.isa, error));
-    TRY(plan_create(graph, &(plan_options){.strict = options->strict, .accepts = accepts}, &program->plan, error));
+    TRY(plan_create(graph, &(plan_options){.accepts = accepts}, &program->plan, error));
     builder.plan = program->plan;
     program->steps = NEW_ARRAY(builder.memory, cpu_step, builder.plan->steps.count);
     program->constants = NEW_ARRAY(builder.memory, const void *, builder.plan->buffers.count);

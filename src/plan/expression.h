@@ -6,6 +6,8 @@
 #include "plan/view.h"
 
 enum { EXPRESSION_MAX_VALUES = 192 };
+/* The longest row whose REDUCE_SUM can have a check: the sum of its elements' halves fits 32 bits. */
+enum { EXPRESSION_MAX_CHECKED_ROW = 1 << 16 };
 
 typedef enum value_kind {
     VALUE_LOAD,   /* the element of `view` */
@@ -23,7 +25,17 @@ typedef enum value_kind {
  *   NEGATE    one; zero points are below
  *   TABLE     one; `table` has 256 int8 entries, or 513 int16 entries
  *   the rest  as in the specification
- * or it is one of REDUCE_*, of one argument that is not per_row, along the domain's last axis. */
+ * or it is one of REDUCE_*, of one argument that is not per_row, along the domain's last axis.
+ *
+ * A value with a `check` is also tested, and an element that fails raises a plan_fault with the value's arguments as
+ * its operands. With arguments a, b and c, in exact arithmetic, it fails if:
+ *   ADD, SUB, ABS, NEGATE  the result does not fit int32 (the type is int32)
+ *   MUL                    (a * b + (1 << (shift - 1))) >> shift does not fit int32 (the shift is not 0)
+ *   INTDIV                 b is 0, or the quotient does not fit int32
+ *   the three shifts       b is negative, or not less than the type's bits
+ *   RESCALE                the scaled value plus the output's zero point does not fit int32
+ *   CAST                   a is a NaN (the cast is from a float to an integer); the operand is a's bits as an fp32
+ *   REDUCE_SUM             the sum does not fit int32; the one operand is that sum */
 typedef struct plan_value {
     value_kind kind;
     tosart_type type;
@@ -38,6 +50,7 @@ typedef struct plan_value {
     int32_t input_zero_point, output_zero_point; /* already zero-extended where RESCALE's side is unsigned */
     int shift;
     const void *table; /* aligned, with BUFFER_SLACK after it */
+    int check;         /* its number, or 0 if it needs none */
 } plan_value;
 
 typedef struct plan_expression {

@@ -87,9 +87,13 @@ typedef struct plan_resize {
 
 /* Dense operands of any type. An index out of range is clamped.
  *   STEP_GATHER   values [N,K,C], indices [N,W], output [N,W,C]
- *   STEP_SCATTER  values [N,W,C], indices [N,W], output [N,K,C], which an earlier step has filled */
+ *   STEP_SCATTER  values [N,W,C], indices [N,W], output [N,K,C], which an earlier step has filled
+ *
+ * With a `check`, an index out of range raises a plan_fault, as does one that a batch of a SCATTER repeats. The
+ * operands are the index and its place among all the indices. */
 typedef struct plan_indexed {
     plan_view values, indices;
+    int check; /* its number, or 0 if it needs none */
 } plan_indexed;
 
 /* A node for reference_evaluate, with a dense view of each operand (only buffer and offset are meaningful). */
@@ -115,7 +119,7 @@ typedef enum step_kind {
     STEP_GATHER,
     STEP_SCATTER,
     STEP_REFERENCE, /* `call`, on the host */
-    STEP_GUARD,     /* in strict plans: checks the REQUIREs of `call`, whose outputs are only scratch */
+    STEP_GUARD,     /* on the host, for REQUIREs of `call` that no kernel checks; its outputs are only scratch */
     STEP_JUMP,
 } step_kind;
 
@@ -152,7 +156,19 @@ typedef struct plan {
     LIST(plan_step) steps;
     plan_view *inputs, *outputs, *variables;
     size_t arena_bytes;
+    LIST(const ir_node *) checks; /* whose REQUIREs kernels test; numbered from 1, in running order */
 } plan;
+
+/* A failed check. The kernel goes on, and so may the run: every step stays in bounds whatever its values. A later check
+ * may then fail only because of this one, so the fault to report is the first in time or, among steps that run together
+ * and outside loops, the one with the lowest number. */
+typedef struct plan_fault {
+    int check; /* 0 for none */
+    int64_t operands[3];
+} plan_fault;
+
+/* Gives TOSART_UNPREDICTABLE, with a message that names the operator, the tensor and the value. Allocates nothing. */
+tosart_status plan_report_fault(const plan *planned, const plan_fault *fault, tosart_error *error);
 
 typedef struct plan_options {
     /* Optional: returns false for a node that the back end wants as STEP_REFERENCE. */

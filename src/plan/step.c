@@ -87,6 +87,10 @@ tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t 
                               error);
 }
 
+tosart_status plan_report_fault(const plan *planned, const plan_fault *fault, tosart_error *error) {
+    return ir_fail(error, TOSART_UNPREDICTABLE, planned->checks.at[fault->check - 1], "REQUIRE failed");
+}
+
 tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,
                             int64_t *turns, tosart_error *error) {
     if (step->jump.condition.rank && *(const uint8_t *)address_of(buffers, &step->jump.condition))

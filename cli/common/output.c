@@ -3,6 +3,7 @@
 #include "common/report.h"
 
 #include <errno.h>
+#include <search.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,6 +63,48 @@ static void add_pending(pending value) {
     newest = entry;
 }
 
+typedef struct input_file {
+    dev_t device;
+    ino_t inode;
+    char *path;
+} input_file;
+
+static void *input_files; /* a tsearch tree */
+
+static int compare_files(const void *left, const void *right) {
+    const input_file *a = left, *b = right;
+    if (a->device != b->device)
+        return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+/* A pipe or a terminal may well be read and written. */
+static bool identify(const char *path, input_file *file) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    *file = (input_file){.device = status.st_dev, .inode = status.st_ino};
+    return true;
+}
+
+void output_protect(const char *input) {
+    input_file file;
+    if (!identify(input, &file) || tfind(&file, &input_files, compare_files))
+        return;
+    input_file *kept = allocate(1, sizeof *kept);
+    *kept = file;
+    kept->path = format_text("%s", input);
+    if (!tsearch(kept, &input_files, compare_files))
+        fail("out of memory");
+}
+
+void output_check(const char *path) {
+    input_file file;
+    input_file *const *input = identify(path, &file) ? tfind(&file, &input_files, compare_files) : NULL;
+    if (input)
+        fail("%s: writing it would replace the input %s; choose another place", path, (*input)->path);
+}
+
 static void make_folder(const char *path) {
     struct stat status;
     if (stat(path, &status) == 0) {
@@ -98,6 +141,7 @@ static FILE *open_temporary(pending *entry, const struct stat *replaced) {
 }
 
 FILE *output_open(const char *path) {
+    output_check(path);
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (!exists && errno != ENOENT)

@@ -9,6 +9,11 @@
 /* Installs the handlers that clean up. */
 void output_guard_process(void);
 
+/* Records a file that the command reads, if it exists, so that no output can replace it. */
+void output_protect(const char *input);
+/* Exits if `path` leads to such a file. output_open asks this itself: call it before the library writes a file. */
+void output_check(const char *path);
+
 /* Makes the folder and its missing parents. */
 void output_folder(const char *path);
 FILE *output_open(const char *path);

@@ -140,7 +140,8 @@ tosart_status tosart_stats_add(tosart_stats *stats, const tosart_program *progra
 static bool accumulates(tosart_op op, tosart_type type) {
     if (op == TOSART_OP_ADD || op == TOSART_OP_SUB || op == TOSART_OP_MUL)
         return !type_is_float(type);
-    return ir_op(op)->family == FAMILY_CONTRACTION || op == TOSART_OP_REDUCE_SUM || op == TOSART_OP_REDUCE_PRODUCT;
+    return ir_op(op)->family == FAMILY_CONTRACTION || op == TOSART_OP_CONV2D_BLOCK_SCALED ||
+           op == TOSART_OP_MATMUL_T_BLOCK_SCALED || op == TOSART_OP_REDUCE_SUM || op == TOSART_OP_REDUCE_PRODUCT;
 }
 
 /* Infinite for a tensor whose values were not seen. */

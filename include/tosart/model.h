@@ -12,7 +12,8 @@ typedef struct tosart_load_options {
     const char *name;         /* what messages call a model that is loaded from memory */
     bool borrow;              /* use the caller's memory in place: it must outlive the model and its programs */
     tosart_limits limits;     /* inherited by the model's programs and contexts */
-    uint64_t reserved[4];
+    const char *signature;    /* which of a .tflite file's signatures to load; NULL for its first subgraph */
+    uint64_t reserved[3];
 } tosart_load_options;
 
 /* The file is mapped, not copied: replace it by renaming, and do not truncate it while the model lives.
@@ -32,5 +33,47 @@ TOSART_API size_t tosart_model_input_count(const tosart_model *model);
 TOSART_API size_t tosart_model_output_count(const tosart_model *model);
 TOSART_API tosart_tensor_info tosart_model_input(const tosart_model *model, size_t index);
 TOSART_API tosart_tensor_info tosart_model_output(const tosart_model *model, size_t index);
+
+/* The scales and zero points of the tensor of this name, in the type that the model shows for it. The count is 0 if
+ * the file records none, or there is no such tensor. */
+TOSART_API tosart_quantization tosart_model_quantization(const tosart_model *model, const char *name);
+
+/* The format of the model's file: "tosa" or "tflite". */
+TOSART_API const char *tosart_model_format(const tosart_model *model);
+
+/* One of a .tflite file's own tensors, as the file declares it. */
+typedef struct tosart_file_tensor {
+    /* The name is that of the graph's tensor, and is unique. The shape is the one for the file's own input shapes. */
+    tosart_tensor_info info;
+    const char *file_name;         /* which may be empty, or that of another tensor too */
+    const char *file_type;         /* such as "int4" or "complex64", where info.type says how the graph holds it */
+    const int64_t *signature_dims; /* like info.dims, with -1 where dynamic */
+    tosart_quantization quantization;
+    bool is_constant, is_variable;
+    bool has_value; /* a program can give it as one of its `tensors` */
+    uint64_t reserved[4];
+} tosart_file_tensor;
+
+/* Those of the subgraph that was loaded, by the file's own indices. A .tosa file has none. NULL if out of range. */
+TOSART_API size_t tosart_model_file_tensor_count(const tosart_model *model);
+TOSART_API const tosart_file_tensor *tosart_model_file_tensor(const tosart_model *model, size_t index);
+
+/* What a signature calls one of its subgraph's tensors. */
+typedef struct tosart_signature_tensor {
+    const char *name;
+    size_t index; /* for tosart_model_file_tensor, in a model loaded with this signature */
+} tosart_signature_tensor;
+
+/* A named way into a .tflite file. A model loaded with it has the signature's names for its inputs and outputs. */
+typedef struct tosart_signature {
+    const char *name;
+    size_t subgraph;
+    const tosart_signature_tensor *inputs, *outputs;
+    size_t input_count, output_count;
+} tosart_signature;
+
+/* All of the file's, whichever was loaded. NULL if out of range. */
+TOSART_API size_t tosart_model_signature_count(const tosart_model *model);
+TOSART_API const tosart_signature *tosart_model_signature(const tosart_model *model, size_t index);
 
 #endif

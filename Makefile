@@ -100,4 +100,5 @@ include python/python.mk
 include tests/opencl/opencl.mk
 include tests/fuzz/fuzz.mk
 include tests/random_graphs/random_graphs.mk
+include tests/tflite/tflite.mk
 include tests/scaling/scaling.mk

@@ -29,6 +29,8 @@ set_target_properties(tosart_static PROPERTIES OUTPUT_NAME tosart LINKER_LANGUAG
 
 add_library(tosart SHARED ${tosart_object_files})
 set_target_properties(tosart PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Its handler for SIGBUS must outlast a dlclose.
+target_link_options(tosart PRIVATE LINKER:-z,nodelete)
 
 foreach(library tosart tosart_static)
     target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -29,14 +29,16 @@ typedef enum tosart_precision {
 /* Zero-initialise, then set what you need; NULL stands for the defaults. Nothing here need outlive the call. */
 typedef struct tosart_program_options {
     const char *device;         /* "cpu" (the default), "reference", "opencl" or "opencl:N" */
-    int threads;                /* 0: one for each CPU that the caller may run on */
+    int threads;                /* 0: one for each CPU that the caller may run on, within a container's quota */
     const tosart_input *inputs; /* NULL, or one for each input of the model */
     size_t input_count;
     const char *const *tensors; /* tensors of the entry block to add, in this order, after the model's outputs */
     size_t tensor_count;
     const tosart_custom_op *custom_ops;
     size_t custom_op_count;
-    bool strict; /* runs also check the REQUIREs that depend on data, and fail with TOSART_UNPREDICTABLE */
+    /* A run fails with TOSART_UNPREDICTABLE if it breaks a REQUIRE that would change a value. With `strict`, it also
+     * fails on those that leave every value true. */
+    bool strict;
     tosart_level level;
     tosart_precision precision;
 
@@ -50,6 +52,9 @@ typedef struct tosart_program_options {
     void *user;
 
     bool unchecked; /* runs check no REQUIRE; the values after a broken one are unspecified */
+    /* As `strict`, but as in Arm's model a convolution or MATMUL wraps in int32 and saturates in int48, and a NaN may
+     * be cast to an integer. */
+    bool arm_verdicts;
     uint64_t reserved[7];
 } tosart_program_options;
 

@@ -2,6 +2,8 @@
 #ifndef TOSART_TOSART_H
 #define TOSART_TOSART_H
 
+#include <tosart/analysis.h>
+#include <tosart/arrays.h>
 #include <tosart/context.h>
 #include <tosart/device.h>
 #include <tosart/graph.h>

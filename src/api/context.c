@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "api/program.h"
+#include "os/float_mode.h"
 
 static tosart_status named(const tosart_context *context, tosart_status status, tosart_error *error) {
     return within(error, status, "%s", context->program->model->graph.name);
@@ -14,7 +15,7 @@ static tosart_status reset_variables(tosart_context *context, tosart_error *erro
     const tosart_program *program = context->program;
     for (int i = 0; i < program->original->variables.count; i++)
         TRY(program->device->write_variable(context->state, i, program->original->variables.at[i]->data, error));
-    return TOSART_OK;
+    return file_check_unchanged(program->graph.file, error);
 }
 
 typedef struct creation {
@@ -76,6 +77,16 @@ tosart_status context_run(tosart_context *context, const backend_run *run, tosar
     return context->program->device->run(context->state, run, error);
 }
 
+/* A run may read weights from the model's file, and whatever it found after they changed means nothing. */
+static tosart_status run_in_isolation(tosart_context *context, context_runner *runner, const backend_run *run,
+                                      tosart_error *error) {
+    os_float_mode callers_mode = os_use_standard_float_mode();
+    tosart_status status = runner(context, run, error);
+    os_restore_float_mode(callers_mode);
+    TRY(file_check_unchanged(context->program->graph.file, error));
+    return status;
+}
+
 tosart_status context_execute(tosart_context *context, context_runner *runner, backend_run run, tosart_error *error) {
     TRY(check_context(context, error));
     run.cancelled = &context->cancelled;
@@ -84,7 +95,7 @@ tosart_status context_execute(tosart_context *context, context_runner *runner, b
     if (status == TOSART_OK && atomic_load_explicit(&context->cancelled, memory_order_relaxed))
         status = fail(error, TOSART_CANCELLED, "the run was cancelled");
     if (status == TOSART_OK)
-        status = runner(context, &run, error);
+        status = run_in_isolation(context, runner, &run, error);
     if (status == TOSART_CANCELLED)
         atomic_store(&context->cancelled, false);
     return named(context, status, error);

@@ -4,6 +4,7 @@
 #include "backends/cpu/runtime/weight_store.h"
 #include "base/numbers.h"
 #include "formats/tosa/read/read.h"
+#include "ir/constants.h"
 
 typedef struct load_request {
     const char *path; /* or NULL, for the pieces */
@@ -64,15 +65,16 @@ static tosart_status load_guarded(void *argument, tosart_error *error) {
     graph->name = arena_printf(&graph->memory, "%s", graph->name);
     tosart_model *model = NEW(&graph->memory, tosart_model);
     byte_span file;
-    bool mapped = false;
+    const file_mapping *mapping = NULL;
     if (request->path)
-        TRY(file_map(&graph->memory, request->path, &file, &mapped, error));
+        TRY(file_map(&graph->memory, request->path, &file, &mapping, error));
     else
         file = take_pieces(request, &graph->memory);
     TRY(tosa_read(graph, file.data, file.size, request->options->tosa_version, error));
+    graph->is_lifted = graph->version[0] == '0';
+    ir_settle(graph, mapping);
+    TRY(file_check_unchanged(mapping, error));
     model->parameters = find_parameters(graph);
-    model->mapping = mapped ? file.data : NULL;
-    model->mapping_bytes = mapped ? file.size : 0;
     model->graph = *graph;
     atomic_init(&model->references, 1);
     request->model = model;

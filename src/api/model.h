@@ -9,9 +9,7 @@
 
 struct tosart_model {
     atomic_int references;
-    ir_graph graph;      /* its arena also holds the model and its file's mapping */
-    const void *mapping; /* NULL unless the constants lie in a mapped file */
-    size_t mapping_bytes;
+    ir_graph graph;                       /* its arena also holds the model and its file's mapping */
     bool *parameters;                     /* by tensor id: see tosart_tensor_info.is_parameter */
     struct weight_store *_Atomic weights; /* shared by the model's programs; made by the first of them */
 };

@@ -33,8 +33,7 @@ static weight_store *shared_weights(tosart_model *model) {
     weight_store *existing = atomic_load(&model->weights);
     if (existing)
         return existing;
-    weight_store *created =
-        weight_store_create(model->mapping, model->mapping_bytes, model->graph.limits.max_memory_bytes);
+    weight_store *created = weight_store_create(NULL, 0, model->graph.limits.max_memory_bytes);
     if (!created || atomic_compare_exchange_strong(&model->weights, &existing, created))
         return created;
     weight_store_release(created);

@@ -5,9 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/numbers.h"
+#include "os/float_mode.h"
+#include "os/memory.h"
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -20,7 +21,6 @@ enum { CHUNK_BYTES = 0 };
 #else
 enum { CHUNK_BYTES = 32 << 10 };
 #endif
-enum { HUGE_PAGE = 2 << 20 };
 
 struct arena_chunk {
     _Alignas(16) arena_chunk *previous;
@@ -43,10 +43,12 @@ static _Thread_local guard *innermost;
 tosart_status arena_guard(tosart_status (*body)(void *, tosart_error *), void *argument, tosart_error *error) {
     guard *const outer = innermost;
     guard current = {.error = error};
+    const os_float_mode callers_mode = os_use_standard_float_mode();
     innermost = &current;
     if (!setjmp(current.target))
         current.status = body(argument, error);
     innermost = outer;
+    os_restore_float_mode(callers_mode);
     return current.status;
 }
 
@@ -73,10 +75,7 @@ static char *add_chunk(arena *memory, size_t bytes) {
     memory->chunks = chunk;
     memory->bytes += bytes;
     char *start = (char *)(chunk + 1);
-    /* Huge pages spare faults and TLB misses. It is only advice, so failure is fine. */
-    size_t lead = -(uintptr_t)start % HUGE_PAGE;
-    if (bytes >= lead + HUGE_PAGE)
-        madvise(start + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    os_prefer_huge_pages(start, bytes);
     return start;
 }
 
@@ -89,7 +88,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     bytes = (bytes | 15) + 1;
     if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
         /* Chunks grow with the arena, so that a very large graph lies in huge pages too. */
-        size_t chunk_bytes = (size_t)clamp64((int64_t)(memory->bytes / 4), CHUNK_BYTES, 8 * HUGE_PAGE);
+        size_t chunk_bytes = (size_t)clamp64((int64_t)(memory->bytes / 4), CHUNK_BYTES, 8 * OS_HUGE_PAGE);
         memory->next = add_chunk(memory, chunk_bytes);
         memory->end = memory->next + chunk_bytes;
     }

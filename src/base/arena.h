@@ -17,7 +17,8 @@ typedef struct arena {
     uint64_t bytes, limit;
 } arena;
 
-/* Returns what `body` returns, or TOSART_NO_MEMORY or TOSART_LIMIT if an allocation inside it failed. */
+/* Returns what `body` returns, or TOSART_NO_MEMORY or TOSART_LIMIT if an allocation inside it failed.
+ * `body` computes floats in the standard mode, whatever the caller's is. */
 tosart_status arena_guard(tosart_status (*body)(void *argument, tosart_error *error), void *argument,
                           tosart_error *error);
 

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <time.h>
+#include "os/process.h"
 
-/* Seconds on a clock that never goes back. */
-static inline double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+#define clock_seconds os_seconds

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "os/float_mode.h"
+
 #include "base/numbers.h"
 
 typedef enum type_kind { KIND_NONE, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT } type_kind;
@@ -221,16 +223,19 @@ void store_float(tosart_type type, void *elements, int64_t index, double value) 
 
 /* Flattened, so that the type's row is looked up once and not for each element. */
 __attribute__((flatten)) void tosart_to_doubles(tosart_type type, const void *elements, size_t count, double *values) {
+    os_float_mode callers_mode = os_use_standard_float_mode();
     if (type_is_float(type))
         for (size_t i = 0; i < count; i++)
             values[i] = load_float(type, elements, (int64_t)i);
     else
         for (size_t i = 0; i < count; i++)
             values[i] = (double)load_int(type, elements, (int64_t)i);
+    os_restore_float_mode(callers_mode);
 }
 
 __attribute__((flatten)) void tosart_from_doubles(tosart_type type, const double *values, size_t count,
                                                   void *elements) {
+    os_float_mode callers_mode = os_use_standard_float_mode();
     int64_t low = type_min(type), high = type_max(type);
     if (type_is_float(type))
         for (size_t i = 0; i < count; i++)
@@ -238,4 +243,5 @@ __attribute__((flatten)) void tosart_from_doubles(tosart_type type, const double
     else
         for (size_t i = 0; i < count; i++)
             store_int(type, elements, (int64_t)i, round_saturating(values[i], low, high));
+    os_restore_float_mode(callers_mode);
 }

@@ -1,164 +1,126 @@
 #include "base/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { FIRST_READ_BYTES = 64 << 10 };
+#include "os/file.h"
+#include "os/memory.h"
 
-static tosart_status system_failure(tosart_error *error, const char *action) {
-    char text[128];
-    return fail(error, errno == ENOMEM ? TOSART_NO_MEMORY : TOSART_IO_ERROR, "cannot %s: %s", action,
-                strerror_r(errno, text, sizeof text));
+enum {
+    FIRST_READ_BYTES = 64 << 10,
+    /* A copy of a smaller file costs little, and its runs are too short to ask the system about it after each. */
+    MIN_MAPPED_BYTES = 4 << 20,
+    /* A smaller range is not worth a system call of its own. */
+    MIN_EVICTED_BYTES = 128 << 10,
+};
+
+struct file_mapping {
+    int descriptor; /* or -1 once it is closed */
+    os_file_facts facts;
+    os_mapping *pages;
+};
+
+tosart_status file_failure(int problem, const char *action, tosart_error *error) {
+    if (!problem)
+        return TOSART_OK;
+    tosart_status status = os_is_out_of_memory(problem) ? TOSART_NO_MEMORY : TOSART_IO_ERROR;
+    return fail(error, status, "cannot %s: %s", action, os_explain(problem).text);
 }
 
-typedef struct reading {
-    arena *memory;
-    int descriptor;
-    bool may_map, mapped;
-    byte_span contents;
-} reading;
-
-static void unmap(void *resource) {
-    const byte_span *mapping = resource;
-    munmap((void *)mapping->data, mapping->size);
+static void close_file(void *resource) {
+    file_mapping *file = resource;
+    if (file->pages)
+        os_unmap(file->pages);
+    if (file->descriptor >= 0)
+        os_close(file->descriptor);
+    *file = (file_mapping){.descriptor = -1};
 }
 
-static tosart_status map_all(reading *file, size_t size, tosart_error *error) {
-    byte_span *mapping = NEW(file->memory, byte_span);
-    void *start = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file->descriptor, 0);
-    if (start == MAP_FAILED)
-        return system_failure(error, "map it");
-    file->contents = *mapping = (byte_span){start, size};
-    file->mapped = true;
-    arena_on_release(file->memory, unmap, mapping);
-    return TOSART_OK;
+static tosart_status open_file(arena *memory, const char *path, file_mapping **opened, tosart_error *error) {
+    file_mapping *file = *opened = NEW(memory, file_mapping);
+    TRY(file_failure(os_open_to_read(path, &file->descriptor), "open it", error));
+    arena_on_release(memory, close_file, file);
+    TRY(file_failure(os_facts_of(file->descriptor, &file->facts), "read it", error));
+    return file->facts.is_folder ? fail(error, TOSART_IO_ERROR, "is a directory, not a file") : TOSART_OK;
 }
 
-static tosart_status read_all(reading *file, size_t capacity, tosart_error *error) {
-    uint8_t *data = arena_alloc(file->memory, 1, capacity);
-    for (size_t size = 0;;) {
+static tosart_status read_to_end(arena *memory, const file_mapping *file, byte_span *contents, tosart_error *error) {
+    size_t capacity = file->facts.size ? file->facts.size + 1 : FIRST_READ_BYTES, size = 0, got;
+    uint8_t *data = arena_alloc(memory, 1, capacity);
+    do {
         if (size == capacity) {
-            data = memcpy(arena_alloc(file->memory, 2, capacity), data, size);
+            data = memcpy(arena_alloc(memory, 2, capacity), data, size);
             capacity *= 2;
         }
-        ssize_t got = read(file->descriptor, data + size, capacity - size);
-        if (got < 0 && errno != EINTR)
-            return system_failure(error, "read it");
-        size += got > 0 ? (size_t)got : 0;
-        file->contents = (byte_span){data, size};
-        if (!got)
-            return TOSART_OK;
-    }
+        TRY(file_failure(os_read(file->descriptor, data + size, capacity - size, &got), "read it", error));
+        size += got;
+    } while (got);
+    *contents = (byte_span){data, size};
+    return file->facts.is_regular ? file_check_unchanged(file, error) : TOSART_OK;
 }
 
-static tosart_status take_contents(void *argument, tosart_error *error) {
-    reading *file = argument;
-    struct stat facts;
-    if (fstat(file->descriptor, &facts))
-        return system_failure(error, "read it");
-    if (S_ISDIR(facts.st_mode))
-        return fail(error, TOSART_IO_ERROR, "is a directory, not a file");
-    if (!S_ISREG(facts.st_mode) || !facts.st_size)
-        return read_all(file, FIRST_READ_BYTES, error);
-    size_t size = (size_t)facts.st_size;
-    return file->may_map ? map_all(file, size, error) : read_all(file, size + 1, error);
-}
-
-static tosart_status open_and_take(reading *file, const char *path, byte_span *contents, tosart_error *error) {
-    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (file->descriptor < 0)
-        return system_failure(error, "open it");
-    /* A guard of its own, so that a failed allocation does not skip the close. */
-    tosart_status status = arena_guard(take_contents, file, error);
-    close(file->descriptor);
-    *contents = file->contents;
+static tosart_status read_and_close(arena *memory, file_mapping *file, byte_span *contents, tosart_error *error) {
+    tosart_status status = read_to_end(memory, file, contents, error);
+    close_file(file);
     return status;
 }
 
 tosart_status file_read(arena *memory, const char *path, byte_span *contents, tosart_error *error) {
-    return open_and_take(&(reading){.memory = memory}, path, contents, error);
+    file_mapping *file;
+    TRY(open_file(memory, path, &file, error));
+    return read_and_close(memory, file, contents, error);
 }
 
-tosart_status file_map(arena *memory, const char *path, byte_span *contents, bool *mapped, tosart_error *error) {
-    reading file = {.memory = memory, .may_map = true};
-    tosart_status status = open_and_take(&file, path, contents, error);
-    *mapped = file.mapped;
-    return status;
+tosart_status file_map(arena *memory, const char *path, byte_span *contents, const file_mapping **mapping,
+                       tosart_error *error) {
+    file_mapping *file;
+    *mapping = NULL;
+    TRY(open_file(memory, path, &file, error));
+    if (!file->facts.is_regular || file->facts.size < MIN_MAPPED_BYTES)
+        return read_and_close(memory, file, contents, error);
+    os_await_new_stamp(&file->facts);
+    TRY(file_failure(os_map(file->descriptor, file->facts.size, &file->pages), "map it", error));
+    *contents = (byte_span){os_mapped_data(file->pages), file->facts.size};
+    *mapping = file;
+    return TOSART_OK;
 }
 
-static bool write_all(int descriptor, const byte_span *pieces, int count) {
-    for (int i = 0; i < count; i++)
-        for (size_t done = 0; done < pieces[i].size;) {
-            ssize_t written = write(descriptor, pieces[i].data + done, pieces[i].size - done);
-            if (written < 0 && errno != EINTR)
-                return false;
-            done += written > 0 ? (size_t)written : 0;
-        }
-    return true;
+tosart_status file_check_unchanged(const file_mapping *mapping, tosart_error *error) {
+    if (!mapping)
+        return TOSART_OK;
+    os_file_facts now;
+    TRY(file_failure(os_facts_of(mapping->descriptor, &now), "read it", error));
+    if (now.size != mapping->facts.size || now.modified_nanoseconds != mapping->facts.modified_nanoseconds)
+        return fail(error, TOSART_IO_ERROR,
+                    "the file changed while it was in use: open it again, or replace it by renaming another over it");
+    if (mapping->pages && os_mapping_is_lost(mapping->pages))
+        return fail(error, TOSART_IO_ERROR, "cannot read it: a part of the file is no longer there");
+    return TOSART_OK;
 }
 
-static tosart_status write_and_close(int descriptor, const byte_span *pieces, int count, bool sync,
-                                     tosart_error *error) {
-    bool written = write_all(descriptor, pieces, count) && !(sync && fsync(descriptor));
-    tosart_status status = written ? TOSART_OK : system_failure(error, "write it");
-    return close(descriptor) && written ? system_failure(error, "write it") : status;
+void file_evict(const file_mapping *mapping, const void *data, size_t bytes) {
+    if (mapping && bytes >= MIN_EVICTED_BYTES)
+        os_evict(mapping->pages, data, bytes);
 }
 
-static int create_temporary(const char *folder, char name[PATH_MAX]) {
-    static atomic_uint serial;
-    for (;;) {
-        if (snprintf(name, PATH_MAX, "%s/.tosart-%d-%u.tmp", folder, (int)getpid(), serial++) >= PATH_MAX) {
-            errno = ENAMETOOLONG;
-            return -1;
-        }
-        int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 || errno != EEXIST)
-            return descriptor;
-    }
+void file_evict_all(const file_mapping *mapping) {
+    if (mapping)
+        file_evict(mapping, os_mapped_data(mapping->pages), mapping->facts.size);
 }
 
-/* The file is whole either way, so a folder that cannot be synced is no failure. */
-static void sync_folder(const char *folder) {
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
+static tosart_status write_and_commit(os_replacement *file, const byte_span *pieces, int count, tosart_error *error) {
+    int writing = 0;
+    for (int i = 0; i < count && !writing; i++)
+        writing = os_write_all(file->descriptor, pieces[i].data, pieces[i].size);
+    int flushing = os_replace_flush(file);
+    TRY(file_failure(writing ? writing : flushing, "write it", error));
+    return file_failure(os_replace_commit(file, true), "replace it", error);
 }
 
 tosart_status file_replace(const char *path, const byte_span *pieces, int count, tosart_error *error) {
-    struct stat old;
-    bool exists = !stat(path, &old);
-    if (exists && !S_ISREG(old.st_mode)) {
-        int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return descriptor < 0 ? system_failure(error, "write it")
-                              : write_and_close(descriptor, pieces, count, false, error);
-    }
-    char resolved[PATH_MAX], parent[PATH_MAX], temporary[PATH_MAX];
-    const char *target = exists && realpath(path, resolved) ? resolved : path;
-    snprintf(parent, sizeof parent, "%s", target);
-    const char *folder = dirname(parent);
-    int descriptor = create_temporary(folder, temporary);
-    if (descriptor < 0)
-        return system_failure(error, "write it");
-    if (exists)
-        fchmod(descriptor, old.st_mode & ACCESSPERMS);
-    tosart_status status = write_and_close(descriptor, pieces, count, true, error);
-    if (status == TOSART_OK && rename(temporary, target))
-        status = system_failure(error, "replace it");
-    if (status == TOSART_OK)
-        sync_folder(folder);
-    else
-        unlink(temporary);
+    os_replacement file;
+    TRY(file_failure(os_replace_begin(path, &file), "write it", error));
+    tosart_status status = write_and_commit(&file, pieces, count, error);
+    os_replace_end(&file);
     return status;
 }
 
@@ -172,5 +134,5 @@ size_t spans_size(const byte_span *pieces, int count) {
 void spans_join(const byte_span *pieces, int count, void *destination) {
     for (int i = 0; i < count; i++)
         if (pieces[i].size)
-            destination = mempcpy(destination, pieces[i].data, pieces[i].size);
+            destination = (char *)memcpy(destination, pieces[i].data, pieces[i].size) + pieces[i].size;
 }

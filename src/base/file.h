@@ -12,8 +12,22 @@ typedef LIST(byte_span) byte_spans;
 
 /* The contents live as long as `memory`. They are a snapshot: later changes to the file do not reach them. */
 tosart_status file_read(arena *memory, const char *path, byte_span *contents, tosart_error *error);
-/* Like file_read, but a regular file is mapped instead, and `*mapped` says whether it was. */
-tosart_status file_map(arena *memory, const char *path, byte_span *contents, bool *mapped, tosart_error *error);
+
+/* A large file that is read in place. Another program can change it at any time. */
+typedef struct file_mapping file_mapping;
+
+/* Like file_read, but a large regular file is mapped instead. `*mapping` is NULL for any other. */
+tosart_status file_map(arena *memory, const char *path, byte_span *contents, const file_mapping **mapping,
+                       tosart_error *error);
+/* Fails if the file has been written to since it was mapped. Call it before reading the contents, and again before
+ * trusting what was read. Renaming or removing the file changes nothing. NULL passes. */
+tosart_status file_check_unchanged(const file_mapping *mapping, tosart_error *error);
+/* Lets the system drop these bytes from memory, if they are the mapping's, which may be NULL. They stay readable. */
+void file_evict(const file_mapping *mapping, const void *data, size_t bytes);
+void file_evict_all(const file_mapping *mapping);
+
+/* For a problem from os/file.h: "cannot <action>: <cause>". Returns TOSART_OK if `problem` is 0. */
+tosart_status file_failure(int problem, const char *action, tosart_error *error);
 
 /* Writes the pieces to a new file, syncs it and renames it to `path`, so that a reader sees the old contents or the
  * new. Symbolic links are followed and permissions kept. A pipe or device is written to directly. */

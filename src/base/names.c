@@ -3,26 +3,30 @@
 #include <string.h>
 
 struct name_entry {
-    const char *name;
+    const void *name;
+    size_t size;
     void *value;
     uint64_t hash;
 };
 
 /* Seeded by an address, which varies from run to run, so that no fixed file has names that always collide. */
-static uint64_t hash_of(const char *name) {
+static uint64_t hash_of(const void *name, size_t size) {
     uint64_t hash = (uintptr_t)&hash_of;
-    for (; *name; name++) {
-        hash = (hash ^ (uint8_t)*name) * UINT64_C(0x9e3779b97f4a7c15);
+    for (const uint8_t *byte = name; byte < (const uint8_t *)name + size; byte++) {
+        hash = (hash ^ *byte) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 29;
     }
     return hash;
 }
 
-/* The name's entry, or the free one where it belongs. */
-static name_entry *entry_for(const name_map *map, const char *name, uint64_t hash) {
-    for (size_t index = hash;; index++) {
+/* The entry that has the name of `wanted`, or the free one where it belongs. */
+static name_entry *entry_for(const name_map *map, const name_entry *wanted) {
+    for (size_t index = wanted->hash;; index++) {
         name_entry *entry = &map->entries[index & (map->capacity - 1)];
-        if (!entry->name || (entry->hash == hash && !strcmp(entry->name, name)))
+        if (!entry->name)
+            return entry;
+        if (entry->hash == wanted->hash && entry->size == wanted->size &&
+            !memcmp(entry->name, wanted->name, wanted->size))
             return entry;
     }
 }
@@ -32,23 +36,31 @@ static void grow(arena *memory, name_map *map) {
     larger.entries = NEW_ARRAY(memory, name_entry, larger.capacity);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].name)
-            *entry_for(&larger, map->entries[i].name, map->entries[i].hash) = map->entries[i];
+            *entry_for(&larger, &map->entries[i]) = map->entries[i];
     *map = larger;
 }
 
+void *names_find_bytes(const name_map *map, const void *name, size_t size) {
+    return map->count ? entry_for(map, &(name_entry){name, size, NULL, hash_of(name, size)})->value : NULL;
+}
+
+void *names_put_bytes(arena *memory, name_map *map, const void *name, size_t size, void *value) {
+    if (4 * map->count >= 3 * map->capacity)
+        grow(memory, map);
+    name_entry added = {name, size, value, hash_of(name, size)};
+    name_entry *entry = entry_for(map, &added);
+    void *previous = entry->value;
+    map->count += !entry->name;
+    *entry = added;
+    return previous;
+}
+
 void *names_find(const name_map *map, const char *name) {
-    return map->count ? entry_for(map, name, hash_of(name))->value : NULL;
+    return names_find_bytes(map, name, strlen(name));
 }
 
 void *names_put(arena *memory, name_map *map, const char *name, void *value) {
-    if (4 * map->count >= 3 * map->capacity)
-        grow(memory, map);
-    uint64_t hash = hash_of(name);
-    name_entry *entry = entry_for(map, name, hash);
-    void *previous = entry->value;
-    map->count += !entry->name;
-    *entry = (name_entry){name, value, hash};
-    return previous;
+    return names_put_bytes(memory, map, name, strlen(name), value);
 }
 
 const char *names_invent(arena *memory, name_map *map, arena *text_memory, const char *base, const char *suffix) {

@@ -24,6 +24,7 @@ typedef struct ir_tensor {
     /* A constant's elements or a variable's initial value: ir_bytes() long, laid out as tosart/types.h says, at any
      * alignment, and with nothing readable after them. */
     const void *data;
+    bool is_lasting; /* `data` stays where it is for as long as the model does, so its address names it */
     const tosart_quantization *quantization; /* NULL unless the file records one */
     bool is_variable;
     const char *variable_name;
@@ -76,7 +77,7 @@ struct ir_node {
     ir_attrs attrs;
     const char *location; /* or NULL */
     const ir_custom *custom;
-    bool is_proved; /* in a strict program: its REQUIREs are known to hold in every run */
+    bool is_proved; /* its REQUIREs are known to hold in every run */
 };
 
 typedef LIST(ir_node *) ir_nodes;
@@ -94,13 +95,17 @@ typedef enum ir_checks {
     CHECK_NONE,
     CHECK_VALUES, /* those that would change a value if they were broken */
     CHECK_ALL,
+    CHECK_LIKE_ARM, /* all that Arm's model checks */
 } ir_checks;
 
 typedef struct ir_graph {
     arena memory;
-    const char *name;     /* for messages: the file's path */
-    const char *version;  /* the file's, such as "1.0.0" */
-    tosart_limits limits; /* with the defaults filled in */
+    const char *name;                /* for messages: the file's path */
+    const char *version;             /* the file's, such as "1.0.0" */
+    tosart_limits limits;            /* with the defaults filled in */
+    bool is_lifted;                  /* from before TOSA 1.0, whose types and attributes are then allowed */
+    const struct file_mapping *file; /* NULL unless constants lie in a mapped file */
+    struct shared_store *store;      /* the model's; optional */
     ir_block *main;
     LIST(ir_block *) blocks;
     ir_tensors tensors;
@@ -108,7 +113,6 @@ typedef struct ir_graph {
     /* Only in a program's graph. */
     ir_tensors variables;
     ir_checks checks;
-    struct shared_store *store; /* what the programs of its model have folded and packed */
 } ir_graph;
 
 /* Makes `graph` empty. `limits` may be NULL. Release it with arena_release(&graph->memory). */

@@ -1,3 +1,5 @@
+#include "base/numbers.h"
+#include "ir/constants.h"
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 #include "reference/reference.h"
@@ -19,17 +21,70 @@ static bool is_worth_folding(const ir_node *node) {
            ir_operations(node) <= FREE_BYTES + MAX_OPERATIONS_PER_BYTE * bytes;
 }
 
-/* NULL if a REQUIRE fails in a strict program: the run then reports it, if it gets there. */
-static const void *evaluate(const rewriter *sweep, const ir_node *node) {
-    if (node->op == TOSART_OP_RESHAPE || node->op == TOSART_OP_IDENTITY)
-        return node->inputs.at[0]->data;
+typedef struct folding {
+    const ir_node *node;
+    const void **inputs;
+    void *scratch;
+    ir_checks checks;
+} folding;
+
+/* Fails if a REQUIRE does: the run then reports it, if it gets there. */
+static bool evaluate(const void *argument, void *result) {
+    const folding *job = argument;
+    return reference_evaluate(job->node, job->inputs, &result, job->scratch, job->checks, NULL) == TOSART_OK;
+}
+
+static void add_shape_to_key(arena *memory, store_key *key, const ir_tensor *tensor) {
+    STORE_KEY_ADD(memory, key, tensor->type, tensor->scale_type, tensor->block_size);
+    store_key_add_bytes(memory, key, tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims);
+}
+
+static void add_attributes_to_key(arena *memory, store_key *key, const ir_attrs *a) {
+    STORE_KEY_ADD(memory, key, a->axis, a->block_size, a->group_channels, a->acc_type, a->nan_mode, a->resize_mode,
+                  a->rounding_mode, a->min.i, a->max.i, a->inverse, a->round, a->scale32, a->per_channel,
+                  a->input_unsigned, a->output_unsigned);
+    store_key_add_bytes(memory, key, (double[]){a->min.f, a->max.f}, 2 * sizeof(double));
+    const ir_ints lists[] = {a->kernel, a->stride, a->dilation, a->pad, a->perms};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        store_key_add_bytes(memory, key, lists[i].at, (size_t)lists[i].count * sizeof *lists[i].at);
+}
+
+/* Whether the node computes from the model's own constants, so that its other programs can use the result. */
+static bool make_key(const rewriter *sweep, const ir_node *node, store_key *key) {
     arena *scratch = sweep->context->scratch;
-    const void **inputs = NEW_ARRAY(scratch, const void *, node->inputs.count);
+    bool reads_model = false;
     for (int i = 0; i < node->inputs.count; i++)
-        inputs[i] = node->inputs.at[i]->data;
-    void *result = arena_alloc(&sweep->graph->memory, 1, (size_t)ir_bytes(node->outputs.at[0]));
-    void *working = arena_alloc(scratch, 1, reference_scratch_bytes(node));
-    return reference_evaluate(node, inputs, &result, working, sweep->graph->checks, NULL) == TOSART_OK ? result : NULL;
+        reads_model |= node->inputs.at[i]->is_lasting;
+    if (!reads_model || !sweep->graph->store || node->custom)
+        return false;
+    STORE_KEY_ADD(scratch, key, node->op, sweep->graph->checks);
+    add_attributes_to_key(scratch, key, &node->attrs);
+    add_shape_to_key(scratch, key, node->outputs.at[0]);
+    for (int i = 0; i < node->inputs.count; i++) {
+        add_shape_to_key(scratch, key, node->inputs.at[i]);
+        if (!ir_add_constant_to_key(scratch, key, node->inputs.at[i]))
+            return false;
+    }
+    return true;
+}
+
+static void compute(const rewriter *sweep, const ir_node *node, ir_tensor *output) {
+    arena *scratch = sweep->context->scratch;
+    folding job = {.node = node,
+                   .inputs = NEW_ARRAY(scratch, const void *, node->inputs.count),
+                   .scratch = arena_alloc(scratch, 1, reference_scratch_bytes(node)),
+                   .checks = sweep->graph->checks};
+    for (int i = 0; i < node->inputs.count; i++)
+        job.inputs[i] = node->inputs.at[i]->data;
+    size_t bytes = (size_t)ir_bytes(output);
+    store_key key = {0};
+    if (make_key(sweep, node, &key)) {
+        output->data = store_get(sweep->graph->store, &key, bytes, evaluate, &job);
+        output->is_lasting = output->data != NULL;
+    } else {
+        void *result = arena_alloc(&sweep->graph->memory, 1, bytes);
+        output->data = evaluate(&job, result) ? result : NULL;
+    }
 }
 
 static bool fold(rewriter *sweep, ir_node *node) {
@@ -37,7 +92,12 @@ static bool fold(rewriter *sweep, ir_node *node) {
     ir_tensor *output = node->outputs.at[0];
     if (is_result[output->id] || !is_worth_folding(node))
         return false;
-    output->data = evaluate(sweep, node);
+    if (node->op == TOSART_OP_RESHAPE || node->op == TOSART_OP_IDENTITY) {
+        output->data = node->inputs.at[0]->data;
+        output->is_lasting = node->inputs.at[0]->is_lasting;
+    } else {
+        compute(sweep, node, output);
+    }
     if (!output->data)
         return false;
     output->producer = NULL;

@@ -160,6 +160,7 @@ static void widen_tensor(ir_graph *graph, ir_tensor *tensor) {
     tensor->type = TOSART_FP64;
     tensor->scale_type = tensor->block_size > 0 ? TOSART_FP64 : tensor->scale_type;
     tensor->origin = 0;
+    tensor->is_lasting = false;
     tensor->declared = narrow.type;
     if (!tensor->data)
         return;

@@ -8,10 +8,12 @@
 walker walk_begin(const ir_graph *model, ir_graph *copy, tosart_level level) {
     copy->name = model->name;
     copy->version = model->version;
+    copy->file = model->file;
+    copy->store = model->store;
     return (walker){
         .checks = {.graph = copy,
                    .level = limits_of_level(level),
-                   .is_lifted = model->version[0] == '0',
+                   .is_lifted = model->is_lifted,
                    .verdict_phase = PHASE_NONE},
         .level = level,
         .model = model,
@@ -25,6 +27,7 @@ static ir_tensor *declare(walker *w, const ir_tensor *tensor) {
     copy->is_unsigned = tensor->is_unsigned;
     copy->scale_type = tensor->scale_type;
     copy->block_size = tensor->block_size;
+    copy->quantization = tensor->quantization;
     check_phase phase = w->checks.phase;
     w->checks.phase = PHASE_BUILD;
     for (int axis = 0; axis < copy->rank && copy->type != TOSART_SHAPE; axis++)
@@ -58,6 +61,7 @@ static void settle(walker *w, const ir_tensor *tensor) {
 static ir_tensor *declare_with_data(walker *w, const ir_tensor *tensor) {
     ir_tensor *copy = w->copies[tensor->id] = declare(w, tensor);
     copy->data = ir_is_static(copy) ? tensor->data : NULL;
+    copy->is_lasting = tensor->is_lasting;
     return copy;
 }
 

@@ -2,17 +2,11 @@
  * and then steals from the ends of the others'. So nobody ever waits for a thread that has not woken or started. */
 #include "backends/cpu/runtime/threads.h"
 
-#include <limits.h>
-#include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/float_mode.h"
+#include "os/process.h"
+#include "os/processor.h"
+#include "os/thread.h"
 
 /* Waking a thread takes about as long as this, so a worker with nothing to do spins no longer. */
 static const double SPIN_SECONDS = 200e-6;
@@ -22,13 +16,13 @@ typedef struct worker {
     /* Chunks not yet taken: the first in the low half, the end in the high half. */
     _Alignas(CACHE_LINE) _Atomic uint64_t share;
     thread_pool *pool;
-    pthread_t thread;
+    os_thread thread;
 } worker;
 
 struct thread_pool {
     worker *workers; /* the first is the caller */
     int threads, started;
-    pid_t process;
+    int process;
 
     /* The job. A thread reads it only after taking a chunk, and it does not change until all chunks are done. */
     _Alignas(CACHE_LINE) pool_function *function;
@@ -42,17 +36,7 @@ struct thread_pool {
 };
 
 int available_cpus(void) {
-    cpu_set_t set;
-    long count = sched_getaffinity(0, sizeof set, &set) ? sysconf(_SC_NPROCESSORS_ONLN) : CPU_COUNT(&set);
-    return (int)clamp64(count, 1, MAX_THREADS);
-}
-
-static void relax(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#else
-    __asm__ volatile("isb");
-#endif
+    return (int)min64(os_available_cpus(), MAX_THREADS);
 }
 
 /* Takes half of what is left of a share: its owner from the front, a thief from the back. */
@@ -87,19 +71,19 @@ static void work(thread_pool *pool, int self) {
 static void await_epoch(thread_pool *pool, unsigned seen) {
     double deadline = 0;
     for (int spins = 1; atomic_load_explicit(&pool->epoch, memory_order_acquire) == seen; spins++) {
-        relax();
+        os_relax();
         if (spins % SPINS_BETWEEN_CLOCK_READS)
             continue;
-        double now = clock_seconds();
+        double now = os_seconds();
         if (!deadline)
             deadline = now + SPIN_SECONDS;
         if (now < deadline) {
             /* With more threads than cores, the one that everybody waits for may need this core. */
-            sched_yield();
+            os_yield();
             continue;
         }
         atomic_fetch_add(&pool->sleepers, 1);
-        syscall(SYS_futex, &pool->epoch, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+        os_wait(&pool->epoch, seen);
         atomic_fetch_sub(&pool->sleepers, 1);
     }
 }
@@ -107,6 +91,7 @@ static void await_epoch(thread_pool *pool, unsigned seen) {
 static void *serve(void *argument) {
     worker *self = argument;
     thread_pool *pool = self->pool;
+    os_use_standard_float_mode();
     for (;;) {
         unsigned seen = atomic_load(&pool->epoch);
         if (atomic_load(&pool->stopping))
@@ -119,33 +104,28 @@ static void *serve(void *argument) {
 static void announce(thread_pool *pool) {
     atomic_fetch_add(&pool->epoch, 1);
     if (atomic_load(&pool->sleepers))
-        syscall(SYS_futex, &pool->epoch, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+        os_wake_all(&pool->epoch);
 }
 
 static void start_workers(thread_pool *pool) {
-    /* Workers inherit this mask, which leaves the application's signals to its own threads. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pool->process = getpid();
+    pool->process = os_process_id();
     atomic_store(&pool->sleepers, 0);
     for (pool->started = 1; pool->started < pool->threads; pool->started++) {
         worker *next = &pool->workers[pool->started];
         next->pool = pool;
-        if (pthread_create(&next->thread, NULL, serve, next))
+        if (!os_thread_start(&next->thread, serve, next))
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 static void stop_workers(void *resource) {
     thread_pool *pool = resource;
-    if (pool->process != getpid())
+    if (pool->process != os_process_id())
         return;
     atomic_store(&pool->stopping, true);
     announce(pool);
     for (int i = 1; i < pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
+        os_thread_join(pool->workers[i].thread);
 }
 
 thread_pool *pool_create(arena *memory, int threads) {
@@ -158,7 +138,7 @@ thread_pool *pool_create(arena *memory, int threads) {
 }
 
 void pool_begin(thread_pool *pool) {
-    if (pool->process != getpid())
+    if (pool->process != os_process_id())
         start_workers(pool);
     announce(pool);
 }
@@ -177,8 +157,8 @@ void pool_run(thread_pool *pool, pool_function *function, const void *argument, 
     announce(pool);
     work(pool, 0);
     for (unsigned spins = 1; atomic_load_explicit(&pool->unfinished, memory_order_acquire); spins++) {
-        relax();
+        os_relax();
         if (spins % SPINS_BETWEEN_CLOCK_READS == 0)
-            sched_yield();
+            os_yield();
     }
 }

@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 
 sources = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all run test test-sanitized test-threads test-arm coverage lint format docs install clean
+.PHONY: all run test test-sanitized test-threads test-arm test-musl coverage lint format docs install clean
 .PHONY: build-tests test-packages clang-packages venv
 .NOTPARALLEL:
 
@@ -48,6 +48,16 @@ $(BUILD)-arm/root/unpacked:
 	tools/fetch_arm_packages.sh $(@D) libcmocka0 libcmocka-dev libjansson-dev libminizip-dev zlib1g-dev
 	touch $@
 
+# The library and its C tests on musl, which shows that nothing outside src/os leans on glibc.
+test-musl: $(BUILD)-musl/root/installed
+	$(MAKE) build-tests BUILD=$(BUILD)-musl CMAKE_OPTIONS="-DCMAKE_TOOLCHAIN_FILE=cmake/musl.cmake $(CMAKE_OPTIONS)"
+	cd $(BUILD)-musl && $(CTEST)
+
+$(BUILD)-musl/root/installed: | test-packages
+	@tools/install_packages.sh packages/musl.txt
+	tools/build_musl_cmocka.sh $(@D)
+	touch $@
+
 coverage:
 	@tools/install_packages.sh packages/coverage.txt
 	mkdir -p $(BUILD)-coverage && find $(BUILD)-coverage -name '*.gcda' -delete
@@ -77,7 +87,7 @@ install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 clean:
-	rm -rf $(BUILD) $(addprefix $(BUILD)-,asan tsan fuzz arm coverage)
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,asan tsan fuzz arm musl coverage)
 
 build-tests: test-packages
 	$(MAKE) all CMAKE_OPTIONS="-DTOSART_TESTS=ON $(CMAKE_OPTIONS)"

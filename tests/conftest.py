@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TOSART_BUILD", ROOT / "build")).resolve()
 
 
 class Program:
@@ -48,7 +49,7 @@ def root():
 @pytest.fixture(scope="session")
 def build():
     """The build folder: TOSART_BUILD, or build/."""
-    return Path(os.environ.get("TOSART_BUILD", ROOT / "build")).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")

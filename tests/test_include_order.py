@@ -30,7 +30,24 @@ def test_sources_keep_to_the_table(root):
             for name in re.findall(r'^\s*#\s*include ["<](.+)[">]', source.read_text(), re.MULTILINE):
                 count += 1
                 header = next((p for base in (source.parent, root / "src") if (p := base / name).exists()), None)
-                places = [folder, *(root / "src" / layer for layer in layers)]
+                common = [] if folder.name == "os" else ["os", "base"]
+                places = [folder, *(root / "src" / layer for layer in [*common, *layers])]
                 if header and not any(header.resolve().is_relative_to(place) for place in places):
                     wrong.append(f"{source.relative_to(root)} includes {name}")
     assert count > 100 and wrong == []
+
+
+# Those of ISO C that ask nothing of the system, the compilers' intrinsics, and our own.
+PORTABLE_HEADERS = re.compile(
+    r"(assert|complex|ctype|float|inttypes|limits|math|setjmp|string|std\w+|immintrin|arm_neon|tosart/\w+)\.h"
+)
+
+
+def test_only_the_layer_for_the_system_includes_its_headers(root):
+    found = [
+        (source.relative_to(root / "src"), name)
+        for source in (root / "src").rglob("*.[ch]")
+        for name in re.findall(r"^\s*#\s*include <(.+)>", source.read_text(), re.MULTILINE)
+        if not PORTABLE_HEADERS.fullmatch(name)
+    ]
+    assert found and [f"{source} includes {name}" for source, name in found if source.parts[0] != "os"] == []

@@ -13,16 +13,8 @@
 #include <tosart/graph.h>
 #include <tosart/verify.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-#define LIST(field, type, ...) .field##s = (type[]){__VA_ARGS__}, .field##_count = COUNT(((type[]){__VA_ARGS__}))
-#define INPUTS(...) LIST(input, const char *, __VA_ARGS__)
-#define OUTPUTS(...) LIST(output, const char *, __VA_ARGS__)
-#define TENSORS(...) LIST(tensor, const tosart_tensor, __VA_ARGS__)
-#define OPERATORS(...) LIST(operator, const tosart_operator, __VA_ARGS__)
-#define ATTRIBUTES(...) LIST(attribute, const tosart_attribute, __VA_ARGS__)
-#define SCALAR(name, type) .info = {name, TOSART_##type}
-#define TEXT(key, value) \
-    { .name = key, .text = value }
+#include "support/description.h"
+
 #define CUSTOM(name) .op = TOSART_OP_CUSTOM, ATTRIBUTES(TEXT("domain_name", "test"), TEXT("operator_name", name))
 
 static const float one = 1, ten = 10;

@@ -3,13 +3,16 @@ PEERS_VENV ?= .venv-peers
 EXPORT_VENV ?= .venv-export
 export TOSART_MODELS ?= $(HOME)/.cache/tosart-models
 
-BENCH_NETWORKS ?= mobilenet-v2 resnet-18 resnet-50 deit-tiny minilm
+BENCH_NETWORKS ?= mobilenet-v2 resnet-18 resnet-50 deit-tiny minilm unet speech dilated narrow windowed batch-of-32
 BENCH_MODELS ?= $(BENCH_NETWORKS:%=%-fp32) $(BENCH_NETWORKS:%=%-int8) mobilenet-v2-int16 resnet-18-int16
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
 .PHONY: bench bench-docs bench-python
 
-bench: all $(PEERS_VENV)/installed $(BENCH_MODELS:%=$(TOSART_MODELS)/%/model.tosa)
+BENCH_FILES = $(BENCH_MODELS:%=$(TOSART_MODELS)/%/model.tosa) \
+    $(patsubst %,$(TOSART_MODELS)/%/peer.xml,$(filter %-int8,$(BENCH_MODELS)))
+
+bench: all $(PEERS_VENV)/installed $(BENCH_FILES)
 	$(PEERS_VENV)/bin/python -m bench --build $(BUILD) --json $(BUILD)/bench.json --svg $(BUILD)/speed.svg $(BENCH_OPTIONS)
 
 # Puts the latest results into the manual and the README's chart.
@@ -22,6 +25,9 @@ bench-python: all $(EXPORT_VENV)/installed
 
 $(TOSART_MODELS)/%/model.tosa: | $(EXPORT_VENV)/installed
 	$(EXPORT_VENV)/bin/python tools/export_models.py $(TOSART_MODELS) $*
+
+$(TOSART_MODELS)/%-int8/peer.xml: $(TOSART_MODELS)/%-fp32/model.tosa $(TOSART_MODELS)/%-int8/model.tosa | $(PEERS_VENV)/installed
+	$(PEERS_VENV)/bin/python -m bench.quantize_for_openvino $(<D) $(@D)
 
 $(PEERS_VENV)/installed: bench/requirements.txt bench/requirements-no-deps.txt | test-packages
 	test -x $(@D)/bin/pip || python3 -m venv $(@D)

@@ -44,7 +44,7 @@ class Engine:
 
 
 def inputs_for(file: Path) -> list[Array]:
-    return arrays(file.parent, "peer-input" if file.suffix == ".onnx" else "input")
+    return arrays(file.parent, "peer-input" if file.suffix in (".onnx", ".xml") else "input")
 
 
 def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, device: str) -> Loaded:
@@ -117,13 +117,14 @@ def load_arm(arm: Any, file: Path, inputs: list[Array], _threads: int, _device: 
 
 
 _TOSA, _PEER = ("model.tosa",), ("peer.onnx", "peer.tflite")
-PEERS = ("onnxruntime", "openvino", "litert")
+PEERS = ("onnxruntime", "openvino", "openvino-nncf", "litert")
 ENGINES = {
     "tosart": Engine("tosart", "tosart", None, _TOSA, load_tosart),
     "onnxruntime": Engine(
         "ONNX Runtime", "onnxruntime", "onnxruntime", _PEER[:1], load_onnxruntime, {"ORT_DISABLE_TELEMETRY": "1"}
     ),
     "openvino": Engine("OpenVINO", "openvino", "openvino", _PEER, load_openvino),
+    "openvino-nncf": Engine("OpenVINO, NNCF", "openvino", "openvino", ("peer.xml",), load_openvino),
     "litert": Engine("LiteRT", "ai_edge_litert.interpreter", "ai-edge-litert", _PEER[1:], load_litert),
     # It starts gdb, if that is on the PATH, at every check that fails.
     "arm": Engine(

@@ -19,6 +19,6 @@ apt source --download-only cmocka
 mkdir source
 tar -xf cmocka_*.orig.tar.?z -C source --strip-components=1
 cmake -S source -B build --log-level=ERROR -DCMAKE_C_COMPILER=musl-gcc -DCMAKE_INSTALL_PREFIX="$root" \
-    -DBUILD_SHARED_LIBS=OFF -DWITH_EXAMPLES=OFF >/dev/null
+    -DWITH_EXAMPLES=OFF >/dev/null
 cmake --build build --target install >/dev/null
 cd "$root" && rm -r apt

@@ -149,15 +149,82 @@ def super_resolution() -> Network:
     return untrained(nn.Sequential(*layers), 96)
 
 
+def speech() -> Network:
+    """Two seconds of filter-bank frames through plain 1-D convolutions, as keyword and speaker models have them."""
+    layers = [nn.Conv1d(80, 256, 5, padding=2), nn.ReLU()]
+    for dilation in (1, 2, 3, 1):
+        layers += [nn.Conv1d(256, 256, 3, padding=dilation, dilation=dilation), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Conv1d(256, 32, 1)), [(x,) for x in torch.randn(5, 1, 80, 200)]
+
+
+def dilated() -> Network:
+    """A segmentation head whose 3x3 windows spread ever wider."""
+    layers = [nn.Conv2d(3, 64, 4, stride=4), *(convolution(64, 64, dilation) for dilation in (1, 2, 4, 8, 2))]
+    return untrained(nn.Sequential(*layers, nn.Conv2d(64, 21, 1)))
+
+
+def narrow() -> Network:
+    """An upscaler for phones: 28 channels at full size, then a pixel shuffle."""
+    layers = [convolution(3, 28), *(convolution(28, 28) for _ in range(3)), nn.Conv2d(28, 27, 3, padding=1)]
+    return untrained(nn.Sequential(*layers, nn.PixelShuffle(3)), 192)
+
+
+class WindowLayer(nn.Module):  # type: ignore[misc]
+    """Attention within 7x7 windows of an NHWC image, which are first moved by `shift` pixels."""
+
+    def __init__(self, width: int, shift: int) -> None:
+        super().__init__()
+        self.shift, self.heads = shift, width // 32
+        self.norm, self.qkv, self.project = nn.LayerNorm(width), nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
+        self.bias = nn.Parameter(torch.randn(1, self.heads, 49, 49) / 10)
+
+    @staticmethod
+    def roll(x: Any, by: int) -> Any:
+        for axis in (1, 2) if by else ():
+            x = torch.cat(x.split([by, x.shape[axis] - by], axis)[::-1], axis)
+        return x
+
+    def forward(self, x: Any) -> Any:
+        side, across = x.shape[1], x.shape[1] // 7
+        y = self.roll(self.norm(x), self.shift).reshape(across, 7, across, -1).transpose(1, 2)
+        parts = self.qkv(y.reshape(across * across, 49, -1)).chunk(3, -1)
+        query, key, value = (part.reshape(-1, 49, self.heads, 32).transpose(1, 2) for part in parts)
+        y = (query @ key.transpose(2, 3) * 32**-0.5 + self.bias).softmax(-1) @ value
+        y = self.project(y.transpose(1, 2).flatten(2)).reshape(across, across, 7, -1).transpose(1, 2)
+        x = x + self.roll(y.reshape(x.shape), -self.shift % side)
+        return x + self.mlp(x)
+
+
+def windowed() -> Network:
+    return nn.Sequential(WindowLayer(96, 0), WindowLayer(96, 3)), [(x,) for x in torch.randn(5, 1, 56, 56, 96)]
+
+
+def batched() -> Network:
+    """A small residual network on 32 pictures of 32x32 at once."""
+    layers = [convolution(3, 32), resnet.BasicBlock(32, 32)]
+    for width in (64, 128):
+        layers += [nn.Conv2d(width // 2, width, 3, 2, 1), nn.ReLU(), resnet.BasicBlock(width, width)]
+    model, samples = untrained(nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, 10)), 32)
+    return model, [(x + torch.randn(32, 3, 32, 32) / 4,) for (x,) in samples]
+
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "mobilenet-v2": lambda: untrained(torchvision.models.mobilenet_v2()),
     "resnet-18": lambda: (timm.create_model("resnet18.a1_in1k", pretrained=True), photos()),
     "resnet-50": lambda: (timm.create_model("resnet50.a1_in1k", pretrained=True), photos()),
     "deit-tiny": lambda: untrained(timm.create_model("deit_tiny_patch16_224")),
     "minilm": minilm,
+    "unet": unet,
+    "speech": speech,
+    "dilated": dilated,
+    "narrow": narrow,
+    "windowed": windowed,
+    "batch-of-32": batched,
     # Other architectures, to find operators and shapes that miss the tuned kernels.
     "blocks": blocks,
-    "unet": unet,
     "decoder": decoder,
     "audio": audio,
     "super-resolution": super_resolution,

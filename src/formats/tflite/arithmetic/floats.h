@@ -1,0 +1,14 @@
+/* Float functions that TOSA lacks. */
+#pragma once
+
+#include "formats/tflite/emit.h"
+
+/* The quotient as IEEE division rounds it, but for about one in a million, which is off in its last place. */
+ir_tensor *tfl_divide(lowering *l, ir_tensor *a, ir_tensor *b);
+/* Within a few units of the last place. */
+ir_tensor *tfl_square_root(lowering *l, ir_tensor *x);
+/* C's truncf and roundf. */
+ir_tensor *tfl_truncate(lowering *l, ir_tensor *x);
+ir_tensor *tfl_round_away(lowering *l, ir_tensor *x);
+/* a - b * c with the product unrounded, if the product is near `a`. */
+ir_tensor *tfl_residual(lowering *l, ir_tensor *a, ir_tensor *b, ir_tensor *c);

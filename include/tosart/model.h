@@ -13,7 +13,8 @@ typedef struct tosart_load_options {
     bool borrow;              /* use the caller's memory in place: it must outlive the model and its programs */
     tosart_limits limits;     /* inherited by the model's programs and contexts */
     const char *signature;    /* which of a .tflite file's signatures to load; NULL for its first subgraph */
-    uint64_t reserved[3];
+    bool resizable;           /* a .tflite file's inputs take any sizes, even where it declares fixed ones */
+    uint64_t reserved[2];
 } tosart_load_options;
 
 /* The file is mapped, not copied: replace it by renaming, and do not truncate it while the model lives.
@@ -49,6 +50,7 @@ typedef struct tosart_file_tensor {
     const char *file_type;         /* such as "int4" or "complex64", where info.type says how the graph holds it */
     const int64_t *signature_dims; /* like info.dims, with -1 where dynamic */
     tosart_quantization quantization;
+    const void *data; /* a constant's elements, at any alignment; or NULL */
     bool is_constant, is_variable;
     bool has_value; /* a program can give it as one of its `tensors` */
     uint64_t reserved[4];

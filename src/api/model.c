@@ -3,7 +3,6 @@
 
 #include "backends/cpu/runtime/weight_store.h"
 #include "base/numbers.h"
-#include "formats/tosa/read/read.h"
 #include "ir/constants.h"
 
 typedef struct load_request {
@@ -50,6 +49,20 @@ static bool *find_parameters(ir_graph *graph) {
     return parameters;
 }
 
+/* A variable goes by its own name too. */
+static name_map index_quantizations(ir_graph *graph, const model_source *source) {
+    name_map index = {0};
+    for (int id = 0; id < graph->tensors.count; id++) {
+        const ir_tensor *tensor = graph->tensors.at[id];
+        if (tensor->is_variable && tensor->quantization)
+            names_put(&graph->memory, &index, tensor->variable_name, (void *)tensor->quantization);
+    }
+    for (size_t i = 0; i < source->tensor_count; i++)
+        if (source->tensors[i].quantization.count && !source->tensors[i].is_variable)
+            names_put(&graph->memory, &index, source->tensors[i].info.name, (void *)&source->tensors[i].quantization);
+    return index;
+}
+
 static byte_span take_pieces(const load_request *request, arena *memory) {
     if (request->options->borrow && request->piece_count == 1)
         return request->pieces[0];
@@ -70,11 +83,11 @@ static tosart_status load_guarded(void *argument, tosart_error *error) {
         TRY(file_map(&graph->memory, request->path, &file, &mapping, error));
     else
         file = take_pieces(request, &graph->memory);
-    TRY(tosa_read(graph, file.data, file.size, request->options->tosa_version, error));
-    graph->is_lifted = graph->version[0] == '0';
+    TRY(read_model_file(file, request->options, graph, &model->source, error));
     ir_settle(graph, mapping);
     TRY(file_check_unchanged(mapping, error));
     model->parameters = find_parameters(graph);
+    model->quantizations = index_quantizations(graph, &model->source);
     model->graph = *graph;
     atomic_init(&model->references, 1);
     request->model = model;
@@ -114,11 +127,27 @@ tosart_status tosart_model_load_memory(const void *data, size_t size, const tosa
     return model_load_pieces(&(byte_span){data, size}, 1, options ? options : &default_options, model, error);
 }
 
-tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count, arena *memory,
-                              const ir_graph **graph, tosart_error *error) {
-    (void)inputs, (void)input_count, (void)memory, (void)error;
-    *graph = &model->graph;
-    return TOSART_OK;
+static void release_graph(void *graph) {
+    arena_release(&((ir_graph *)graph)->memory);
+}
+
+tosart_status model_graph(const tosart_model *model, const graph_request *request, arena *memory,
+                          const ir_graph **graph, tosart_error *error) {
+    const ir_graph *loaded = *graph = &model->graph;
+    TRY(file_check_unchanged(loaded->file, error));
+    if (!model->source.lower_again)
+        return TOSART_OK;
+    ir_graph *lowered = NEW(memory, ir_graph);
+    ir_init(lowered, &loaded->limits);
+    lowered->name = loaded->name;
+    lowered->file = loaded->file;
+    lowered->store = loaded->store;
+    arena_on_release(memory, release_graph, lowered);
+    tosart_status status = model->source.lower_again(model->source.state, request, lowered, error);
+    if (lowered->main)
+        *graph = lowered;
+    TRY(file_check_unchanged(loaded->file, error));
+    return status;
 }
 
 void tosart_model_release(tosart_model *model) {
@@ -143,6 +172,8 @@ size_t tosart_model_output_count(const tosart_model *model) {
 tosart_tensor_info tosart_model_input(const tosart_model *model, size_t index) {
     if (index >= tosart_model_input_count(model))
         return (tosart_tensor_info){0};
+    if (model->source.inputs)
+        return model->source.inputs[index];
     const ir_tensor *input = model->graph.main->inputs.at[index];
     tosart_tensor_info info = ir_describe(input);
     info.is_parameter = model->parameters[input->id] || input->type == TOSART_SHAPE;
@@ -152,5 +183,30 @@ tosart_tensor_info tosart_model_input(const tosart_model *model, size_t index) {
 tosart_tensor_info tosart_model_output(const tosart_model *model, size_t index) {
     if (index >= tosart_model_output_count(model))
         return (tosart_tensor_info){0};
-    return ir_describe(model->graph.main->outputs.at[index]);
+    return model->source.outputs ? model->source.outputs[index] : ir_describe(model->graph.main->outputs.at[index]);
+}
+
+tosart_quantization tosart_model_quantization(const tosart_model *model, const char *name) {
+    const tosart_quantization *quantization = name ? names_find(&model->quantizations, name) : NULL;
+    return quantization ? *quantization : (tosart_quantization){0};
+}
+
+const char *tosart_model_format(const tosart_model *model) {
+    return model->source.format;
+}
+
+size_t tosart_model_file_tensor_count(const tosart_model *model) {
+    return model->source.tensor_count;
+}
+
+const tosart_file_tensor *tosart_model_file_tensor(const tosart_model *model, size_t index) {
+    return index < model->source.tensor_count ? &model->source.tensors[index] : NULL;
+}
+
+size_t tosart_model_signature_count(const tosart_model *model) {
+    return model->source.signature_count;
+}
+
+const tosart_signature *tosart_model_signature(const tosart_model *model, size_t index) {
+    return index < model->source.signature_count ? &model->source.signatures[index] : NULL;
 }

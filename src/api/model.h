@@ -5,11 +5,14 @@
 #include <tosart/program.h>
 
 #include "base/file.h"
-#include "ir/graph.h"
+#include "base/names.h"
+#include "formats/readers.h"
 
 struct tosart_model {
     atomic_int references;
-    ir_graph graph;                       /* its arena also holds the model and its file's mapping */
+    ir_graph graph; /* its arena also holds the model and its file's mapping */
+    model_source source;
+    name_map quantizations;               /* by tensor name */
     bool *parameters;                     /* by tensor id: see tosart_tensor_info.is_parameter */
     struct weight_store *_Atomic weights; /* shared by the model's programs; made by the first of them */
 };
@@ -21,11 +24,16 @@ static inline tosart_model *model_retain(const tosart_model *model) {
     return shared;
 }
 
-/* The graph from which to make a program for these inputs, which may be NULL. It lives as long as the model and
- * `memory` both do. */
-tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count, arena *memory,
-                              const ir_graph **graph, tosart_error *error);
+/* The graph from which to make a program, or a file. It lives as long as the model and `memory` both do. */
+tosart_status model_graph(const tosart_model *model, const graph_request *request, arena *memory,
+                          const ir_graph **graph, tosart_error *error);
 
 /* Loads the concatenation of `pieces`. `options` is not NULL. */
 tosart_status model_load_pieces(const byte_span *pieces, int count, const tosart_load_options *options,
                                 tosart_model **model, tosart_error *error);
+
+static inline tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count,
+                                            arena *memory, const ir_graph **graph, tosart_error *error) {
+    tosart_program_options options = {.inputs = inputs, .input_count = input_count};
+    return model_graph(model, &(graph_request){.options = &options}, memory, graph, error);
+}

@@ -12,6 +12,7 @@
 #include "verify/walk.h"
 
 typedef struct saving {
+    const tosart_model *source;
     const ir_graph *model;
     tosart_save_options options;
     ir_graph verified, upgraded, rechecked; /* `upgraded` also holds the file */
@@ -48,14 +49,20 @@ static tosart_status upgrade(saving *job, int release, tosart_error *error) {
 
 static tosart_status encode(void *argument, tosart_error *error) {
     saving *job = argument;
+    tosart_program_options shapes = {.inputs = job->options.inputs, .input_count = job->options.input_count};
+    TRY(model_graph(job->source, &(graph_request){&shapes, .is_for_saving = true}, &job->verified.memory, &job->model,
+                    error));
+    /* A graph from another format takes the earlier version that will do, as one from before 1.0 does. */
+    bool is_lowered = job->source->source.lower_again != NULL;
+    job->options.upgrade |= is_lowered;
     const char *version = job->options.version ? job->options.version : job->model->version;
-    int release = tosa_parse_version(version).release;
+    int release = is_lowered && !job->options.version ? 0 : tosa_parse_version(version).release;
     if (job->options.version && release < TOSA_1_0)
         return fail(error, TOSART_INVALID_ARGUMENT, "cannot be saved as TOSA '%s': choose 1.0 or 1.1", version);
     if (job->options.inputs && !job->options.upgrade)
         return fail(error, TOSART_INVALID_ARGUMENT, "input shapes can be fixed only with `upgrade`");
     /* A lifted graph may lean on what only old releases allowed. */
-    job->options.upgrade |= tosa_parse_version(job->model->version).release < TOSA_1_0;
+    job->options.upgrade |= job->model->is_lifted;
     if (job->options.upgrade) {
         TRY(upgrade(job, release, error));
         version = job->upgraded.version;
@@ -67,7 +74,7 @@ static tosart_status encode(void *argument, tosart_error *error) {
 
 static tosart_status begin_saving(saving *job, const tosart_model *model, const tosart_save_options *options,
                                   tosart_error *error) {
-    *job = (saving){.model = &model->graph, .options = options ? *options : (tosart_save_options){0}};
+    *job = (saving){.source = model, .options = options ? *options : (tosart_save_options){0}};
     ir_init(&job->verified, &model->graph.limits);
     job->upgraded = job->rechecked = job->verified;
     return within(error, arena_guard(encode, job, error), "%s", model->graph.name);

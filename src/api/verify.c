@@ -31,7 +31,10 @@ static void list_features(owned_report *result, unsigned features) {
 
 static tosart_status verify(void *argument, tosart_error *error) {
     verification *job = argument;
-    walker w = walk_begin(&job->model->graph, &job->copy, job->options->level);
+    tosart_program_options shapes = {.inputs = job->options->inputs, .input_count = job->options->input_count};
+    const ir_graph *graph;
+    TRY(model_graph(job->model, &(graph_request){.options = &shapes}, &job->copy.memory, &graph, error));
+    walker w = walk_begin(graph, &job->copy, job->options->level);
     const findings *found = &w.checks.found;
     w.checks.is_strict = true;
     w.checks.found.memory = job->result ? &job->result->memory : NULL;
@@ -63,6 +66,9 @@ tosart_status tosart_model_verify(const tosart_model *model, const tosart_verify
     }
     tosart_status status = arena_guard(verify, &job, error);
     arena_release(&job.copy.memory);
+    /* A model that cannot be lowered has a verdict and no list of problems. */
+    if (report)
+        job.result->report.verdict = status;
     if (report && (status == TOSART_OK || status == TOSART_UNPREDICTABLE || status == TOSART_INVALID_GRAPH))
         *report = &job.result->report;
     else

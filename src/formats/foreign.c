@@ -1,8 +1,8 @@
-/* Tells the user what a file is, when it is not a TOSA file. */
+#include "formats/foreign.h"
+
 #include <string.h>
 
 #include "base/numbers.h"
-#include "formats/tosa/read/source.h"
 
 enum { ANYWHERE = -1, LEADING_BYTES = 4096 };
 
@@ -14,8 +14,6 @@ typedef struct signature {
 static const char mlir_text[] = "MLIR text; convert it with 'tosa-translate --serialize'";
 
 static const signature signatures[] = {
-    {4, "TFL3",
-     "a TensorFlow Lite model; convert it with tosa-converter-for-tflite, then 'tosa-translate --serialize'"},
     {4, "ET1", "an ExecuTorch program (.pte); export the model with ExecuTorch's TOSA back end instead"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with 'git lfs pull'"},
     {0, "\x93NUMPY", "a NumPy array (.npy); the model comes first, then its inputs"},
@@ -70,11 +68,12 @@ static const char *recognise(byte_span start) {
     }
 }
 
-tosart_status tosa_refuse_foreign(byte_span file, tosart_error *error) {
+tosart_status refuse_foreign_file(byte_span file, tosart_error *error) {
     const char *what =
         file.size ? recognise((byte_span){file.data, file.size < LEADING_BYTES ? file.size : LEADING_BYTES}) : "empty";
     if (what)
-        return fail(error, TOSART_INVALID_FILE, "not a TOSA file: it is %s", what);
+        return fail(error, TOSART_INVALID_FILE, "not a TOSA file or a TensorFlow Lite one: it is %s", what);
     return fail(error, TOSART_INVALID_FILE,
-                "not a TOSA file: it has neither the identifier \"TOSA\" at byte 4 nor a block named 'main'");
+                "not a TOSA file or a TensorFlow Lite one: it has neither the identifier \"TOSA\" or \"TFL3\" at "
+                "byte 4 nor a block named 'main'");
 }

@@ -27,7 +27,7 @@ ir_tensor *tfl_scalar(lowering *l, tosart_type type, double value);
 ir_tensor *tfl_vector(lowering *l, tosart_type type, int count, const int64_t *values);
 ir_tensor *tfl_filled(lowering *l, tosart_type type, int rank, const int64_t *dims, double value);
 
-/* Elementwise. Operands broadcast as NumPy's do, but a constant of one element never raises the rank.
+/* Elementwise. Operands broadcast as NumPy's do, but a constant of shape [1] never raises the rank.
  * Comparisons give bool, and MUL of int8 or int16 gives int32. NEGATE's zero points and MUL's shift are 0. */
 ir_tensor *tfl_unary(lowering *l, tosart_op op, ir_tensor *x);
 ir_tensor *tfl_binary(lowering *l, tosart_op op, ir_tensor *a, ir_tensor *b);
@@ -75,6 +75,8 @@ ir_tensor *tfl_concat(lowering *l, int axis, int count, ir_tensor *const *parts)
 /* `padding` has two values for each axis, before and after. `fill` has one element. */
 ir_tensor *tfl_pad(lowering *l, ir_tensor *x, const int64_t *padding, ir_tensor *fill);
 ir_tensor *tfl_pad_axis(lowering *l, ir_tensor *x, int axis, int64_t before, int64_t after, ir_tensor *fill);
+/* TOSA's GATHER, of [N,K,C] by int32 [N,W], for any type. */
+ir_tensor *tfl_gather(lowering *l, ir_tensor *rows, ir_tensor *indices);
 /* As numpy.take: the axes of the int32 `indices` stand in place of `axis`. They must be in range. */
 ir_tensor *tfl_take(lowering *l, ir_tensor *x, int axis, ir_tensor *indices);
 /* The product of dims[first] to dims[end - 1]. */

@@ -46,7 +46,7 @@ typedef struct tfl_tensor {
     ir_tensor *value;
     /* Zero points suit `type`. There is one for each scale, and with more than one, `axis` has that length. */
     tosart_quantization quantization;
-    float scale; /* the first, or 0 if there is none; scales are finite and not negative */
+    float scale;        /* the first, or 0 if there is none; scales are finite and not negative */
     int32_t zero_point; /* the first, or 0 (-128 for uint8) if there is none */
     /* As the file has them, which holds only for the file's own input shapes. */
     int declared_rank;
@@ -84,7 +84,9 @@ struct tfl_operator {
     int typed_input;
     int variant; /* for a function that serves several rows */
     bool is_custom;
-    const char *note; /* for the manual's table, or NULL */
+    bool takes_resources;
+    unsigned subgraph_options; /* bit i: the option in slot i is the index of a subgraph */
+    const char *note;          /* for the manual's table, or NULL */
 };
 
 /* Each is a list of families that ends with NULL; a family is a list of rows that ends with one of zeros. */
@@ -102,6 +104,9 @@ const tfl_tensor *tfl_output(const lowering *l, int index);
 const tfl_tensor *tfl_optional_input(const lowering *l, int index);
 /* The input's value, which must have this rank. */
 ir_tensor *tfl_ranked_input(const lowering *l, int index, int rank);
+/* Whether the shape that the file declares holds, and has `count` elements. TFLite Micro works no shape out, so
+ * tfl_set_output then gives the value that shape. */
+bool tfl_has_declared_shape(const lowering *l, const tfl_tensor *output, int64_t count);
 /* `value` must have the output's type. Every output must be set. */
 void tfl_set_output(lowering *l, int index, ir_tensor *value);
 /* Stores a new value in an input that the file marks as a variable, such as an LSTM's state. */
@@ -117,6 +122,8 @@ typedef struct tfl_ints {
 
 /* The values of an integer input that must follow from constants and shapes, such as axes or sizes. */
 tfl_ints tfl_input_ints(lowering *l, int index);
+/* The same for output 0's shape. One that only a run knows is taken to be the declared one, as in TFLite Micro. */
+tfl_ints tfl_shape_input(lowering *l, int index);
 /* The same for exactly one value. */
 int64_t tfl_input_int(lowering *l, int index);
 /* Counts a negative axis from the end, and fails unless it is one of `rank`. */

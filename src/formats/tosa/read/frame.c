@@ -25,22 +25,33 @@ static bool has_entry_block(fb_reader reader) {
            (children.count && lists_main(fb_vector_of(fb_table_at(children, 0), REGION_BLOCKS, 4)));
 }
 
+/* 0 for a file that is too short to have one. */
+static uint32_t size_prefix(byte_span file) {
+    uint32_t length = 0;
+    if (file.size >= sizeof length)
+        memcpy(&length, file.data, sizeof length);
+    return length;
+}
+
+static bool starts_at_once(byte_span file) {
+    return tosa_has_identifier(file.data, file.size, false) ||
+           (!tosa_has_identifier(file.data, file.size, true) && has_entry_block(fb_open(file.data, file.size)));
+}
+
+bool tosa_recognises(byte_span file) {
+    uint32_t length = size_prefix(file);
+    return starts_at_once(file) || tosa_has_identifier(file.data, file.size, true) ||
+           (length && length <= file.size - PREFIX_BYTES && has_entry_block(fb_open(file.data + PREFIX_BYTES, length)));
+}
+
 tosart_status tosa_open(byte_span file, fb_reader *reader, tosart_error *error) {
     *reader = fb_open(file.data, file.size);
-    if (tosa_has_identifier(file.data, file.size, false))
+    if (starts_at_once(file))
         return TOSART_OK;
-    bool is_prefixed = tosa_has_identifier(file.data, file.size, true);
-    if (!is_prefixed && has_entry_block(*reader))
-        return TOSART_OK;
-    uint32_t length = 0;
-    if (file.size < sizeof length)
-        return tosa_refuse_foreign(file, error);
-    memcpy(&length, file.data, sizeof length);
+    uint32_t length = size_prefix(file);
     if (length > file.size - PREFIX_BYTES)
-        return is_prefixed
-                   ? fail(error, TOSART_INVALID_FILE, "is cut short: its size prefix says %u bytes, and %zu follow",
-                          length, file.size - PREFIX_BYTES)
-                   : tosa_refuse_foreign(file, error);
+        return fail(error, TOSART_INVALID_FILE, "is cut short: its size prefix says %u bytes, and %zu follow", length,
+                    file.size - PREFIX_BYTES);
     *reader = fb_open(file.data + PREFIX_BYTES, length);
-    return is_prefixed || has_entry_block(*reader) ? TOSART_OK : tosa_refuse_foreign(file, error);
+    return TOSART_OK;
 }

@@ -200,6 +200,7 @@ static tosart_status read_graph(void *argument, tosart_error *error) {
     loader *load = argument;
     load->source.root = fb_root(&load->source.reader);
     TRY(tosa_identify(&load->source, load->chosen_version));
+    load->source.graph->is_lifted = load->source.release < TOSA_1_0;
     TRY(list_blocks(load));
     if (!load->source.graph->main)
         return fail(error, TOSART_INVALID_GRAPH, "has no block named 'main' in its first region");
@@ -212,8 +213,12 @@ static tosart_status read_graph(void *argument, tosart_error *error) {
     return TOSART_OK;
 }
 
-tosart_status tosa_read(ir_graph *graph, const void *data, size_t size, const char *version, tosart_error *error) {
-    loader load = {.source = {.graph = graph, .file = {data, size}, .error = error}, .chosen_version = version};
+tosart_status tosa_read(byte_span file, const tosart_load_options *options, ir_graph *graph, model_source *source,
+                        tosart_error *error) {
+    (void)source;
+    if (options->signature)
+        return fail(error, TOSART_INVALID_ARGUMENT, "has no signature '%s': a TOSA file has none", options->signature);
+    loader load = {.source = {.graph = graph, .file = file, .error = error}, .chosen_version = options->tosa_version};
     load.source.scratch.limit = graph->memory.limit;
     load.order.memory = &load.source.scratch;
     TRY(tosa_open(load.source.file, &load.source.reader, error));

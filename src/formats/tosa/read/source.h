@@ -27,9 +27,6 @@ static inline const char *tosa_text(fb_table table, int slot) {
 /* frame.c: finds the FlatBuffer within the file. */
 tosart_status tosa_open(byte_span file, fb_reader *reader, tosart_error *error);
 
-/* foreign.c: says what a file that is no TOSA file is instead. */
-tosart_status tosa_refuse_foreign(byte_span file, tosart_error *error);
-
 /* version.c: sets the release and the graph's version. `chosen` is the user's choice or NULL. */
 tosart_status tosa_identify(tosa_source *source, const char *chosen);
 

@@ -1,0 +1,3 @@
+#include "formats/tflite/data/families.h"
+
+const tfl_operator *const tfl_data_families[] = {tfl_shape_operators, NULL};

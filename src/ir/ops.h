@@ -41,6 +41,18 @@ enum {
     ATTR_BLOCKS = 1 << 21,
 };
 
+/* What passes, the planner and the checks ask of an operator, beyond its family. */
+enum {
+    TRAIT_GIVES_INDEX = 1 << 0,     /* a reduction to the place of an element, which drops the axis */
+    TRAIT_TAKES_INDICES = 1 << 1,   /* which choose rows, and are the input after one for each output */
+    TRAIT_CONDITION_FIRST = 1 << 2, /* its first input only chooses among the others */
+    TRAIT_ZERO_POINTS = 1 << 3,     /* see ir_zero_points */
+    TRAIT_ANY_LAYOUT = 1 << 4,      /* like an elementwise operator, works with its axes in any order */
+    TRAIT_ASSEMBLES = 1 << 5,       /* each input that is no parameter fills a part of the result */
+    TRAIT_KEEPS_ORDER = 1 << 6,     /* a result of the first input's shape is that input */
+    TRAIT_CAN_OVERFLOW = 1 << 7,    /* on integers, a REQUIRE bounds its operands or its result */
+};
+
 enum { VARIADIC = -1 };
 
 typedef struct ir_op_info {
@@ -49,6 +61,7 @@ typedef struct ir_op_info {
     int inputs, outputs; /* or VARIADIC */
     unsigned attributes;
     unsigned parameters; /* bit i: input i is a compile-time constant unless EXT-DYNAMIC is in use */
+    unsigned traits;
 } ir_op_info;
 
 /* The row of UNKNOWN for a value that is no operator. */
@@ -57,3 +70,10 @@ const ir_op_info *ir_op(tosart_op op);
 static inline bool ir_is_parameter(tosart_op op, int input) {
     return input < 32 && (ir_op(op)->parameters >> input & 1);
 }
+
+static inline bool ir_has_trait(tosart_op op, unsigned trait) {
+    return ir_op(op)->traits & trait;
+}
+
+/* The first of two neighbouring inputs that are zero points, or 0 if there are none. */
+int ir_zero_points(tosart_op op);

@@ -109,7 +109,7 @@ static bool build_table(rewriter *sweep, ir_node *node) {
     *result = tabulate(sweep, node);
     if (!result->argument)
         return false;
-    node->is_proved = sweep->graph->checks;
+    node->is_proved = true;
     return output->type == TOSART_INT8 && emit_cheaper(sweep, result, output);
 }
 

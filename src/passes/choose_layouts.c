@@ -18,11 +18,8 @@ typedef struct region {
 } region;
 
 static bool works_in_any_layout(const ir_node *node) {
-    ir_family family = ir_op(node->op)->family;
-    bool reduces = family == FAMILY_REDUCTION && node->op != TOSART_OP_ARGMAX && node->op != TOSART_OP_ARGMIN;
-    bool rearranges = node->op == TOSART_OP_CONCAT || node->op == TOSART_OP_PAD || node->op == TOSART_OP_SLICE ||
-                      node->op == TOSART_OP_TILE || node->op == TOSART_OP_REVERSE;
-    return (family == FAMILY_ELEMENTWISE || reduces || rearranges) && ir_has_plain_operands(node, TOSART_MAX_RANK);
+    bool any_layout = ir_op(node->op)->family == FAMILY_ELEMENTWISE || ir_has_trait(node->op, TRAIT_ANY_LAYOUT);
+    return any_layout && ir_has_plain_operands(node, TOSART_MAX_RANK);
 }
 
 static region *region_of(region *regions, const ir_tensor *tensor) {

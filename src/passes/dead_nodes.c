@@ -9,7 +9,8 @@ static bool is_needed(const pass_context *context, const ir_node *node, const bo
     for (int i = 0; i < node->outputs.count; i++)
         if (live[node->outputs.at[i]->id])
             return true;
-    return context->graph->checks && !node->is_proved && range_has_requirements(node);
+    /* What nothing reads changes no value, so only a strict run cares. */
+    return context->graph->checks >= CHECK_ALL && range_needs_check(node, context->graph->checks);
 }
 
 static void sweep_block(const pass_context *context, ir_block *block, bool *live) {

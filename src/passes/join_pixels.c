@@ -64,7 +64,7 @@ static bool join(rewriter *sweep, ir_node *rescale) {
     ir_node *wide = emit_node(sweep, TOSART_OP_CONV2D, narrow->inputs.count, narrow->inputs.at, sums);
     const int32_t *stride = narrow->attrs.stride.at;
     wide->attrs = narrow->attrs;
-    narrow->is_proved = sweep->graph->checks; /* left to `wide`, which has the same sums */
+    narrow->is_proved = true; /* left to `wide`, which has the same sums */
     wide->attrs.stride = ir_copy_ints(sweep->graph, 2, (int32_t[]){stride[0], stride[1] * pixels});
     wide->inputs.at[1] = staggered_weights(sweep, narrow, pixels);
     wide->inputs.at[2] = repeat(sweep, wide->inputs.at[2], y[3], pixels);

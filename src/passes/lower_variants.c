@@ -70,6 +70,17 @@ static bool lower_thin_runs(rewriter *sweep, const ir_node *node) {
     return replace_output(sweep, emit_reshape(sweep, runs, 4, y));
 }
 
+/* An index is found in 32 bits, and then widened. */
+static bool lower_wide_index(rewriter *sweep, const ir_node *node) {
+    ir_tensor *output = node->outputs.at[0];
+    if (output->type != TOSART_INT64 || node->inputs.at[0]->dims[node->attrs.axis] > INT32_MAX)
+        return false;
+    ir_tensor *narrow = emit_tensor(sweep, TOSART_INT32, output->rank, output->dims);
+    emit_copy(sweep, narrow);
+    emit_node(sweep, TOSART_OP_CAST, 1, &narrow, output);
+    return true;
+}
+
 static bool lower(rewriter *sweep, ir_node *node) {
     if (!ir_has_plain_operands(node, TOSART_MAX_RANK))
         return false;
@@ -81,8 +92,10 @@ static bool lower(rewriter *sweep, ir_node *node) {
         lower_transposed_matmul(sweep, node);
     else if (node->op == TOSART_OP_DEPTHWISE_CONV2D)
         lower_channel_multiplier(sweep, node);
-    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && !sweep->graph->checks && makes_thin_runs(node))
+    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && makes_thin_runs(node))
         return lower_thin_runs(sweep, node);
+    else if (ir_has_trait(node->op, TRAIT_GIVES_INDEX))
+        return lower_wide_index(sweep, node);
     return false;
 }
 

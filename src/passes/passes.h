@@ -4,7 +4,7 @@
 #include "ir/abilities.h"
 #include "ir/graph.h"
 
-/* Runs every pass. None removes a REQUIRE that the graph checks and that could fail. */
+/* Runs every pass. None removes a check that could fail, except with a result that a run never needs. */
 tosart_status optimize(ir_graph *graph, const device_abilities *device, tosart_error *error);
 
 /* What a pass needs besides the graph. */
@@ -29,6 +29,6 @@ void join_groups(const pass_context *context);
 void join_pixels(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
-/* In a strict program, marks the nodes whose REQUIREs range analysis shows to hold. */
+/* Marks the nodes whose REQUIREs range analysis shows to hold. */
 void prove_requirements(const pass_context *context);
 void remove_dead_nodes(const pass_context *context);

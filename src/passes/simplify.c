@@ -13,14 +13,9 @@ static bool does_nothing(const ir_node *node) {
     const ir_tensor *input = node->inputs.at[0], *output = node->outputs.at[0];
     if (input->type != output->type || !ir_same_shape(input, output))
         return false;
-    switch (node->op) {
-    case TOSART_OP_IDENTITY:
-    case TOSART_OP_CONCAT:
-    case TOSART_OP_PAD:
-    case TOSART_OP_RESHAPE:
-    case TOSART_OP_SLICE:
-    case TOSART_OP_TILE:
+    if (ir_has_trait(node->op, TRAIT_KEEPS_ORDER))
         return true;
+    switch (node->op) {
     case TOSART_OP_CLAMP:
         return !type_is_float(input->type) && node->attrs.min.i <= type_min(input->type) &&
                node->attrs.max.i >= type_max(input->type);

@@ -59,7 +59,10 @@ static void emit_while(planner *p, const ir_node *node) {
     int top = p->plan->steps.count;
     emit_with_arguments(p, condition, node->outputs.at);
     int to_end = emit_jump(p, node, condition->outputs.at[0]);
+    const ir_node *outer = p->loop;
+    p->loop = node;
     emit_with_arguments(p, body, node->outputs.at);
+    p->loop = outer;
     copy_to_outputs(p, node, body->outputs.at);
     land_jump(p, emit_jump(p, node, NULL), top);
     land_jump(p, to_end, p->plan->steps.count);

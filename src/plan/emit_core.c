@@ -83,7 +83,7 @@ static void read_convolution(planner *p, const ir_node *node, plan_step *step) {
     }
     step->kind = STEP_CONVOLUTION;
     c->input = input->dims[input->rank - 1] <= MAX_GATHERED_CHANNELS ? view_of(p, input) : row_view_of(p, input);
-    int height = node->op == TOSART_OP_CONV3D;
+    int height = node->op == TOSART_OP_CONV3D ? 1 : 0;
     c->height = read_axis(node, height, kernel[height + 1]);
     c->width = read_axis(node, height + 1, kernel[height + 2]);
     if (node->op == TOSART_OP_CONV3D) {
@@ -100,14 +100,15 @@ static void read_contraction(planner *p, const core *kernel, plan_step *step) {
     plan_contraction *c = &step->contraction;
     *c = (plan_contraction){
         .weights = view_of(p, node->inputs.at[1]),
-        .input_zero_point = integer_parameter(node->inputs.at[node->inputs.count - 2]),
-        .weight_zero_point = integer_parameter(node->inputs.at[node->inputs.count - 1]),
+        .input_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op)]),
+        .weight_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op) + 1]),
         .depth = unit,
         .height = unit,
         .width = unit,
         .finish =
             plan_read_finish(p->memory, kernel->result->type, core_columns(kernel), kernel->rescale, kernel->clamp),
     };
+    c->finish.check = kernel->finish_check;
     if (node->op != TOSART_OP_MATMUL) {
         read_convolution(p, node, step);
         return;
@@ -175,8 +176,10 @@ static plan_step read_core(planner *p, const core *kernel) {
         read_pool(p, node, &step);
     else if (family == FAMILY_REDUCTION)
         read_reduce(p, kernel, &step);
-    else
+    else if (node->op == TOSART_OP_RESIZE)
         read_resize(p, node, &step);
+    else
+        plan_refuse_operator(node->op);
     if (step.kind == STEP_CONVOLUTION && step.output.rank == 4)
         view_insert_axis(&step.output, 1, 1, step.output.strides[0]);
     return step;

@@ -170,9 +170,10 @@ static int32_t zero_point(const ir_tensor *constant, bool is_unsigned) {
 
 static void read_parameters(planner *p, const ir_node *node, plan_value *value) {
     ir_tensor *const *inputs = node->inputs.at;
-    if (node->op == TOSART_OP_RESCALE || node->op == TOSART_OP_NEGATE) {
-        value->input_zero_point = zero_point(inputs[node->inputs.count - 2], node->attrs.input_unsigned);
-        value->output_zero_point = zero_point(inputs[node->inputs.count - 1], node->attrs.output_unsigned);
+    int zero_points = ir_zero_points(node->op);
+    if (zero_points) {
+        value->input_zero_point = zero_point(inputs[zero_points], node->attrs.input_unsigned);
+        value->output_zero_point = zero_point(inputs[zero_points + 1], node->attrs.output_unsigned);
     } else if (node->op == TOSART_OP_MUL) {
         value->shift = (int)ir_int_at(inputs[2], 0);
     } else if (node->op == TOSART_OP_TABLE) {
@@ -194,6 +195,7 @@ static int add_node(expression_builder *b, const ir_node *node) {
         value.arguments[value.argument_count++] = argument;
     }
     read_parameters(b->p, node, &value);
+    value.check = add_check(b->p, node);
     b->expression->has_reductions |= ir_op(node->op)->family == FAMILY_REDUCTION;
     return add_value(b, value);
 }

@@ -61,7 +61,7 @@ static void emit_assembly(planner *p, const ir_node *node) {
     plan_view whole = *state_of(p, output)->home;
     int steps = p->plan->steps.count;
     int64_t start = 0;
-    for (int i = 0; i < (node->op == TOSART_OP_PAD ? 1 : node->inputs.count); i++)
+    for (int i = 0; i < node->inputs.count && !ir_is_parameter(node->op, i); i++)
         emit_view_copy(p, output, view_of(p, node->inputs.at[i]), part_for_input(node, i, whole, &start));
     if (node->op == TOSART_OP_PAD)
         fill_borders(p, node, whole);
@@ -70,25 +70,37 @@ static void emit_assembly(planner *p, const ir_node *node) {
         complete(p);
 }
 
-static void emit_view(planner *p, const ir_node *node) {
+static void emit_transpose(planner *p, const ir_node *node) {
+    plan_view view = view_of(p, node->inputs.at[0]);
+    view_transpose(&view, node->attrs.perms.at);
+    set_view(p, node->outputs.at[0], view);
+}
+
+static void emit_reverse(planner *p, const ir_node *node) {
+    plan_view view = view_of(p, node->inputs.at[0]);
+    int64_t size = view.dims[node->attrs.axis];
+    view_slice(&view, node->attrs.axis, size - 1, size, -1);
+    set_view(p, node->outputs.at[0], view);
+}
+
+static void emit_slice(planner *p, const ir_node *node) {
     const ir_tensor *output = node->outputs.at[0];
     plan_view view = view_of(p, node->inputs.at[0]);
-    if (node->op == TOSART_OP_TRANSPOSE)
-        view_transpose(&view, node->attrs.perms.at);
-    if (node->op == TOSART_OP_REVERSE)
-        view_slice(&view, node->attrs.axis, view.dims[node->attrs.axis] - 1, view.dims[node->attrs.axis], -1);
-    for (int axis = 0; axis < view.rank && node->op == TOSART_OP_SLICE; axis++)
+    for (int axis = 0; axis < view.rank; axis++)
         view_slice(&view, axis, ir_int_at(node->inputs.at[1], axis), output->dims[axis], 1);
     set_view(p, output, view);
 }
 
+typedef void layout_emitter(planner *p, const ir_node *node);
+
+static layout_emitter *const emitters[TOSART_OP_COUNT] = {
+    [TOSART_OP_IDENTITY] = emit_reshape, [TOSART_OP_RESHAPE] = emit_reshape,     [TOSART_OP_TILE] = emit_tile,
+    [TOSART_OP_CONCAT] = emit_assembly,  [TOSART_OP_PAD] = emit_assembly,        [TOSART_OP_SLICE] = emit_slice,
+    [TOSART_OP_REVERSE] = emit_reverse,  [TOSART_OP_TRANSPOSE] = emit_transpose,
+};
+
 void emit_layout(planner *p, const ir_node *node) {
-    if (node->op == TOSART_OP_RESHAPE)
-        emit_reshape(p, node);
-    else if (node->op == TOSART_OP_TILE)
-        emit_tile(p, node);
-    else if (node->op == TOSART_OP_CONCAT || node->op == TOSART_OP_PAD)
-        emit_assembly(p, node);
-    else
-        emit_view(p, node);
+    if (!emitters[node->op])
+        plan_refuse_operator(node->op);
+    emitters[node->op](p, node);
 }

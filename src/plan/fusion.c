@@ -3,14 +3,12 @@
 #include "ir/queries.h"
 #include "plan/planner.h"
 #include "plan/tuned.h"
-#include "verify/ranges.h"
 
 /* Below this an epilogue's rows are too short for vectors, and a separate pass over the whole result is faster. */
 enum { MIN_EPILOGUE_COLUMNS = 8 };
 
-/* The length of the rows that the node reduces, or 0 if it is no reduction of whole rows. */
-static int64_t reduced_row_length(const ir_node *node) {
-    if (ir_op(node->op)->family != FAMILY_REDUCTION || node->op == TOSART_OP_ARGMAX || node->op == TOSART_OP_ARGMIN)
+int64_t reduced_row_length(const ir_node *node) {
+    if (ir_op(node->op)->family != FAMILY_REDUCTION || ir_has_trait(node->op, TRAIT_GIVES_INDEX))
         return 0;
     const ir_tensor *input = node->inputs.at[0];
     for (int axis = node->attrs.axis + 1; axis < input->rank; axis++)
@@ -74,11 +72,12 @@ static void classify(planner *p, const ir_node *node) {
     ir_tensor *output = node->outputs.at[0];
     tensor_state *state = state_of(p, output);
     bool accepted = !p->options->accepts || p->options->accepts(p->options->user, node);
-    state->tuned = accepted && plan_node_is_tuned(node);
+    state->tuned = accepted && plan_node_is_tuned(node) && !may_saturate(p, node);
     /* A guard reads the node's inputs. */
-    if (p->plan->graph->checks && !node->is_proved && range_has_requirements(node))
+    if (needs_guard(p, node))
         store_inputs(p, node);
-    bool finishes = node->op == TOSART_OP_RESCALE || node->op == TOSART_OP_CLAMP;
+    bool finishes =
+        needs_check(p, node) ? finish_can_check(node) : node->op == TOSART_OP_RESCALE || node->op == TOSART_OP_CLAMP;
     if (finishes && ir_has_constant_parameters(node) && extend_core(p, node)) {
         state->tuned = true;
     } else if (state->tuned && is_core(node)) {

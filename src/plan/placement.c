@@ -38,9 +38,9 @@ static void offer_home(planner *p, const ir_tensor *tensor, plan_view home) {
 static void place_inputs(planner *p, const ir_node *node) {
     const ir_tensor *input = node->inputs.at[0], *output = node->outputs.at[0];
     bool only_reader = state_of(p, input)->uses == 1;
-    if (node->op == TOSART_OP_CONCAT || node->op == TOSART_OP_PAD) {
+    if (ir_has_trait(node->op, TRAIT_ASSEMBLES)) {
         int64_t start = 0;
-        for (int i = 0; i < (node->op == TOSART_OP_PAD ? 1 : node->inputs.count); i++)
+        for (int i = 0; i < node->inputs.count && !ir_is_parameter(node->op, i); i++)
             offer_home(p, node->inputs.at[i], part_for_input(node, i, home_of(p, output), &start));
     } else if (node->op == TOSART_OP_TRANSPOSE && only_reader) {
         int32_t inverse[VIEW_MAX_RANK];

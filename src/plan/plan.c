@@ -1,11 +1,11 @@
 /* The forward sweep over each block, and the plan's interface. */
 #include "ir/queries.h"
 #include "plan/planner.h"
-#include "verify/ranges.h"
 
 static void emit_call(planner *p, const ir_node *node, step_kind kind) {
     plan_call call = {node, NEW_ARRAY(p->memory, plan_view, node->inputs.count),
-                      NEW_ARRAY(p->memory, plan_view, node->outputs.count)};
+                      NEW_ARRAY(p->memory, plan_view, node->outputs.count),
+                      finish_can_check(node) ? add_check(p, node) : 0};
     for (int i = 0; i < node->inputs.count; i++)
         call.inputs[i] = dense_view_of(p, node->inputs.at[i]);
     for (int i = 0; i < node->outputs.count; i++) {
@@ -21,26 +21,12 @@ static void emit_call(planner *p, const ir_node *node, step_kind kind) {
     }
 }
 
-static void emit_indexed(planner *p, const ir_node *node) {
-    const ir_tensor *result = node->outputs.at[0];
-    bool gather = node->op == TOSART_OP_GATHER;
-    plan_indexed operands = {.values = dense_view_of(p, node->inputs.at[gather ? 0 : 2])};
-    operands.indices = dense_view_of(p, node->inputs.at[1]);
-    plan_view output = new_buffer(p, result);
-    set_view(p, result, output);
-    if (!gather)
-        emit_view_copy(p, result, view_of(p, node->inputs.at[0]), output);
-    plan_step *step = add_step(p, gather ? STEP_GATHER : STEP_SCATTER, result, tosart_op_name(node->op));
-    step->indexed = operands;
-    step->output = output;
-    complete(p);
-}
-
 /* A read takes a copy, since the variable may be written while the value is still needed. */
 static void emit_variable_access(planner *p, const ir_node *node) {
     const ir_tensor *output = node->outputs.at[0];
+    const plan_view *home = state_of(p, output)->home;
     if (node->op == TOSART_OP_VARIABLE_READ)
-        set_view(p, output, new_buffer(p, output));
+        set_view(p, output, home ? *home : new_buffer(p, output));
     emit_view_copy(p, output, view_of(p, node->inputs.at[0]), view_of(p, output));
 }
 
@@ -52,18 +38,22 @@ static bool awaits_epilogue(const planner *p, const ir_tensor *result) {
 static void emit_tuned(planner *p, const ir_node *node) {
     const ir_tensor *output = node->outputs.at[0];
     const tensor_state *state = state_of(p, output);
-    if (p->plan->graph->checks && !node->is_proved && range_has_requirements(node))
+    if (needs_guard(p, node))
         emit_call(p, node, STEP_GUARD);
     if (state->member_of) {
         if (state->member_of->nodes.at[0] == node)
             emit_group(p, state->member_of);
     } else if (state->core) {
+        if (node == state->core->rescale)
+            state->core->finish_check = add_check(p, node);
         if (state->core->result == output && !awaits_epilogue(p, output))
             emit_core(p, state->core, NULL, NULL);
     } else if (ir_op(node->op)->family == FAMILY_LAYOUT) {
         emit_layout(p, node);
-    } else {
+    } else if (ir_has_trait(node->op, TRAIT_TAKES_INDICES)) {
         emit_indexed(p, node);
+    } else {
+        plan_refuse_operator(node->op);
     }
 }
 

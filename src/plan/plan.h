@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/expression.h"
+#include "plan/fault.h"
 
 typedef enum buffer_kind {
     BUFFER_ARENA,    /* at `offset` in the context's arena, aligned to a cache line, with BUFFER_SLACK after it */
@@ -35,6 +36,9 @@ typedef struct plan_finish {
     int32_t zero_point;
     int32_t min, max; /* after RESCALE; within the result's type */
     float low, high;  /* for floats: infinite where there is no clamp. A NaN stays one. */
+    /* Only for int48 sums, with a zero point of 0; else 0. A scaled value that does not fit int32 raises a plan_fault,
+     * whose operands are the sum, the multiplier and the shift. */
+    int check;
 } plan_finish;
 
 /* Whether a RESCALE with constant parameters can be part of a finish. */
@@ -100,6 +104,7 @@ typedef struct plan_indexed {
 typedef struct plan_call {
     const ir_node *node;
     plan_view *inputs, *outputs;
+    int check; /* of a RESCALE from int48, as in plan_finish: for a back end that has a kernel for it after all */
 } plan_call;
 
 typedef struct plan_jump {
@@ -159,14 +164,6 @@ typedef struct plan {
     LIST(const ir_node *) checks; /* whose REQUIREs kernels test; numbered from 1, in running order */
 } plan;
 
-/* A failed check. The kernel goes on, and so may the run: every step stays in bounds whatever its values. A later check
- * may then fail only because of this one, so the fault to report is the first in time or, among steps that run together
- * and outside loops, the one with the lowest number. */
-typedef struct plan_fault {
-    int check; /* 0 for none */
-    int64_t operands[3];
-} plan_fault;
-
 /* Gives TOSART_UNPREDICTABLE, with a message that names the operator, the tensor and the value. Allocates nothing. */
 tosart_status plan_report_fault(const plan *planned, const plan_fault *fault, tosart_error *error);
 
@@ -178,6 +175,10 @@ typedef struct plan_options {
 
 /* Plans an optimised graph. The plan lives in the graph's arena. */
 tosart_status plan_create(ir_graph *graph, const plan_options *options, plan **result, tosart_error *error);
+
+/* For the `default` of a choice among operators, while a program is prepared: fails the preparation, so that an
+ * operator which was forgotten there is never computed as another. */
+_Noreturn void plan_refuse_operator(tosart_op op);
 
 /* Gives each arena buffer an offset, from its size and lifetime. A back end that changes those calls it again.
  * If it costs at most `spare_bytes` more, only buffers of one size share a place. */

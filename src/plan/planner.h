@@ -19,6 +19,7 @@ typedef struct group {
 typedef struct core {
     const ir_node *node, *rescale, *clamp;
     ir_tensor *result;
+    int finish_check; /* numbered when the sweep passes the RESCALE, so before any of an epilogue's */
 } core;
 
 typedef struct tensor_state {
@@ -41,6 +42,7 @@ typedef struct planner {
     const plan_options *options;
     arena *memory, *scratch;
     const ir_block *block;
+    const ir_node *loop; /* the innermost WHILE_LOOP round the block, or NULL */
     tensor_state *tensors;
 } planner;
 
@@ -68,7 +70,22 @@ plan_step *add_step(planner *p, step_kind kind, const ir_tensor *tensor, const c
 void complete(planner *p);
 void emit_view_copy(planner *p, const ir_tensor *tensor, plan_view source, plan_view target);
 
+/* checks.c */
+
+bool needs_check(const planner *p, const ir_node *node);
+/* Whether the node is a RESCALE that a plan_finish could check. */
+bool finish_can_check(const ir_node *node);
+/* Whether a STEP_GUARD has to come before the node's step. */
+bool needs_guard(const planner *p, const ir_node *node);
+/* The number of the check that the node's kernel is to make, or 0. */
+int add_check(planner *p, const ir_node *node);
+/* Whether the node's sums may have to saturate as in Arm's model, which only the interpreter's do. */
+bool may_saturate(const planner *p, const ir_node *node);
+
 /* fusion.c and placement.c */
+
+/* The length of the rows that the node reduces, or 0 if it is no reduction of whole rows. */
+int64_t reduced_row_length(const ir_node *node);
 void fuse_block(planner *p, const ir_block *block);
 void place_results(planner *p, const ir_block *block);
 /* The part of a CONCAT's or PAD's result that one input fills. `*start` runs along CONCAT's axis. */
@@ -83,6 +100,7 @@ bool core_takes_epilogue(const core *kernel);
 /* The size of the last axis of the core's step. */
 int64_t core_columns(const core *kernel);
 void emit_layout(planner *p, const ir_node *node);
+void emit_indexed(planner *p, const ir_node *node);
 void emit_control(planner *p, const ir_node *node);
 
 /* Such as "RESCALE+ADD+RESCALE", after `first` if that is not NULL; adds the nodes' arithmetic to `*operations`. */

@@ -52,6 +52,12 @@ void plan_visit_views(const plan_step *step, void (*visit)(void *, const plan_vi
     visit(user, expression ? &expression->output : &step->output, true);
 }
 
+void plan_refuse_operator(tosart_op op) {
+    tosart_error error;
+    fail(&error, TOSART_UNSUPPORTED, "%s was planned for a kernel that cannot compute it", tosart_op_name(op));
+    arena_pass_on(&error);
+}
+
 /* The scratch memory starts with the lists of operands. */
 static size_t operand_list_bytes(const ir_node *node) {
     return (size_t)round_up((node->inputs.count + node->outputs.count) * (int64_t)sizeof(void *), CACHE_LINE);
@@ -65,11 +71,11 @@ static void *address_of(uint8_t *const *buffers, const plan_view *view) {
     return buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
 }
 
-static bool ranges_suffice(const ir_node *node, const void *const *inputs) {
+static bool ranges_suffice(const ir_node *node, ir_checks checks, const void *const *inputs) {
     value_range ranges[RANGE_INPUTS], result;
     for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
         ranges[i] = range_of_data(node->inputs.at[i], inputs[i]);
-    return range_proves(node, ranges, &result);
+    return range_proves(node, checks, ranges, &result);
 }
 
 tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
@@ -81,14 +87,14 @@ tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t 
         inputs[i] = address_of(buffers, &step->call.inputs[i]);
     for (int i = 0; i < node->outputs.count; i++)
         outputs[i] = address_of(buffers, &step->call.outputs[i]);
-    if (step->kind == STEP_GUARD && ranges_suffice(node, inputs))
+    if (step->kind == STEP_GUARD && ranges_suffice(node, planned->graph->checks, inputs))
         return TOSART_OK;
     return reference_evaluate(node, inputs, outputs, (char *)scratch + operand_list_bytes(node), planned->graph->checks,
                               error);
 }
 
 tosart_status plan_report_fault(const plan *planned, const plan_fault *fault, tosart_error *error) {
-    return ir_fail(error, TOSART_UNPREDICTABLE, planned->checks.at[fault->check - 1], "REQUIRE failed");
+    return reference_explain(planned->checks.at[fault->check - 1], fault->operands, error);
 }
 
 tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,

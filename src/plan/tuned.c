@@ -34,9 +34,12 @@ bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output) {
         return op != TOSART_OP_CUSTOM;
     case FAMILY_OTHER:
         return op == TOSART_OP_GATHER || op == TOSART_OP_SCATTER || (op == TOSART_OP_RESIZE && fits_lane(input));
-    default:
+    case FAMILY_LAYOUT:
+    case FAMILY_DATA:
+    case FAMILY_SHAPE:
         return true;
     }
+    return false;
 }
 
 /* Narrow floats have been widened by now, and variants lowered, wherever that was possible. */
@@ -72,7 +75,7 @@ static bool has_kernel_types(const ir_node *node) {
 bool plan_node_is_tuned(const ir_node *node) {
     if (!node->inputs.count || !node->outputs.count || !ir_has_plain_operands(node, VIEW_MAX_RANK))
         return false;
-    tosart_type input = node->inputs.at[node->op == TOSART_OP_SELECT]->type;
+    tosart_type input = node->inputs.at[ir_has_trait(node->op, TRAIT_CONDITION_FIRST) ? 1 : 0]->type;
     /* A copy reads PAD's value wherever it is. */
     return plan_is_tuned(node->op, input, node->outputs.at[0]->type) && has_kernel_types(node) &&
            (ir_has_constant_parameters(node) || node->op == TOSART_OP_PAD);

@@ -30,13 +30,19 @@ static double dot(const double *a, const double *b, int64_t length) {
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* As in Arm's model, an int32 accumulator wraps and an int48 one saturates, and neither is a failed REQUIRE. */
-static void put_sum(const evaluation *e, int64_t element, double sum) {
+static void put_sum(evaluation *e, int64_t element, double products, double bias) {
     tosart_type type = output_of(e)->type;
-    if (type_is_float(type))
-        put_float(e, element, sum);
-    else
-        put_int(e, element, type == TOSART_INT48 ? clamp64(llrint(sum), type_min(type), type_max(type)) : llrint(sum));
+    if (type_is_float(type)) {
+        put_float(e, element, products + bias);
+        return;
+    }
+    int64_t sum = llrint(products + bias);
+    if (e->checks == CHECK_ALL)
+        require_fit(e, llrint(products), type, "the sum of products", element);
+    if (e->checks != CHECK_LIKE_ARM)
+        require_fit(e, sum, type, "the sum", element);
+    /* In Arm's model an int32 sum wraps and an int48 one saturates. */
+    put_int(e, element, type == TOSART_INT48 ? clamp64(sum, type_min(type), type_max(type)) : sum);
 }
 
 static bool has_scale_operands(const ir_node *node) {
@@ -54,7 +60,7 @@ static double *read_factor(const evaluation *e, int factor, bool local_bound, do
     bool paired = has_scale_operands(e->node);
     read_doubles(paired ? operand_pair_at(e, 2 * factor) : operand_at(e, factor), 0, count, values);
     if (!type_is_float(factor_of(e->node, factor)->type)) {
-        double zero_point = (double)int_input(e, e->node->inputs.count - 2 + factor, 0);
+        double zero_point = (double)int_input(e, ir_zero_points(e->node->op) + factor, 0);
         for (int64_t i = 0; i < count; i++)
             values[i] -= zero_point;
     } else if (wants_bounds(e)) {
@@ -72,9 +78,10 @@ static int64_t factor_elements(const ir_node *node) {
 static spatial_axis spatial_axis_of(const evaluation *e, int axis) {
     const ir_node *node = e->node;
     const ir_attrs *attrs = &node->attrs;
+    int first_kernel_axis = node->op == TOSART_OP_DEPTHWISE_CONV2D ? 0 : 1;
     spatial_axis result = {.input = factor_of(node, 0)->dims[axis + 1],
                            .output = output_of(e)->dims[axis + 1],
-                           .kernel = factor_of(node, 1)->dims[axis + (node->op != TOSART_OP_DEPTHWISE_CONV2D)]};
+                           .kernel = factor_of(node, 1)->dims[first_kernel_axis + axis]};
     bool paired = has_scale_operands(node);
     result.pad = paired ? int_input(e, 5, 2 * axis) : attrs->pad.at[2 * axis];
     result.stride = paired ? int_input(e, 6, axis) : attrs->stride.at[axis];
@@ -122,7 +129,7 @@ static void add_tap(const convolution *conv, const double *source, int64_t tap, 
             *sums++ += source[from] * *weight++;
 }
 
-static void convolve(const evaluation *e, const convolution *conv, double *sums) {
+static void convolve(evaluation *e, const convolution *conv, double *sums) {
     int64_t channels = conv->output_channels, pixels = count_axes(output_of(e), 0, output_of(e)->rank - 1);
     for (int64_t pixel = 0; pixel < pixels; pixel++) {
         for (int64_t channel = 0; channel < channels; channel++)
@@ -133,7 +140,7 @@ static void convolve(const evaluation *e, const convolution *conv, double *sums)
                 add_tap(conv, source, tap, sums);
         }
         for (int64_t channel = 0; channel < channels; channel++)
-            put_sum(e, pixel * channels + channel, sums[channel] + conv->bias[channel]);
+            put_sum(e, pixel * channels + channel, sums[channel], conv->bias[channel]);
     }
 }
 
@@ -201,7 +208,7 @@ void evaluate_matmul(evaluation *e) {
             for (int64_t i = 0; i < depth; i++)
                 line[i] = b_matrix[transposed ? column * depth + i : i * columns + column];
             for (int64_t row = 0; row < rows; row++)
-                put_sum(e, (batch * rows + row) * columns + column, dot(a_matrix + row * depth, line, depth));
+                put_sum(e, (batch * rows + row) * columns + column, dot(a_matrix + row * depth, line, depth), -0.0);
         }
     }
 }

@@ -4,10 +4,22 @@
 
 #include "reference/evaluation.h"
 
+/* The operands of one element of the result. */
+typedef struct integers {
+    int64_t a, b, element;
+} integers;
+
+static int64_t checked_result(evaluation *e, exact_int result, const char *what, integers x) {
+    tosart_type type = output_of(e)->type;
+    REQUIRE(e, x.element, fits_type(result, type), "the %s of %" PRId64 " and %" PRId64 " must fit %s, but is %.0Lf",
+            what, x.a, x.b, tosart_type_name(type), (long double)result);
+    return (int64_t)result;
+}
+
 static int checked_shift(evaluation *e, int64_t amount, int64_t element) {
     int bits = type_bits(output_of(e)->type);
-    REQUIRE(e, amount >= 0 && amount < bits, "shift '%s' must be in [0, %d], but is %" PRId64 " at element %" PRId64,
-            input_of(e, 1)->name, bits - 1, amount, element);
+    REQUIRE(e, element, amount >= 0 && amount < bits, "shift '%s' must be in [0, %d], but is %" PRId64,
+            input_of(e, 1)->name, bits - 1, amount);
     return (int)(amount & (bits - 1));
 }
 
@@ -15,18 +27,17 @@ static int64_t shift_right(int64_t value, int amount, bool round) {
     return (value >> amount) + (round && amount > 0 && (value >> (amount - 1) & 1));
 }
 
-static int64_t multiply(evaluation *e, int64_t a, int64_t b, int64_t element) {
+static int64_t multiply(evaluation *e, integers x) {
     int shift = (int)(int_input(e, 2, 0) & 63);
-    exact_int product = (exact_int)a * b;
+    exact_int product = (exact_int)x.a * x.b;
     if (!shift)
         return (int64_t)product;
-    return require_fit(e, (product + ((exact_int)1 << (shift - 1))) >> shift, TOSART_INT32, "the shifted product",
-                       element);
+    return checked_result(e, (product + ((exact_int)1 << (shift - 1))) >> shift, "shifted product", x);
 }
 
-static int64_t divide(evaluation *e, int64_t a, int64_t b, int64_t element) {
-    REQUIRE(e, b != 0, "divisor '%s' must not be 0, but is at element %" PRId64, input_of(e, 1)->name, element);
-    return b ? require_fit(e, (exact_int)a / b, output_of(e)->type, "the quotient", element) : 0;
+static int64_t divide(evaluation *e, integers x) {
+    REQUIRE(e, x.element, x.b != 0, "divisor '%s' must not be 0, but is 0", input_of(e, 1)->name);
+    return x.b ? checked_result(e, (exact_int)x.a / x.b, "quotient", x) : 0;
 }
 
 static int64_t negate(evaluation *e, int64_t value, int64_t element) {
@@ -41,7 +52,9 @@ static int64_t look_up(evaluation *e, int64_t value, int64_t element) {
     if (input_of(e, 0)->type == TOSART_INT8)
         return int_input(e, 1, value - INT8_MIN);
     int64_t entry = (value - INT16_MIN) >> 7, base = int_input(e, 1, entry);
-    int64_t slope = require_fit(e, int_input(e, 1, entry + 1) - base, TOSART_INT16, "the table's slope", element);
+    int64_t slope = int_input(e, 1, entry + 1) - base;
+    if (is_strict(e))
+        require_fit(e, slope, TOSART_INT16, "the table's slope", element);
     return base * 128 + slope * (value & 127);
 }
 
@@ -52,17 +65,18 @@ static int64_t leading_zeros(int64_t value, tosart_type type) {
 static int64_t apply_int(evaluation *e, int64_t a, int64_t b, int64_t element) {
     const ir_attrs *attrs = &e->node->attrs;
     tosart_type type = output_of(e)->type;
+    const integers x = {a, b, element};
     switch (e->node->op) {
     case TOSART_OP_ADD:
-        return require_fit(e, (exact_int)a + b, type, "the sum", element);
+        return checked_result(e, (exact_int)a + b, "sum", x);
     case TOSART_OP_SUB:
-        return require_fit(e, (exact_int)a - b, type, "the difference", element);
+        return checked_result(e, (exact_int)a - b, "difference", x);
     case TOSART_OP_ABS:
         return require_fit(e, a < 0 ? -(exact_int)a : a, type, "the absolute value", element);
     case TOSART_OP_MUL:
-        return multiply(e, a, b, element);
+        return multiply(e, x);
     case TOSART_OP_INTDIV:
-        return divide(e, a, b, element);
+        return divide(e, x);
     case TOSART_OP_NEGATE:
         return negate(e, a, element);
     case TOSART_OP_TABLE:
@@ -98,16 +112,19 @@ static int64_t apply_int(evaluation *e, int64_t a, int64_t b, int64_t element) {
         return a == b;
     case TOSART_OP_GREATER:
         return a > b;
-    default:
+    case TOSART_OP_GREATER_EQUAL:
         return a >= b;
+    default:
+        report_unknown_operator(e);
+        return 0;
     }
 }
 
 static double power(evaluation *e, double base, double exponent, int64_t element) {
-    REQUIRE(e, isfinite(base) && isfinite(exponent) && (base > 0 || (base == 0 && exponent > 0)),
-            "operands must be finite, with a positive base or 0 to a positive power, but are %g and %g at element "
-            "%" PRId64,
-            base, exponent, element);
+    if (is_strict(e))
+        REQUIRE(e, element, isfinite(base) && isfinite(exponent) && (base > 0 || (base == 0 && exponent > 0)),
+                "operands must be finite, with a positive base or 0 to a positive power, but are %g and %g", base,
+                exponent);
     return pow(base, exponent);
 }
 
@@ -158,8 +175,11 @@ static double apply_float(evaluation *e, double a, double b, int64_t element) {
         return a == b;
     case TOSART_OP_GREATER:
         return a > b;
-    default:
+    case TOSART_OP_GREATER_EQUAL:
         return a >= b;
+    default:
+        report_unknown_operator(e);
+        return 0;
     }
 }
 
@@ -222,14 +242,15 @@ static bool check_parameters(evaluation *e) {
     tosart_type type = input_of(e, 0)->type;
     if (e->node->op == TOSART_OP_MUL) {
         int64_t shift = int_input(e, 2, 0), most = type == TOSART_INT32 ? 63 : 0;
-        REQUIRE(e, shift >= 0 && shift <= most, "shift '%s' must be in [0, %" PRId64 "] for %s, but is %" PRId64,
-                input_of(e, 2)->name, most, tosart_type_name(type), shift);
+        REQUIRE(e, NO_ELEMENT, shift >= 0 && shift <= most,
+                "shift '%s' must be in [0, %" PRId64 "] for %s, but is %" PRId64, input_of(e, 2)->name, most,
+                tosart_type_name(type), shift);
     }
     if (e->node->op != TOSART_OP_TABLE)
         return true;
     int64_t entries = ir_count(input_of(e, 1)), wanted = type == TOSART_INT8 ? 256 : 513;
-    REQUIRE(e, entries == wanted, "table '%s' must have %" PRId64 " entries, but has %" PRId64, input_of(e, 1)->name,
-            wanted, entries);
+    REQUIRE(e, NO_ELEMENT, entries == wanted, "table '%s' must have %" PRId64 " entries, but has %" PRId64,
+            input_of(e, 1)->name, wanted, entries);
     return entries >= wanted;
 }
 

@@ -3,20 +3,26 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void report_violation(evaluation *e, const char *format, ...) {
-    if (!e->strict || e->status != TOSART_OK)
+void report_violation(evaluation *e, int64_t element, const char *format, ...) {
+    if (e->checks == CHECK_NONE || e->status != TOSART_OK)
         return;
-    char rule[sizeof e->error->message];
+    char rule[sizeof e->error->message], place[sizeof " at element 9223372036854775807"] = "";
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(rule, sizeof rule, format, arguments);
     va_end(arguments);
-    e->status = ir_fail(e->error, TOSART_UNPREDICTABLE, e->node, "REQUIRE failed: %s", rule);
+    if (element != NO_ELEMENT && !e->is_sample)
+        snprintf(place, sizeof place, " at element %" PRId64, element);
+    e->status = ir_fail(e->error, TOSART_UNPREDICTABLE, e->node, "REQUIRE failed: %s%s", rule, place);
+}
+
+void report_unknown_operator(evaluation *e) {
+    e->status = ir_fail(e->error, TOSART_UNSUPPORTED, e->node, "the reference interpreter cannot compute it");
 }
 
 int64_t require_fit(evaluation *e, exact_int value, tosart_type type, const char *what, int64_t element) {
-    REQUIRE(e, value >= type_min(type) && value <= type_max(type), "%s must fit %s, but is %.0Lf at element %" PRId64,
-            what, tosart_type_name(type), (long double)value, element);
+    REQUIRE(e, element, fits_type(value, type), "%s must fit %s, but is %.0Lf", what, tosart_type_name(type),
+            (long double)value);
     return (int64_t)value;
 }
 

@@ -15,18 +15,33 @@ typedef struct evaluation {
     const void *const *inputs;
     void *const *outputs;
     void *scratch;
-    bool strict;
+    ir_checks checks;
     tosart_precision precision;
     tosart_status status;
     tosart_error *error;
+    bool is_sample; /* the operands are one element of the node's, whose place is not known */
 } evaluation;
 
 /* Families leave a failure in e->status. */
 tosart_status evaluate(evaluation *e);
 
-/* In strict mode, records the first REQUIRE that fails. The operator goes on, so it must make its operands safe. */
-#define REQUIRE(e, condition, ...) ((condition) ? (void)0 : report_violation(e, __VA_ARGS__))
-void report_violation(evaluation *e, const char *format, ...) PRINTF_LIKE(2);
+/* Records the first REQUIRE that fails, if the run checks any. The operator goes on, so it must make its operands safe.
+ * `element` is the place, for the message. */
+#define REQUIRE(e, element, condition, ...) ((condition) ? (void)0 : report_violation(e, element, __VA_ARGS__))
+void report_violation(evaluation *e, int64_t element, const char *format, ...) PRINTF_LIKE(3);
+enum { NO_ELEMENT = -1 };
+
+/* Whether the run also checks the REQUIREs that leave every value true. */
+static inline bool is_strict(const evaluation *e) {
+    return e->checks >= CHECK_ALL;
+}
+
+/* Ends the evaluation of an operator that reached a family which does not compute it. */
+void report_unknown_operator(evaluation *e);
+
+static inline bool fits_type(exact_int value, tosart_type type) {
+    return value >= type_min(type) && value <= type_max(type);
+}
 
 /* The low bits of `value`, which is REQUIREd to fit `type`. `what` names it, and `element` is its place. */
 int64_t require_fit(evaluation *e, exact_int value, tosart_type type, const char *what, int64_t element);
@@ -112,7 +127,7 @@ void broadcast_start(broadcast *walk, const ir_tensor *output, int rank);
 void broadcast_add(broadcast *walk, const ir_tensor *input);
 void broadcast_next(broadcast *walk);
 
-/* The specification's apply_scale_32, for output `element`. */
+/* The specification's apply_scale_32, for output `element`. The result is exact, so it may not fit 32 bits. */
 int64_t apply_scale_32(evaluation *e, int64_t value, int64_t multiplier, int64_t shift, bool double_round,
                        int64_t element);
 
@@ -128,6 +143,10 @@ void evaluate_resize(evaluation *e);
 void evaluate_layout(evaluation *e);
 void evaluate_gather(evaluation *e);
 void evaluate_scatter(evaluation *e);
+
+/* The REQUIREs on element `place` of the indices. The first is for an index that takes so many `rows`. */
+void require_index(evaluation *e, int64_t index, int64_t rows, int64_t place);
+void report_repeated_index(evaluation *e, int64_t index, int64_t place);
 
 /* In doubles. */
 int64_t convolution_scratch(const ir_node *node);

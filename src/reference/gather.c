@@ -10,14 +10,26 @@ typedef struct selection {
     int64_t rows;
 } selection;
 
+static const ir_tensor *indices_of(const evaluation *e) {
+    return input_of(e, e->node->outputs.count);
+}
+
+void require_index(evaluation *e, int64_t index, int64_t rows, int64_t place) {
+    int64_t last = input_of(e, 0)->dims[1] - rows;
+    REQUIRE(e, place, index >= 0 && index <= last, "index '%s' must be in [0, %" PRId64 "], but is %" PRId64,
+            indices_of(e)->name, last, index);
+}
+
+void report_repeated_index(evaluation *e, int64_t index, int64_t place) {
+    report_violation(e, place, "indices '%s' must not repeat in a batch, but %" PRId64 " does", indices_of(e)->name,
+                     index);
+}
+
 /* The first selected row, counted from the start of the whole tensor. */
-static int64_t checked_row(evaluation *e, selection by, int64_t position) {
-    const ir_tensor *indices = input_of(e, by.indices);
-    int64_t index = int_input(e, by.indices, position), rows = input_of(e, 0)->dims[1], last = rows - by.rows;
-    REQUIRE(e, index >= 0 && index <= last,
-            "index '%s' must be in [0, %" PRId64 "], but is %" PRId64 " at element %" PRId64, indices->name, last,
-            index, position);
-    return position / indices->dims[1] * rows + clamp64(index, 0, max64(last, 0));
+static int64_t checked_row(evaluation *e, selection by, int64_t place) {
+    int64_t index = int_input(e, by.indices, place), rows = input_of(e, 0)->dims[1];
+    require_index(e, index, by.rows, place);
+    return place / indices_of(e)->dims[1] * rows + clamp64(index, 0, max64(rows - by.rows, 0));
 }
 
 static void gather_rows(evaluation *e, selection by, size_t row_bytes, const char *from, char *to) {
@@ -44,7 +56,7 @@ void evaluate_gather(evaluation *e) {
     const ir_tensor *values = input_of(e, 0), *output = output_of(e);
     selection by = {.indices = e->node->outputs.count};
     by.rows = output->dims[1] / max64(input_of(e, by.indices)->dims[1], 1);
-    if (e->node->op != TOSART_OP_GATHER && e->strict && int_input(e, by.indices + 1, 0) != by.rows)
+    if (e->node->op != TOSART_OP_GATHER && e->checks != CHECK_NONE && int_input(e, by.indices + 1, 0) != by.rows)
         e->status = ir_fail(
             e->error, TOSART_INVALID_GRAPH, e->node, "row_count '%s' must be %" PRId64 " to give %s, but is %" PRId64,
             input_of(e, by.indices + 1)->name, by.rows, ir_spell(output).text, int_input(e, by.indices + 1, 0));
@@ -67,8 +79,8 @@ void evaluate_scatter(evaluation *e) {
     memmove(e->outputs[0], e->inputs[0], (size_t)ir_bytes(output));
     for (int64_t i = 0, count = output->dims[1] ? ir_count(indices) : 0; i < count; i++) {
         int64_t row = checked_row(e, (selection){.indices = 1, .rows = 1}, i);
-        REQUIRE(e, !written[row], "indices '%s' must not repeat in a batch, but %" PRId64 " does at element %" PRId64,
-                indices->name, int_input(e, 1, i), i);
+        if (written[row])
+            report_repeated_index(e, int_input(e, 1, i), i);
         written[row] = true;
         memcpy((char *)e->outputs[0] + (size_t)row * row_bytes, (const char *)e->inputs[2] + (size_t)i * row_bytes,
                row_bytes);

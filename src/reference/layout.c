@@ -91,6 +91,11 @@ static void transpose(plane p) {
     copy_strided(box, source_of(p, 0), target_of(p));
 }
 
+static void copy_whole(const evaluation *e) {
+    for (int i = 0; i < e->node->outputs.count; i++)
+        memmove(e->outputs[i], e->inputs[i], (size_t)ir_bytes(e->node->outputs.at[i]));
+}
+
 void evaluate_layout(evaluation *e) {
     static void (*const movers[TOSART_OP_COUNT])(plane) = {
         [TOSART_OP_CONCAT] = concatenate, [TOSART_OP_PAD] = pad,   [TOSART_OP_SLICE] = slice,
@@ -100,8 +105,11 @@ void evaluate_layout(evaluation *e) {
         return;
     void (*move)(plane) = movers[e->node->op];
     if (!move) {
-        for (int i = 0; i < e->node->outputs.count; i++)
-            memmove(e->outputs[i], e->inputs[i], (size_t)ir_bytes(e->node->outputs.at[i]));
+        bool only_copies = ir_op(e->node->op)->family != FAMILY_LAYOUT || ir_has_trait(e->node->op, TRAIT_KEEPS_ORDER);
+        if (only_copies)
+            copy_whole(e);
+        else
+            report_unknown_operator(e);
         return;
     }
     move((plane){e, .scales = false});

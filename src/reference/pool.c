@@ -1,6 +1,4 @@
 /* AVG_POOL2D and MAX_POOL2D, with their geometry in attributes or, for the adaptive forms, in operands. */
-#include <inttypes.h>
-
 #include "reference/evaluation.h"
 
 typedef struct pool_axis {
@@ -37,7 +35,7 @@ static int64_t average_integers(evaluation *e, window area, int64_t element) {
     int64_t count = area.rows * area.columns, sum = -count * int_input(e, 1, 0);
     for (int64_t tap = 0; tap < count; tap++)
         sum += int_input(e, 0, index_in(area, tap));
-    REQUIRE(e, count > 0, "a window must hold some input, but that of element %" PRId64 " is empty", element);
+    REQUIRE(e, element, count > 0, "a window must hold some input, but is empty");
     sum = (int32_t)require_fit(e, sum, TOSART_INT32, "the window's sum", element);
     int bits = count > 1 ? 64 - __builtin_clzll((uint64_t)count - 1) : 0;
     int64_t multiplier = (int64_t)(((exact_int)((1 << 30) + 1) << bits) / max64(count, 1));

@@ -6,22 +6,46 @@ typedef struct line {
     int64_t first, stride, length, element;
 } line;
 
-static int64_t reduce_integers(evaluation *e, line along) {
-    tosart_op op = e->node->op;
-    bool seeks_least = op == TOSART_OP_REDUCE_MIN || op == TOSART_OP_REDUCE_ALL || op == TOSART_OP_ARGMIN;
-    int64_t result = int_input(e, 0, along.first), place = 0;
+/* A sum that overflows on the way and comes back is still true. */
+static int64_t sum_integers(evaluation *e, line along) {
+    exact_int sum = 0;
+    for (int64_t i = 0; i < along.length; i++) {
+        sum += int_input(e, 0, along.first + i * along.stride);
+        if (is_strict(e))
+            require_fit(e, sum, output_of(e)->type, "the running sum", along.element);
+    }
+    return require_fit(e, sum, output_of(e)->type, "the sum", along.element);
+}
+
+/* The least or the greatest element, or its first place. */
+static int64_t search_integers(const evaluation *e, line along, bool seeks_least) {
+    int64_t best = int_input(e, 0, along.first), place = 0;
     for (int64_t i = 1; i < along.length; i++) {
         int64_t value = int_input(e, 0, along.first + i * along.stride);
-        if (op == TOSART_OP_REDUCE_SUM) {
-            result = require_fit(e, (exact_int)result + value, output_of(e)->type, "the running sum", along.element);
-        } else if (op == TOSART_OP_REDUCE_PRODUCT) {
-            result = (int64_t)((exact_int)result * value);
-        } else if (seeks_least ? value < result : value > result) {
-            result = value;
+        if (seeks_least ? value < best : value > best) {
+            best = value;
             place = i;
         }
     }
-    return op == TOSART_OP_ARGMAX || op == TOSART_OP_ARGMIN ? place : result;
+    return ir_has_trait(e->node->op, TRAIT_GIVES_INDEX) ? place : best;
+}
+
+static int64_t reduce_integers(evaluation *e, line along) {
+    switch (e->node->op) {
+    case TOSART_OP_REDUCE_SUM:
+        return sum_integers(e, along);
+    case TOSART_OP_REDUCE_MIN:
+    case TOSART_OP_REDUCE_ALL:
+    case TOSART_OP_ARGMIN:
+        return search_integers(e, along, true);
+    case TOSART_OP_REDUCE_MAX:
+    case TOSART_OP_REDUCE_ANY:
+    case TOSART_OP_ARGMAX:
+        return search_integers(e, along, false);
+    default:
+        report_unknown_operator(e);
+        return 0;
+    }
 }
 
 /* What a value adds to the error bound of a sum: a subnormal one may have been flushed. */
@@ -30,7 +54,7 @@ static double magnitude(const evaluation *e, double value) {
     return value;
 }
 
-static double combine(const evaluation *e, double value, double result) {
+static double combine(evaluation *e, double value, double result) {
     switch (e->node->op) {
     case TOSART_OP_REDUCE_SUM:
         return result + (wants_bounds(e) ? magnitude(e, value) : value);
@@ -39,15 +63,21 @@ static double combine(const evaluation *e, double value, double result) {
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_ARGMIN:
         return float_min(result, value, e->node->attrs.nan_mode);
-    default:
+    case TOSART_OP_REDUCE_MAX:
+    case TOSART_OP_ARGMAX:
         return float_max(result, value, e->node->attrs.nan_mode);
+    default:
+        report_unknown_operator(e);
+        return 0;
     }
 }
 
-static void reduce_floats(const evaluation *e, line along) {
+static void reduce_floats(evaluation *e, line along) {
     double result = float_input(e, 0, along.first);
-    if (e->node->op == TOSART_OP_REDUCE_SUM || e->node->op == TOSART_OP_REDUCE_PRODUCT)
-        result = combine(e, result, e->node->op == TOSART_OP_REDUCE_PRODUCT);
+    if (e->node->op == TOSART_OP_REDUCE_SUM)
+        result = combine(e, result, 0);
+    if (e->node->op == TOSART_OP_REDUCE_PRODUCT)
+        result = combine(e, result, 1);
     int64_t place = 0;
     for (int64_t i = 1; i < along.length; i++) {
         double next = combine(e, float_input(e, 0, along.first + i * along.stride), result);

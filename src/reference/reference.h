@@ -10,10 +10,13 @@
 size_t reference_scratch_bytes(const ir_node *node);
 
 /* Computes one node other than COND_IF and WHILE_LOOP, from and to dense buffers, one for each input and output.
- * With `strict`, a failed REQUIRE gives TOSART_UNPREDICTABLE; without, the result is some value and stays in bounds.
- * Allocates nothing. */
+ * A failed REQUIRE among `checks` gives TOSART_UNPREDICTABLE; after any other, the result is some value and stays in
+ * bounds. Allocates nothing. */
 tosart_status reference_evaluate(const ir_node *node, const void *const *inputs, void *const *outputs, void *scratch,
-                                 bool strict, tosart_error *error);
+                                 ir_checks checks, tosart_error *error);
+
+/* Words the failure that a kernel found in one element of `node`, from the operands that a plan_fault holds. */
+tosart_status reference_explain(const ir_node *node, const int64_t *operands, tosart_error *error);
 
 typedef struct reference_interpreter reference_interpreter;
 

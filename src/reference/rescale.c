@@ -5,10 +5,8 @@
 enum { INPUT, MULTIPLIER, SHIFT, INPUT_ZERO_POINT, OUTPUT_ZERO_POINT };
 
 static int checked_scale(evaluation *e, int64_t multiplier, int64_t shift, int64_t element) {
-    REQUIRE(e, multiplier >= 0, "the multiplier must not be negative, but is %" PRId64 " at element %" PRId64,
-            multiplier, element);
-    REQUIRE(e, shift >= 2 && shift <= 62, "the shift must be in [2, 62], but is %" PRId64 " at element %" PRId64, shift,
-            element);
+    REQUIRE(e, element, multiplier >= 0, "the multiplier must not be negative, but is %" PRId64, multiplier);
+    REQUIRE(e, element, shift >= 2 && shift <= 62, "the shift must be in [2, 62], but is %" PRId64, shift);
     return (int)clamp64(shift, 2, 62);
 }
 
@@ -16,19 +14,19 @@ int64_t apply_scale_32(evaluation *e, int64_t value, int64_t multiplier, int64_t
                        int64_t element) {
     int bits = checked_scale(e, multiplier, shift, element);
     int64_t half = INT64_C(1) << (bits - 1), round = half;
-    REQUIRE(e, value >= -half && value < half,
-            "a value scaled with shift %d must be in [%" PRId64 ", %" PRId64 "], but is %" PRId64
-            " at element %" PRId64,
-            bits, -half, half - 1, value, element);
+    if (is_strict(e))
+        REQUIRE(e, element, value >= -half && value < half,
+                "a value scaled with shift %d must be in [%" PRId64 ", %" PRId64 "], but is %" PRId64, bits, -half,
+                half - 1, value);
     if (double_round && bits > 31)
         round += value >= 0 ? 1 << 30 : -(1 << 30);
-    return (int32_t)(((exact_int)value * multiplier + round) >> bits);
+    return (int64_t)(((exact_int)value * multiplier + round) >> bits);
 }
 
 static int64_t apply_scale_16(evaluation *e, int64_t value, int64_t multiplier, int64_t shift, int64_t element) {
     int bits = checked_scale(e, multiplier, shift, element);
     exact_int scaled = ((exact_int)value * multiplier + (INT64_C(1) << (bits - 1))) >> bits;
-    return (int32_t)require_fit(e, scaled, TOSART_INT32, "the scaled value", element);
+    return is_strict(e) ? require_fit(e, scaled, TOSART_INT32, "the scaled value", element) : (int64_t)scaled;
 }
 
 /* The least result that INEXACT_ROUND allows or, for a bounds file, the greatest. */
@@ -44,23 +42,11 @@ static int64_t extended_input(const evaluation *e, int index, int64_t element, b
     return is_unsigned ? zero_extend(value, input_of(e, index)->type) : value;
 }
 
-/* The verifier has seen constant zero points, so only those that arrive with a run are checked. */
-static int64_t zero_point(evaluation *e, int index, bool is_unsigned) {
-    const ir_tensor *tensor = input_of(e, index);
-    int64_t value = extended_input(e, index, 0, is_unsigned);
-    bool legal = !value || tensor->type == TOSART_INT8 || (is_unsigned && value == -INT16_MIN);
-    if (!legal && e->strict && !ir_is_constant(tensor))
-        e->status =
-            ir_fail(e->error, TOSART_INVALID_GRAPH, e->node,
-                    "zero point '%s' must be 0, or 32768 for unsigned int16, but is %" PRId64, tensor->name, value);
-    return value;
-}
-
 void evaluate_rescale(evaluation *e) {
     const ir_attrs *attrs = &e->node->attrs;
     const ir_tensor *output = output_of(e);
-    int64_t input_zero = zero_point(e, INPUT_ZERO_POINT, attrs->input_unsigned);
-    int64_t output_zero = zero_point(e, OUTPUT_ZERO_POINT, attrs->output_unsigned);
+    int64_t input_zero = extended_input(e, INPUT_ZERO_POINT, 0, attrs->input_unsigned);
+    int64_t output_zero = extended_input(e, OUTPUT_ZERO_POINT, 0, attrs->output_unsigned);
     int64_t low = attrs->output_unsigned ? 0 : type_min(output->type);
     int64_t high = attrs->output_unsigned ? zero_extend(-1, output->type) : type_max(output->type);
     int64_t channels = attrs->per_channel ? output->dims[output->rank - 1] : 1;
@@ -73,7 +59,10 @@ void evaluate_rescale(evaluation *e) {
                            : apply_scale_16(e, value, multiplier, shift, i);
         if (wants_limit)
             scaled = inexact_limit(e, value, multiplier, shift, output_zero);
-        int64_t result = require_fit(e, scaled + output_zero, TOSART_INT32, "the scaled value plus the zero point", i);
+        int64_t result = scaled + output_zero;
+        REQUIRE(e, i, fits_type(result, TOSART_INT32),
+                "the scaled value must fit int32, but is %" PRId64 " where input '%s' is %" PRId64, result,
+                input_of(e, INPUT)->name, value + input_zero);
         put_int(e, i, clamp64(result, low, high));
     }
 }

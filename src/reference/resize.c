@@ -17,7 +17,7 @@ static sample locate(const evaluation *e, int axis, int64_t output) {
 }
 
 static int64_t nearest(sample at) {
-    return at.positions[2 * at.remainder >= at.unit];
+    return 2 * at.remainder < at.unit ? at.positions[0] : at.positions[1];
 }
 
 /* Integer results stay scaled by both units. */

@@ -145,7 +145,7 @@ void check_reduction(checker *c) {
     const ir_tensor *values = input(c, 0);
     if (!expect_axis(c, values))
         return;
-    bool gives_index = c->node->op == TOSART_OP_ARGMAX || c->node->op == TOSART_OP_ARGMIN;
+    bool gives_index = ir_has_trait(c->node->op, TRAIT_GIVES_INDEX);
     int64_t dims[TOSART_MAX_RANK], length = values->dims[c->node->attrs.axis];
     int rank = 0;
     for (int axis = 0; axis < values->rank; axis++)

@@ -1,78 +1,21 @@
-/* Interval arithmetic over the integer operators. */
+/* The range of each integer operator's result, and whether its REQUIREs hold. */
 #include "verify/ranges.h"
 
 #include <math.h>
 
 #include "base/numbers.h"
 #include "ir/queries.h"
-
-typedef __int128 wide;
-
-typedef struct interval {
-    wide min, max;
-} interval;
+#include "verify/interval.h"
 
 /* One node being analysed. */
 typedef struct analysis {
     const ir_node *node;
-    interval in[RANGE_INPUTS];
-    interval type; /* of the output */
-    bool holds;    /* every REQUIRE met so far */
+    ir_checks checks;
+    const value_range *inputs;
+    interval in[RANGE_INPUTS]; /* the first of those */
+    interval type;             /* of the output */
+    bool holds;                /* every REQUIRE met so far */
 } analysis;
-
-static wide least(wide a, wide b) {
-    return a < b ? a : b;
-}
-
-static wide most(wide a, wide b) {
-    return a > b ? a : b;
-}
-
-static interval exactly(wide value) {
-    return (interval){value, value};
-}
-
-static interval signed_bits(int bits) {
-    return (interval){-((wide)1 << (bits - 1)), ((wide)1 << (bits - 1)) - 1};
-}
-
-static interval hull(interval a, interval b) {
-    return (interval){least(a.min, b.min), most(a.max, b.max)};
-}
-
-static bool is_within(interval a, interval bounds) {
-    return a.min >= bounds.min && a.max <= bounds.max;
-}
-
-static interval clamped(interval a, interval bounds) {
-    return (interval){least(most(a.min, bounds.min), bounds.max), least(most(a.max, bounds.min), bounds.max)};
-}
-
-static interval sum(interval a, interval b) {
-    return (interval){a.min + b.min, a.max + b.max};
-}
-
-static interval negated(interval a) {
-    return (interval){-a.max, -a.min};
-}
-
-static interval difference(interval a, interval b) {
-    return sum(a, negated(b));
-}
-
-static interval product(interval a, interval b) {
-    return hull(hull(exactly(a.min * b.min), exactly(a.min * b.max)),
-                hull(exactly(a.max * b.min), exactly(a.max * b.max)));
-}
-
-static interval magnitude(interval a) {
-    return (interval){most(most(a.min, -a.max), 0), most(-a.min, a.max)};
-}
-
-static interval shifted_right(interval a, int shift, bool round) {
-    wide half = round && shift ? (wide)1 << (shift - 1) : 0;
-    return (interval){(a.min + half) >> shift, (a.max + half) >> shift};
-}
 
 static int bit_length(wide value) {
     return value ? 64 - __builtin_clzll((uint64_t)value) : 0;
@@ -91,6 +34,10 @@ static interval wrapped(const analysis *r, interval a) {
 
 static const ir_tensor *operand(const analysis *r, int index) {
     return r->node->inputs.at[index];
+}
+
+static tosart_type output_type(const analysis *r) {
+    return r->node->outputs.at[0]->type;
 }
 
 static interval as_unsigned(interval a, tosart_type type) {
@@ -146,10 +93,37 @@ static interval of_table(analysis *r) {
     interval result = exactly(ir_int_at(table, (int64_t)entries.min));
     for (int64_t i = (int64_t)entries.min; i < entries.max + interpolates; i++) {
         int64_t next = ir_int_at(table, i + 1);
-        require(r, exactly(next - ir_int_at(table, i)), signed_bits(16));
+        if (r->checks >= CHECK_ALL)
+            require(r, exactly(next - ir_int_at(table, i)), signed_bits(16));
         result = hull(result, exactly(next));
     }
     return product(result, exactly(1 << fraction_bits));
+}
+
+static interval scaled(analysis *r, interval values, interval multipliers, interval shifts) {
+    const ir_attrs *attrs = &r->node->attrs;
+    if (attrs->scale32 && r->checks >= CHECK_ALL)
+        r->holds &= is_within(values, signed_bits((int)shifts.min));
+    interval products = product(values, multipliers);
+    interval result =
+        hull(shifted_right(products, (int)shifts.min, true), shifted_right(products, (int)shifts.max, true));
+    if (attrs->rounding_mode != TOSART_ROUND_SINGLE &&
+        (shifts.max > 31 || attrs->rounding_mode == TOSART_ROUND_INEXACT))
+        result = sum(result, (interval){-1, 1});
+    /* A contraction's kernel narrows before it adds the zero point. */
+    r->holds &= is_within(result, signed_bits(32));
+    return result;
+}
+
+static interval scaled_by_channel(analysis *r, interval values) {
+    const value_range *channels = r->inputs[0].channels;
+    interval result = {0};
+    for (int64_t c = 0, count = ir_count(operand(r, 1)); c < count; c++) {
+        interval own = scaled(r, channels ? (interval){channels[c].min, channels[c].max} : values,
+                              exactly(ir_int_at(operand(r, 1), c)), exactly(ir_int_at(operand(r, 2), c)));
+        result = c ? hull(result, own) : own;
+    }
+    return result;
 }
 
 static interval of_rescale(analysis *r) {
@@ -157,28 +131,64 @@ static interval of_rescale(analysis *r) {
     tosart_type from = operand(r, 0)->type, to = operand(r, 4)->type;
     interval values = attrs->input_unsigned ? difference(as_unsigned(r->in[0], from), as_unsigned(r->in[3], from))
                                             : difference(r->in[0], r->in[3]);
-    interval zero_point = attrs->output_unsigned ? as_unsigned(r->in[4], to) : r->in[4], result = {0};
-    for (int64_t channel = 0, channels = ir_count(operand(r, 1)); channel < channels; channel++) {
-        int shift = (int)ir_int_at(operand(r, 2), channel);
-        interval scaled = attrs->scale32 ? require(r, values, signed_bits(shift)) : values;
-        scaled = shifted_right(product(scaled, exactly(ir_int_at(operand(r, 1), channel))), shift, true);
-        if (attrs->rounding_mode != TOSART_ROUND_SINGLE)
-            scaled = sum(scaled, (interval){-1, 1});
-        scaled = require(r, sum(require(r, scaled, signed_bits(32)), zero_point), signed_bits(32));
-        result = channel ? hull(result, scaled) : scaled;
+    interval result = scaled(r, values, r->in[1], r->in[2]);
+    /* All channels at once are nearly always enough for a result that saturates. */
+    if (attrs->per_channel && (!r->holds || to == TOSART_INT32)) {
+        r->holds = true;
+        result = scaled_by_channel(r, values);
     }
+    result = require(r, sum(result, attrs->output_unsigned ? as_unsigned(r->in[4], to) : r->in[4]), signed_bits(32));
     return wrapped(r, clamped(result, attrs->output_unsigned ? as_unsigned(r->type, to) : r->type));
 }
 
-/* Padding adds products of 0, so every count of terms from none to all can occur. */
-static interval of_contraction(const analysis *r) {
+static bool has_bias(const ir_node *contraction) {
+    return ir_zero_points(contraction->op) == 3;
+}
+
+/* Padding adds products of 0. */
+static interval padded_input(const analysis *r) {
+    return hull(difference(r->in[0], r->in[ir_zero_points(r->node->op)]), exactly(0));
+}
+
+static interval with_bias(analysis *r, interval products, interval bias) {
+    interval sums = sum(products, bias);
+    if (r->checks == CHECK_LIKE_ARM && output_type(r) == TOSART_INT32)
+        return wrapped(r, sums);
+    if (r->checks == CHECK_ALL)
+        require(r, products, r->type);
+    return require(r, sums, r->type);
+}
+
+static interval of_contraction(analysis *r) {
     const ir_node *node = r->node;
     const ir_tensor *left = operand(r, 0), *output = node->outputs.at[0];
-    int zero_points = node->inputs.count - 2;
-    bool has_bias = zero_points == 3;
-    int64_t terms = has_bias ? ir_count(operand(r, 1)) / output->dims[output->rank - 1] : left->dims[left->rank - 1];
-    interval term = product(difference(r->in[0], r->in[zero_points]), difference(r->in[1], r->in[zero_points + 1]));
-    return wrapped(r, sum(product(term, (interval){0, terms}), has_bias ? r->in[2] : exactly(0)));
+    int64_t terms =
+        has_bias(node) ? ir_count(operand(r, 1)) / output->dims[output->rank - 1] : left->dims[left->rank - 1];
+    interval term = product(padded_input(r), difference(r->in[1], r->in[ir_zero_points(node->op) + 1]));
+    return with_bias(r, product(term, exactly(terms)), has_bias(node) ? r->in[2] : exactly(0));
+}
+
+/* The sums of one output channel's negative and positive weights, less their zero point. */
+static interval weight_sums(const analysis *r, int64_t channel, int64_t channels) {
+    const ir_tensor *weights = operand(r, 1);
+    bool channels_last = r->node->op == TOSART_OP_DEPTHWISE_CONV2D || r->node->op == TOSART_OP_MATMUL;
+    int64_t terms = ir_count(weights) / channels, stride = channels_last ? channels : 1;
+    int64_t zero_point = (int64_t)r->in[ir_zero_points(r->node->op) + 1].min, negative = 0, positive = 0;
+    const int8_t *weight = (const int8_t *)weights->data + (channels_last ? channel : channel * terms);
+    for (int64_t i = 0; i < terms; i++) {
+        negative += min64(weight[i * stride] - zero_point, 0);
+        positive += max64(weight[i * stride] - zero_point, 0);
+    }
+    return (interval){negative, positive};
+}
+
+static interval of_channel(analysis *r, int64_t channel, int64_t channels) {
+    interval weights = weight_sums(r, channel, channels), input = padded_input(r), bias = exactly(0);
+    if (has_bias(r->node)) {
+        const ir_tensor *biases = operand(r, 2);
+        bias = ir_is_constant(biases) ? exactly(ir_int_at(biases, channel % ir_count(biases))) : r->in[2];
+    }
+    return with_bias(r, sum(product(input, exactly(weights.min)), product(input, exactly(weights.max))), bias);
 }
 
 static interval of_average(analysis *r) {
@@ -205,11 +215,9 @@ static interval of_indexing(analysis *r) {
 }
 
 static interval of_concat(const analysis *r) {
-    if (r->node->inputs.count > RANGE_INPUTS)
-        return r->type;
     interval result = r->in[0];
     for (int i = 1; i < r->node->inputs.count; i++)
-        result = hull(result, r->in[i]);
+        result = hull(result, (interval){r->inputs[i].min, r->inputs[i].max});
     return result;
 }
 
@@ -217,11 +225,6 @@ static interval of_resize(const analysis *r) {
     if (r->node->attrs.resize_mode == TOSART_RESIZE_NEAREST)
         return r->in[0];
     return wrapped(r, product(r->in[0], exactly((wide)ir_int_at(operand(r, 1), 0) * ir_int_at(operand(r, 1), 2))));
-}
-
-static bool is_indexing(tosart_op op) {
-    return op == TOSART_OP_GATHER || op == TOSART_OP_SCATTER || op == TOSART_OP_ROW_GATHER ||
-           op == TOSART_OP_ROW_GATHER_BLOCK_SCALED;
 }
 
 static interval of_integers(analysis *r) {
@@ -269,9 +272,6 @@ static interval of_integers(analysis *r) {
         return wrapped(r, attrs->input_unsigned ? as_unsigned(a, operand(r, 0)->type) : a);
     case TOSART_OP_REDUCE_SUM:
         return require(r, product(a, exactly(operand(r, 0)->dims[attrs->axis])), r->type);
-    case TOSART_OP_ARGMAX:
-    case TOSART_OP_ARGMIN:
-        return (interval){0, operand(r, 0)->dims[attrs->axis] - 1};
     case TOSART_OP_AVG_POOL2D:
     case TOSART_OP_AVG_POOL2D_ADAPTIVE:
         return of_average(r);
@@ -285,43 +285,43 @@ static interval of_integers(analysis *r) {
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_MAX_POOL2D:
     case TOSART_OP_MAX_POOL2D_ADAPTIVE:
+    case TOSART_OP_IDENTITY:
+    case TOSART_OP_RESHAPE:
+    case TOSART_OP_REVERSE:
+    case TOSART_OP_SLICE:
+    case TOSART_OP_TILE:
+    case TOSART_OP_TRANSPOSE:
         return a;
     default:
-        break;
+        /* Nothing is known of any other operator, so nothing is proved. */
+        r->holds = !ir_has_trait(r->node->op, TRAIT_CAN_OVERFLOW);
+        return r->type;
     }
-    ir_family family = ir_op(r->node->op)->family;
-    return family == FAMILY_CONTRACTION ? of_contraction(r) : family == FAMILY_LAYOUT ? a : r->type;
 }
 
-bool range_has_requirements(const ir_node *node) {
-    /* A strict run checks the parameters that arrive with it. */
-    if (!ir_has_constant_parameters(node) || node->op == TOSART_OP_POW || is_indexing(node->op))
+static bool casts_float_to_integer(const ir_node *node) {
+    tosart_type to = node->outputs.at[0]->type;
+    return node->op == TOSART_OP_CAST && type_is_float(node->inputs.at[0]->type) && !type_is_float(to) &&
+           to != TOSART_BOOL;
+}
+
+static bool has_requirements(const ir_node *node, ir_checks checks) {
+    /* Parameters that arrive with a run have rules of their own, except the value that PAD only copies. */
+    if (!ir_has_constant_parameters(node))
+        return node->op != TOSART_OP_PAD;
+    if (ir_has_trait(node->op, TRAIT_TAKES_INDICES))
         return true;
-    if (!node->inputs.count || type_is_float(node->inputs.at[0]->type))
-        return false;
-    tosart_type type = node->inputs.at[0]->type;
-    switch (node->op) {
-    case TOSART_OP_MUL:
-        return ir_int_at(node->inputs.at[2], 0) != 0;
-    case TOSART_OP_TABLE:
-        return type == TOSART_INT16;
-    case TOSART_OP_NEGATE:
-        return type_bits(type) >= 32;
-    case TOSART_OP_ADD:
-    case TOSART_OP_SUB:
-    case TOSART_OP_ABS:
-    case TOSART_OP_INTDIV:
-    case TOSART_OP_ARITHMETIC_RIGHT_SHIFT:
-    case TOSART_OP_LOGICAL_LEFT_SHIFT:
-    case TOSART_OP_LOGICAL_RIGHT_SHIFT:
-    case TOSART_OP_RESCALE:
-    case TOSART_OP_REDUCE_SUM:
-    case TOSART_OP_AVG_POOL2D:
-    case TOSART_OP_AVG_POOL2D_ADAPTIVE:
-        return true;
-    default:
-        return false;
-    }
+    if (node->op == TOSART_OP_POW)
+        return checks >= CHECK_ALL;
+    if (node->op == TOSART_OP_CAST)
+        return casts_float_to_integer(node) && checks != CHECK_LIKE_ARM;
+    if (node->op == TOSART_OP_MUL && !ir_int_at(node->inputs.at[2], 0))
+        return false; /* the specification lets it wrap */
+    return ir_has_trait(node->op, TRAIT_CAN_OVERFLOW) && !type_is_float(node->inputs.at[0]->type);
+}
+
+bool range_needs_check(const ir_node *node, ir_checks checks) {
+    return checks != CHECK_NONE && !node->is_proved && has_requirements(node, checks);
 }
 
 static bool power_is_defined(value_range base, value_range exponent) {
@@ -329,22 +329,61 @@ static bool power_is_defined(value_range base, value_range exponent) {
            (base.low > 0 || (base.low == 0 && exponent.low > 0));
 }
 
-bool range_proves(const ir_node *node, const value_range *inputs, value_range *output) {
+static analysis begin(const ir_node *node, ir_checks checks, const value_range *inputs) {
+    value_range type = range_of_type(node->outputs.at[0]);
+    analysis r = {node, checks, inputs, .type = {type.min, type.max}, .holds = true};
+    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
+        r.in[i] = (interval){inputs[i].min, inputs[i].max};
+    return r;
+}
+
+static value_range as_range(interval a) {
+    return (value_range){.min = (int64_t)a.min, .max = (int64_t)a.max, .known = true};
+}
+
+bool range_proves(const ir_node *node, ir_checks checks, const value_range *inputs, value_range *output) {
     *output = range_of_type(node->outputs.at[0]);
     if (!ir_has_constant_parameters(node))
         return false;
     if (node->op == TOSART_OP_POW)
         return power_is_defined(inputs[0], inputs[1]);
-    analysis r = {.node = node, .type = {output->min, output->max}, .holds = true};
-    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
-        r.in[i] = (interval){inputs[i].min, inputs[i].max};
-    bool gives_index = node->op == TOSART_OP_ARGMAX || node->op == TOSART_OP_ARGMIN;
+    if (casts_float_to_integer(node))
+        return inputs[0].known;
+    analysis r = begin(node, checks, inputs);
+    bool reads_integers = !type_is_float(operand(&r, 0)->type);
     interval result = r.type;
-    if (is_indexing(node->op))
+    if (ir_has_trait(node->op, TRAIT_TAKES_INDICES))
         result = of_indexing(&r);
-    else if (output->known && (gives_index || !type_is_float(operand(&r, 0)->type)))
-        result = of_integers(&r);
+    else if (ir_has_trait(node->op, TRAIT_GIVES_INDEX))
+        result = (interval){0, operand(&r, 0)->dims[node->attrs.axis] - 1};
+    else if (output->known && reads_integers)
+        result = ir_op(node->op)->family == FAMILY_CONTRACTION ? of_contraction(&r) : of_integers(&r);
     if (output->known)
-        *output = (value_range){.min = (int64_t)result.min, .max = (int64_t)result.max, .known = true};
+        *output = as_range(result);
+    return r.holds;
+}
+
+bool range_can_weigh(const ir_node *node) {
+    if (ir_op(node->op)->family != FAMILY_CONTRACTION || node->op == TOSART_OP_MATMUL_T)
+        return false;
+    const ir_tensor *weights = node->inputs.at[1];
+    return ir_is_constant(weights) && (weights->type == TOSART_INT8 || weights->type == TOSART_INT4) &&
+           ir_has_constant_parameters(node);
+}
+
+bool range_proves_by_weights(const ir_node *node, ir_checks checks, const value_range *inputs, arena *memory,
+                             value_range *output) {
+    analysis r = begin(node, checks, inputs);
+    const ir_tensor *sums = node->outputs.at[0];
+    int64_t count = sums->dims[sums->rank - 1];
+    value_range *channels = NEW_ARRAY(memory, value_range, count);
+    interval all = {0};
+    for (int64_t c = 0; c < count; c++) {
+        interval own = of_channel(&r, c, count);
+        channels[c] = as_range(own);
+        all = c ? hull(all, own) : own;
+    }
+    *output = as_range(all);
+    output->channels = channels;
     return r.holds;
 }

@@ -37,8 +37,8 @@ static void check_list_sizes(checker *c) {
     static const char rule[] = "a list must be within MAX_TENSOR_LIST_SIZE";
     if (!c->is_strict)
         return;
-    check_level(c, NULL, "the number of inputs", node->inputs.count - (node->op == TOSART_OP_COND_IF), rule,
-                c->level.tensor_list_size);
+    int listed = ir_has_trait(node->op, TRAIT_CONDITION_FIRST) ? node->inputs.count - 1 : node->inputs.count;
+    check_level(c, NULL, "the number of inputs", listed, rule, c->level.tensor_list_size);
     check_level(c, NULL, "the number of outputs", node->outputs.count, rule, c->level.tensor_list_size);
 }
 

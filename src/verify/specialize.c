@@ -21,12 +21,22 @@ static tosart_status add_outputs(walker *w, const tosart_program_options *option
     return TOSART_OK;
 }
 
+static ir_checks checks_of(const tosart_program_options *options) {
+    if (options->arm_verdicts)
+        return CHECK_LIKE_ARM;
+    if (options->strict)
+        return CHECK_ALL;
+    return options->unchecked ? CHECK_NONE : CHECK_VALUES;
+}
+
 tosart_status specialize(const ir_graph *model, const tosart_program_options *options, ir_graph *program,
                          tosart_error *error) {
+    if (options->unchecked && checks_of(options) != CHECK_NONE)
+        return fail(error, TOSART_INVALID_ARGUMENT, "a run cannot be both strict and unchecked");
     walker w = walk_begin(model, program, options->level);
-    program->checks = options->strict ? CHECK_ALL : CHECK_NONE;
+    program->checks = checks_of(options);
     w.checks.is_running = true;
-    w.checks.is_strict = options->strict || options->level != TOSART_LEVEL_NONE;
+    w.checks.is_strict = program->checks >= CHECK_ALL || options->level != TOSART_LEVEL_NONE;
     TRY(walk_model(&w, options->inputs, options->input_count, error));
     return add_outputs(&w, options, error);
 }

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 GRAPHS = int(os.environ.get("ARM_GRAPHS", "100"))
+REFUSED = "Arm's model cannot run it"
 SMALL_FLOATS = {"bf16": ml_dtypes.bfloat16, "fp8e4m3": ml_dtypes.float8_e4m3fn, "fp8e5m2": ml_dtypes.float8_e5m2}
 
 
@@ -30,7 +31,7 @@ def difference(arm, folder):
     (folder / "desc.json").write_text(json.dumps(description))
     result = arm("tosa_reference_model", f"--test_desc={folder}/desc.json", "--tosa_level=NONE", code=None)
     if re.search("exceeds maximum rank|illegal rank=[78]", result.stderr):  # it stops at rank 6, whatever the level
-        return None
+        return REFUSED
     if not case["valid"]:  # it may crash after reporting this
         return None if "REQUIRE() fails" in result.stderr else "no REQUIRE failed"
     if result.returncode:
@@ -47,4 +48,5 @@ def difference(arm, folder):
 def test_arms_model_agrees(build, arm, tmp_path):
     subprocess.run([build / "random_graphs", f"--graphs={GRAPHS}", f"--export={tmp_path}"], check=True)
     differences = {seed: difference(arm, tmp_path / str(seed)) for seed in range(GRAPHS)}
-    assert not {seed: text for seed, text in differences.items() if text}
+    assert not {seed: text for seed, text in differences.items() if text not in (None, REFUSED)}
+    assert list(differences.values()).count(None) >= 0.85 * GRAPHS

@@ -1,5 +1,7 @@
 """Each REQUIRE of the specification, just kept and just broken, beside Arm's model."""
 
+import re
+
 import numpy as np
 import pytest
 from described_case import Case, assert_same
@@ -15,7 +17,7 @@ def row(value, dtype):
 
 
 def elementwise(op, *values, dtype="int32", extra=(), result=None, **fields):
-    operands = [row(value, {"fp32": "float32"}.get(dtype, dtype)) for value in values]
+    operands = [row(value, {"fp32": "float32", "fp16": "float16"}.get(dtype, dtype)) for value in values]
     return Operator(op, [*operands, *extra], result or dtype, list(operands[0].shape), len(values), fields)
 
 
@@ -103,6 +105,17 @@ RULES = {
 }
 # Where Arm's model leaves out the specification's check.
 UNCHECKED_BY_ARM = {"product's shift below", "narrow product's shift", "pool's sum"}
+# Where the value is still true, so that only a strict run objects.
+HARMLESS = {
+    "negative base": [1] * 138,
+    "zero to the zero": [1] * 138,
+    "infinite base": row(np.inf, np.float32),
+    "exponent of NaN": [1] * 138,
+    "scaled value above": [0] * 77 + [127] + [0] * 60,
+    "scaled value below": [0] * 77 + [-128] + [0] * 60,
+    "table's slope": [-20000 * 128] * 77 + [-20000 * 128 + 32768 * 5] + [-20000 * 128] * 60,
+    "partial sum": [[MOST]],
+}
 # Where it reports the failure, carries on, and crashes.
 FATAL_TO_ARM = {"divisor", "scatter above", "scatter below"}
 
@@ -117,8 +130,9 @@ def test_kept(tosart, arm, tmp_path, rule):
     case = RULES[rule][0].case(tmp_path)
     arm("tosa_reference_model", case.flag)
     expected = case.take_outputs()
-    run(tosart, case, "--strict", code=0)
-    assert_same(case.take_outputs(), expected)
+    for flags in ([], ["--strict"]):
+        run(tosart, case, *flags, code=0)
+        assert_same(case.take_outputs(), expected)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -129,27 +143,130 @@ def test_broken(tosart, arm, tmp_path, rule):
     assert ("REQUIRE() fails" in theirs.stderr) == (rule not in UNCHECKED_BY_ARM)
     assert f"{operator.op} 'y0'" in run(tosart, case, "--strict", code=1).stderr
     run(tosart, case, "--strict", "--device=reference", code=1)
-    assert run(tosart, case, code=None).returncode in (0, 1)
+    assert run(tosart, case, "--unchecked", code=None).returncode in (0, 1)
     for data in (0, len(operator.operands)):
         run(tosart, operator.case(tmp_path, data), "--strict", code=1)
 
 
-@pytest.mark.parametrize(
-    ("device", "dtype", "sums", "bias"),
-    [("cpu", "int8", "int32", MOST), ("reference", "int8", "int32", MOST), ("reference", "int16", "int48", 2**47 - 1)],
-)
-def test_a_convolutions_sum_overflows_as_in_arms_model(tosart, arm, tmp_path, device, dtype, sums, bias):
-    operands = [
-        np.ones((1, 1, 1, 4), dtype),
-        np.ones((1, 1, 1, 4), np.int8),
-        np.array([bias], sums.replace("48", "64")),
-    ]
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize("rule", RULES)
+def test_a_plain_run_gives_the_true_value_or_an_error(tosart, tmp_path, rule, device):
+    operator = RULES[rule][1]
+    for data in (operator.data, len(operator.operands)):
+        case = operator.case(tmp_path, data)
+        if rule in HARMLESS:
+            run(tosart, case, "--device", device, code=0)
+            np.testing.assert_array_equal(np.load(tmp_path / "output-0.npy"), HARMLESS[rule])
+        else:
+            assert f"{operator.op} 'y0'" in run(tosart, case, "--device", device, code=1).stderr
+
+
+def convolution(op, dtype, bias, value=1):
+    """The sum is the bias plus four times the value."""
+    sums = {"int8": "int32", "int16": "int48"}[dtype]
+    shape = (1, 2, 2, 1)
+    operands = [np.full(shape, value, dtype), np.ones((2, 2, 1, 1) if op.startswith("DEPTH") else shape, np.int8)]
+    operands += [np.array([bias], sums.replace("48", "64")), np.zeros(1, dtype), np.int8([0])]
     fields = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1], "local_bound": False, "acc_type": sums}
-    case = Operator("CONV2D", [*operands, np.zeros(1, dtype), np.int8([0])], sums, [1] * 4, 1, fields).case(tmp_path)
-    arm("tosa_reference_model", case.flag)
-    expected = case.take_outputs()
-    run(tosart, case, "--strict", "--device", device, code=0)
-    assert_same(case.take_outputs(), expected)
+    return Operator(op, operands, sums, [1] * 4, 1, fields)
+
+
+def matmul(depth):
+    operands = [np.full(shape, -128, np.int8) for shape in [(1, 1, depth), (1, depth, 1)]]
+    return Operator("MATMUL", [*operands, np.int8([127]), np.int8([127])], "int32", [1, 1, 1], 2)
+
+
+def cast(value, dtype, result):
+    return elementwise("CAST", value, dtype=dtype, result=result)
+
+
+# The rule kept, the rule broken, and the value in the message. Arm's model checks none of them.
+BEYOND_ARM = {
+    "convolution": [*(convolution("CONV2D", "int8", MOST - room) for room in (4, 3)), 2**31],
+    "convolution below": [*(convolution("CONV2D", "int8", LEAST + room, -1) for room in (4, 3)), LEAST - 1],
+    "depthwise": [*(convolution("DEPTHWISE_CONV2D", "int8", MOST - room) for room in (4, 3)), 2**31],
+    "int48 convolution": [*(convolution("CONV2D", "int16", 2**47 - room) for room in (5, 3)), 2**47 + 1],
+    "int48 depthwise": [*(convolution("DEPTHWISE_CONV2D", "int16", 2**47 - room) for room in (5, 3)), 2**47 + 1],
+    "matmul": [matmul(33025), matmul(33026), 33026 * 255 * 255],
+    "cast": [cast(3e9, "fp32", "int32"), cast(np.nan, "fp32", "int32"), "NaN"],
+    "narrow cast": [cast(300, "fp16", "int8"), cast(np.nan, "fp16", "int8"), "NaN"],
+}
+
+
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+@pytest.mark.parametrize("rule", BEYOND_ARM)
+def test_only_the_drop_in_lets_pass_what_arms_model_does(tosart, arm, tmp_path, rule, device):
+    kept, broken, value = BEYOND_ARM[rule]
+    for operator in (kept, broken):
+        case = operator.case(tmp_path)
+        arm("tosa_reference_model", case.flag)
+        expected = case.take_outputs()
+        tosart("reference-model", case.flag, "--device", device)
+        assert_same(case.take_outputs(), expected)
+        for flags in ([], ["--strict"]):
+            result = run(tosart, case, "--device", device, *flags, code=int(operator is broken))
+            if operator is kept:
+                assert_same(case.take_outputs(), expected)
+            else:
+                assert re.search(f"{operator.op} 'y0'.* {value}", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("operator", "message"),
+    [
+        (RULES["sum above"][1], f"the sum of {MOST - 1} and 2 must fit int32, but is {2**31}"),
+        (RULES["product"][1], f"the shifted product of 65536 and 65536 must fit int32, but is {2**31}"),
+        (RULES["reduction"][1], f"the sum must fit int32, but is {2**31}"),
+        (total([LEAST] * 100), f"the sum must fit int32, but is {100 * LEAST}"),
+        (rescale(-(2**30), 2**30, 20), f"must fit int32, but is {-(2**40)} where input 'x0' is {-(2**30)}"),
+        (RULES["16-bit scale's result"][1], f"must fit int32, but is {2**31} where input 'x0' is {2**19}"),
+        (indexing("GATHER", [0, 1000]), "index 'x1' must be in [0, 3], but is 1000 at element 1"),
+        (RULES["scatter twice"][1], "indices 'x1' must not repeat in a batch, but 2 does at element 2"),
+    ],
+    ids=lambda each: getattr(each, "op", ""),
+)
+def test_the_kernel_itself_finds_the_value(tosart, tmp_path, operator, message):
+    case = operator.case(tmp_path)
+    assert message in run(tosart, case, code=1).stderr
+    assert not {"guard", "reference"} & set(kernels(tosart, case.model))
+
+
+def kernels(tosart, model, *flags):
+    """Of a run on zeros."""
+    shown = tosart("bench", model, "--runs=1", "--profile", "--json", *flags).stdout
+    return re.findall(r'"kernel": *"([^"]*)"', shown)
+
+
+@pytest.mark.parametrize("op", ["CONV2D", "DEPTHWISE_CONV2D"])
+def test_a_rescale_of_int48_sums_is_checked_within_the_convolution(tosart, save, op):
+    graph = Graph()
+    shape = [1, 3, 3, 20]
+    weights = np.ones([1, 1, 20, 1] if op.startswith("DEPTH") else [20, 1, 1, 20], np.int8) * np.int8(64)
+    zero = graph.const("int8", np.int8([0]))
+    operands = [graph.input("x", "int16", shape), graph.const("int8", weights), graph.const("int48", np.int64([0]))]
+    fields = convolution(op, "int16", 0).fields
+    sums = graph.op(op, [*operands, graph.const("int16", np.int16([0])), zero], "int48", shape, **fields)
+    scale = [graph.const("int16", np.int16([2**14])), graph.const("int8", np.int8([2]))]
+    points = [graph.const("int48", np.int64([0])), graph.const("int32", np.int32([0]))]
+    result = graph.op("RESCALE", [sums, *scale, *points], "int32", shape, "y", **rescale(0, 0, 2, scale32=False).fields)
+    model = graph.save(save("model.tosa", b""), [result])
+    for value, code in [(2**13 - 1, 0), (2**13, 1), (-(2**13), 0), (-(2**13) - 1, 1)]:
+        x = np.zeros(shape, np.int16)
+        x[0, 2, 1, 17] = value
+        shown = tosart("run", model, save("x.npy", x), code=code).stderr
+        assert (
+            not code or f"RESCALE 'y': REQUIRE failed: the scaled value must fit int32, but is {value << 18}" in shown
+        )
+    assert kernels(tosart, model) == kernels(tosart, model, "--unchecked")
+
+
+@pytest.mark.parametrize(("length", "code"), [(2**31, 0), (2**31 + 1, 1)])
+def test_every_index_of_an_argmax_must_fit_its_type(tosart, tmp_path, length, code):
+    graph = Graph()
+    index = graph.op("ARGMAX", [graph.input("x", "int8", [-1])], "int32", [], axis=0, nan_mode="PROPAGATE")
+    model = graph.save(tmp_path / "model.tosa", [index])
+    result = tosart("verify", model, f"--shape=x={length}", code=code)
+    assert ("every index must fit" in result.stdout + result.stderr) == bool(code)
 
 
 @pytest.mark.parametrize(
@@ -178,10 +295,7 @@ def test_verify_finds_what_constants_break(tosart, tmp_path, rule):
         tosart("verify", operator.case(tmp_path, 1).model, code=code)
 
 
-def test_a_strict_model_keeps_its_kernels(tosart, digits):
-    def steps(*flags):
-        return tosart("bench", digits / "model.tosa", "--runs=1", "--profile", "--json", *flags).stdout.count(
-            '"kernel"'
-        )
-
-    assert steps("--strict") == steps() > 0
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_a_checked_model_keeps_its_kernels(tosart, digits, flags):
+    model = digits / "model.tosa"
+    assert kernels(tosart, model, *flags) == kernels(tosart, model, "--unchecked") != []

@@ -49,7 +49,7 @@ static void add_to_pool(generator *gen, int first_node) {
         }
 }
 
-/* Now and then a broken REQUIRE stays, as the end of the graph, for strict runs to find. */
+/* Now and then a broken REQUIRE stays, as the end of the graph, for runs to find. */
 static ir_tensor *attempt(generator *gen, ir_tensor *x) {
     test_graph *g = gen->g;
     ir_block before = *g->block;
@@ -144,7 +144,7 @@ static test_shape layer_shape(generator *gen) {
 verdict generate_graph(test_graph *g, oracle *values) {
     static const tosart_type themes[] = {TOSART_INT8,  TOSART_INT8, TOSART_INT8, TOSART_INT8, TOSART_INT8, TOSART_INT16,
                                          TOSART_INT32, TOSART_FP32, TOSART_FP32, TOSART_FP32, TOSART_FP16, TOSART_BF16};
-    generator gen = {.g = g, .oracle = {.memory = &g->graph->memory}};
+    generator gen = {.g = g, .oracle = {&g->graph->memory, .checks = CHECK_LIKE_ARM}};
     gen.theme = PICK_FROM(&gen, themes);
     gen.has_specials = one_in(&gen, 6);
     gen.size = one_in(&gen, 25) ? LAYER_SIZE : one_in(&gen, 3) ? 2500 : 400;

@@ -60,10 +60,10 @@ static bool run_seeds(void *argument) {
         const ir_nodes *nodes = &t.g.graph->main->nodes;
         for (int n = 0; n < nodes->count; n++)
             c->operators += nodes->at[n]->inputs.count > 0;
-        c->unpredictable += t.verdict == UNPREDICTABLE;
         if (c->export)
             write_case(&t, c->export, true);
         bool passed = c->export || passes_in_time(&t);
+        c->unpredictable += t.verdict == UNPREDICTABLE || t.wild_verdict == UNPREDICTABLE;
         tosart_model_release(t.g.model);
         if (!passed)
             return false;
@@ -96,13 +96,25 @@ static void report_failure(const campaign *c) {
 
 static error_t parse(int key, char *text, struct argp_state *state) {
     campaign *c = state->input;
-    if (key == 's' || key == 'n')
-        *(key == 's' ? &c->seed : &c->end) = strtol(text, NULL, 10);
-    else if (key == 'd' || key == 'o' || key == 'e')
-        *(key == 'd' ? &c->device : key == 'o' ? &c->failures : &c->export) = text;
-    else
+    switch (key) {
+    case 's':
+        c->seed = strtol(text, NULL, 10);
+        return 0;
+    case 'n':
+        c->end = strtol(text, NULL, 10);
+        return 0;
+    case 'd':
+        c->device = text;
+        return 0;
+    case 'o':
+        c->failures = text;
+        return 0;
+    case 'e':
+        c->export = text;
+        return 0;
+    default:
         return ARGP_ERR_UNKNOWN;
-    return 0;
+    }
 }
 
 int main(int argc, char **argv) {

@@ -150,7 +150,8 @@ static double movement(oracle *o, const ir_node *node, unsigned directions, aren
     }
     const ir_tensor *output = node->outputs.at[0];
     void *result = arena_alloc(scratch, 1, (size_t)ir_bytes(output));
-    if (reference_evaluate(node, inputs, &result, arena_alloc(scratch, 1, reference_scratch_bytes(node)), true, NULL))
+    if (reference_evaluate(node, inputs, &result, arena_alloc(scratch, 1, reference_scratch_bytes(node)), o->checks,
+                           NULL))
         return INFINITY;
     const void *centre = oracle_value(o, output)->data;
     double most = 0;
@@ -210,11 +211,13 @@ static verdict compute(oracle *o, const ir_node *node, arena *scratch) {
     }
     const ir_tensor *output = node->outputs.at[0];
     known_value *value = oracle_value(o, output);
+    void *working = arena_alloc(scratch, 1, reference_scratch_bytes(node));
+    if (reference_evaluate(node, inputs, &value->data, working, o->checks, NULL)) {
+        o->broken = node;
+        return is_exact ? UNPREDICTABLE : UNSTABLE;
+    }
     if (type_is_float(node->inputs.at[0]->type) && is_ambiguous(o, node))
         return UNSTABLE;
-    void *working = arena_alloc(scratch, 1, reference_scratch_bytes(node));
-    if (reference_evaluate(node, inputs, &value->data, working, true, NULL))
-        return is_exact ? UNPREDICTABLE : UNSTABLE;
     measure(output, value);
     /* An overflow may or may not happen in a wider intermediate. */
     if (value->has_specials && !had_specials && node->op != TOSART_OP_CAST)
@@ -257,7 +260,7 @@ verdict oracle_evaluate(oracle *o, const ir_node *node) {
     if (node->op == TOSART_OP_WHILE_LOOP)
         return run_loop(o, node);
     if (node->op == TOSART_OP_COND_IF) {
-        const ir_block *branch = node->attrs.blocks[oracle_value(o, node->inputs.at[0])->largest == 0];
+        const ir_block *branch = node->attrs.blocks[oracle_value(o, node->inputs.at[0])->largest == 0 ? 1 : 0];
         verdict result = call(o, branch, node->inputs.at + 1);
         copy_all(o, &node->outputs, branch->outputs.at);
         return result;

@@ -17,6 +17,8 @@ typedef struct known_value {
 
 typedef struct oracle {
     arena *memory;
+    ir_checks checks;
+    const ir_node *broken;      /* the latest whose check failed */
     LIST(known_value *) values; /* by tensor id */
 } oracle;
 

@@ -70,7 +70,7 @@ static void cut_down(shrinker *s) {
     choose_nodes(s, NULL, computed);
     const int *uses = ir_count_uses(&graph->memory, graph);
     choose_nodes(s, uses, computed);
-    t->expected = (oracle){.memory = &graph->memory};
+    t->expected = (oracle){&graph->memory, .checks = s->values.checks};
     choose_interface(s, uses, computed);
     t->verdict = oracle_run(&t->expected, entry);
 }

@@ -10,8 +10,16 @@
 #include "backends/cpu/backend.h"
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/runtime/program.h"
+#include "base/numbers.h"
 
 enum { MOST_THREADS = 4, MOST_TURNS = 200 };
+
+/* What a run on some inputs must give, under one level of checks. */
+typedef struct expectation {
+    const void *const *inputs;
+    oracle values;
+    verdict verdict;
+} expectation;
 
 typedef struct run {
     trial *t;
@@ -19,6 +27,7 @@ typedef struct run {
     tosart_model *model;
     tosart_program_options options;
     tosart_program *program;
+    expectation given[CHECK_LIKE_ARM + 1], wild; /* the second is under the default checks */
 } run;
 
 static void **allocate_like(run *r, const ir_tensors *tensors) {
@@ -29,7 +38,7 @@ static void **allocate_like(run *r, const ir_tensors *tensors) {
     return buffers;
 }
 
-/* Any bits at all: the run must stay in bounds, and it leaves the context's memory dirty for the next. */
+/* Any bits at all, which often break a REQUIRE. The run leaves the context dirty for the next, and may have failed. */
 static void **wild_inputs(run *r) {
     const ir_tensors *inputs = &r->t->g.graph->main->inputs;
     void **buffers = allocate_like(r, inputs);
@@ -45,14 +54,88 @@ static void **wild_inputs(run *r) {
     return buffers;
 }
 
-static tosart_status run_once(run *r, int threads, void **wild, void **outputs, tosart_error *error) {
+static expectation expect(run *r, const void *const *inputs, ir_checks checks) {
+    ir_graph *graph = r->t->g.graph;
+    expectation e = {inputs, .values = {&graph->memory, .checks = checks}};
+    for (int i = 0; i < graph->main->inputs.count; i++)
+        oracle_set(&e.values, graph->main->inputs.at[i], inputs[i]);
+    e.verdict = oracle_run(&e.values, graph->main);
+    return e;
+}
+
+/* The generator has judged the given inputs as Arm's model would. */
+static expectation *expect_given(run *r, ir_checks checks) {
+    expectation *e = &r->given[checks];
+    const void *const *inputs = (const void *const *)r->t->g.inputs.at;
+    if (!e->values.memory)
+        *e =
+            checks == CHECK_LIKE_ARM ? (expectation){inputs, r->t->expected, r->t->verdict} : expect(r, inputs, checks);
+    return e;
+}
+
+/* Whether a node of the entry block leads to an output. */
+static bool is_needed(const run *r, const ir_node *node) {
+    ir_graph *graph = r->t->g.graph;
+    bool *needed = NEW_ARRAY(&graph->memory, bool, graph->tensors.count);
+    for (int i = 0; i < graph->main->outputs.count; i++)
+        needed[graph->main->outputs.at[i]->id] = true;
+    for (int n = graph->main->nodes.count - 1; n >= 0; n--) {
+        const ir_node *each = graph->main->nodes.at[n];
+        if (!each->outputs.count || each->outputs.at[0]->is_variable || !needed[each->outputs.at[0]->id])
+            continue;
+        if (each == node)
+            return true;
+        for (int i = 0; i < each->inputs.count; i++)
+            needed[each->inputs.at[i]->id] = true;
+    }
+    return false;
+}
+
+static tosart_status compare(run *r, expectation *e, void *const *outputs, tosart_error *error) {
+    const ir_tensors *tensors = &r->t->g.graph->main->outputs;
+    for (int i = 0; i < tensors->count; i++) {
+        const ir_tensor *output = tensors->at[i];
+        const known_value *expected = oracle_value(&e->values, output);
+        int64_t index = find_difference(output, outputs[i], expected);
+        if (index >= 0)
+            return fail(error, TOSART_MISMATCH, "element %lld of %s %s is %.12g, not within %g of %.12g",
+                        (long long)index, output->name, ir_spell(output).text, element_at(output, outputs[i], index),
+                        expected->error, element_at(output, expected->data, index));
+    }
+    return TOSART_OK;
+}
+
+/* Gives TOSART_OK if a run that ended with `status` and `error` did what it should. */
+static tosart_status judge(run *r, expectation *e, tosart_status status, void *const *outputs, tosart_error *error) {
+    if (e->verdict == UNSTABLE)
+        return TOSART_OK;
+    if (e->verdict == STABLE)
+        return status == TOSART_OK ? compare(r, e, outputs, error) : status;
+    /* A zero point that arrives with the run can be illegal, too. */
+    if (status == TOSART_INVALID_GRAPH || (status == TOSART_UNPREDICTABLE && strstr(error->message, "must ")))
+        return TOSART_OK;
+    bool must_fail = !r->options.unchecked && (e->values.checks != CHECK_VALUES || is_needed(r, e->values.broken));
+    if (!must_fail && status == TOSART_LIMIT) /* a loop went on with unspecified values */
+        return TOSART_OK;
+    if (status == TOSART_OK && must_fail)
+        return ir_fail(error, TOSART_MISMATCH, e->values.broken, "its broken REQUIRE went unnoticed");
+    return status;
+}
+
+static tosart_status run_on(run *r, tosart_context *context, expectation *e, void **outputs, tosart_error *error) {
+    TRY(tosart_context_reset_variables(context, error));
+    return judge(r, e, tosart_context_run(context, e->inputs, outputs, error), outputs, error);
+}
+
+static tosart_status run_twice(run *r, int threads, expectation *given, void **outputs, tosart_error *error) {
     tosart_context *context;
     TRY(tosart_context_create(r->program, threads, &context, error));
-    if (wild)
-        tosart_context_run(context, (const void *const *)wild, outputs, NULL);
-    tosart_status status = tosart_context_reset_variables(context, error);
+    expectation wild = r->wild;
+    if (given->values.checks != CHECK_VALUES)
+        wild.verdict = UNSTABLE;
+    tosart_status status = within(error, run_on(r, context, &wild, outputs, error), "on random bits");
     if (status == TOSART_OK)
-        status = tosart_context_run(context, (const void *const *)r->t->g.inputs.at, outputs, error);
+        status = run_on(r, context, given, outputs, error);
     tosart_context_release(context);
     return status;
 }
@@ -66,61 +149,51 @@ static void share_every_job(tosart_program *program) {
         prepared->jobs.at[j].cycles = MANY_CYCLES;
 }
 
-static tosart_status compare(run *r, void *const *outputs, tosart_error *error) {
-    const ir_tensors *tensors = &r->t->g.graph->main->outputs;
-    for (int i = 0; i < tensors->count; i++) {
-        const ir_tensor *output = tensors->at[i];
-        const known_value *expected = oracle_value(&r->t->expected, output);
-        int64_t index = find_difference(output, outputs[i], expected);
-        if (index >= 0)
-            return fail(error, TOSART_MISMATCH, "element %lld of %s %s is %.12g, not within %g of %.12g",
-                        (long long)index, output->name, ir_spell(output).text, element_at(output, outputs[i], index),
-                        expected->error, element_at(output, expected->data, index));
-    }
-    return TOSART_OK;
-}
-
-static tosart_status compare_threads(run *r, void *const *alone, tosart_error *error) {
+static tosart_status compare_threads(run *r, expectation *given, void *const *alone, tosart_error *error) {
     const ir_tensors *tensors = &r->t->g.graph->main->outputs;
     void **shared = allocate_like(r, tensors);
     share_every_job(r->program);
-    TRY(run_once(r, r->options.threads, NULL, shared, error));
-    for (int i = 0; i < tensors->count; i++)
+    TRY(run_twice(r, r->options.threads, given, shared, error));
+    for (int i = 0; i < tensors->count && given->verdict == STABLE; i++)
         if (find_difference(tensors->at[i], shared[i], &(known_value){.data = alone[i]}) >= 0)
             return fail(error, TOSART_MISMATCH, "%s depends on the number of threads", tensors->at[i]->name);
     return TOSART_OK;
 }
 
-static tosart_status check_program(run *r, void **wild, tosart_error *error) {
+static tosart_status check_program(run *r, expectation *given, tosart_error *error) {
     void **outputs = allocate_like(r, &r->t->g.graph->main->outputs);
     tosart_status status = tosart_program_create(r->model, &r->options, &r->program, error);
-    if (status == TOSART_OK)
-        status = run_once(r, 1, wild, outputs, error);
-    if (r->t->verdict == UNPREDICTABLE) {
-        if (status == TOSART_OK && r->options.strict)
-            return fail(error, TOSART_MISMATCH, "a broken REQUIRE went unnoticed");
-        return status == TOSART_UNPREDICTABLE ? TOSART_OK : status;
-    }
-    TRY(status);
-    TRY(compare(r, outputs, error));
-    return r->program->device == &cpu_backend && r->options.threads > 1 ? compare_threads(r, outputs, error)
-                                                                        : TOSART_OK;
+    if (status != TOSART_OK)
+        return status == TOSART_UNPREDICTABLE && given->verdict == UNPREDICTABLE ? TOSART_OK : status;
+    TRY(run_twice(r, 1, given, outputs, error));
+    bool has_threads = r->program->device == &cpu_backend && r->options.threads > 1;
+    return has_threads ? compare_threads(r, given, outputs, error) : TOSART_OK;
 }
 
 /* `turn` chooses the settings, so that each graph meets several, and each level meets all in time. */
-static tosart_status check_device(run *r, const char *device, long turn, void **wild, tosart_error *error) {
+static tosart_status check_device(run *r, const char *device, long turn, tosart_error *error) {
+    static const struct {
+        ir_checks checks;
+        const char *flag;
+    } modes[] = {{CHECK_VALUES, ""}, {CHECK_ALL, " --strict"},
+                 {CHECK_VALUES, ""}, {CHECK_LIKE_ARM, " with Arm's verdicts"},
+                 {CHECK_VALUES, ""}, {CHECK_NONE, " --unchecked"}};
+    int mode = (int)((turn + r->t->seed / MOST_THREADS) % COUNT_OF(modes));
+    ir_checks checks = modes[mode].checks;
     r->options = (tosart_program_options){.device = device,
                                           .threads = 1 + (int)(turn % MOST_THREADS),
-                                          .strict = (turn + r->t->seed / MOST_THREADS) % 2,
+                                          .strict = checks == CHECK_ALL,
+                                          .arm_verdicts = checks == CHECK_LIKE_ARM,
+                                          .unchecked = checks == CHECK_NONE,
                                           .tune = TOSART_TUNE_OFF,
                                           .cache = ""};
-    tosart_status status = check_program(r, wild, error);
+    /* Without checks, a run is still right wherever they would have passed. */
+    tosart_status status = check_program(r, expect_given(r, checks == CHECK_NONE ? CHECK_VALUES : checks), error);
     tosart_program_release(r->program);
-    return within(error, status, "--device %s --threads %d%s", device, r->options.threads,
-                  r->options.strict ? " --strict" : "");
+    return within(error, status, "--device %s --threads %d%s", device, r->options.threads, modes[mode].flag);
 }
 
-static tosart_status check_levels(run *r, void **wild, tosart_error *error) {
+static tosart_status check_levels(run *r, tosart_error *error) {
     /* With a small cache, small tensors are cut up as large ones would be. */
     const char *cache = arena_printf(&r->t->g.graph->memory, "%d", 2048 << random_between(&r->random, 0, 9));
     setenv("TOSART_L2_BYTES", cache, 1);
@@ -128,10 +201,17 @@ static tosart_status check_levels(run *r, void **wild, tosart_error *error) {
         if (!isa_available(level))
             continue;
         setenv("TOSART_ISA", isa_name(level), 1);
-        TRY(within(error, check_device(r, "cpu", r->t->seed + level, wild, error), "TOSART_ISA=%s TOSART_L2_BYTES=%s",
+        TRY(within(error, check_device(r, "cpu", r->t->seed + level, error), "TOSART_ISA=%s TOSART_L2_BYTES=%s",
                    isa_name(level), cache));
     }
     return TOSART_OK;
+}
+
+static bool has_floats(const ir_graph *graph) {
+    for (int id = 0; id < graph->tensors.count; id++)
+        if (type_is_float(graph->tensors.at[id]->type))
+            return true;
+    return false;
 }
 
 static tosart_status check_file(run *r, tosart_error *error) {
@@ -143,9 +223,12 @@ static tosart_status check_file(run *r, tosart_error *error) {
     TRY(tosart_model_load_memory(file, size, &options, &r->model, error));
     if (r->t->verdict == STABLE)
         TRY(tosart_model_verify(r->model, NULL, NULL, error));
-    void **wild = wild_inputs(r);
-    return strcmp(r->t->device, "cpu") ? check_device(r, r->t->device, r->t->seed, wild, error)
-                                       : check_levels(r, wild, error);
+    r->wild = expect(r, (const void *const *)wild_inputs(r), CHECK_VALUES);
+    /* The oracle's bounds on floats are made for tame values. */
+    if (r->wild.verdict == STABLE && has_floats(r->t->g.graph))
+        r->wild.verdict = UNSTABLE;
+    r->t->wild_verdict = r->wild.verdict;
+    return strcmp(r->t->device, "cpu") ? check_device(r, r->t->device, r->t->seed, error) : check_levels(r, error);
 }
 
 bool trial_passes(trial *t) {

@@ -9,7 +9,8 @@ typedef struct trial {
     test_graph g;
     oracle expected;
     verdict verdict;
-    const char *device; /* "cpu" stands for every level that the processor has */
+    verdict wild_verdict; /* on random bits, once it has run */
+    const char *device;   /* "cpu" stands for every level that the processor has */
 } trial;
 
 /* Runs the graph from its file. Returns whether every run gave what it should, and prints the first that did not. */

@@ -23,24 +23,31 @@ static block_operand place_view(const slot *s, const cpu_thread *thread, const b
                            .padded = false};
 }
 
-static void run_block(const cpu_expression *code, const cpu_thread *thread, const block *b) {
-    uint8_t *registers = thread->expression_scratch;
-    block_operand *operands = (block_operand *)(registers + code->operands_offset);
-    for (int i = 1; i < code->slots.count; i++) {
-        const slot *s = &code->slots.at[i];
-        if (s->kind == SLOT_SPREAD)
-            operands[i] =
-                (block_operand){registers + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
-        else if (s->kind >= SLOT_BLOCK)
-            operands[i] =
-                (block_operand){registers + s->address.offset, b->pitch * s->size, s->size, .padded = code->pads_rows};
-        else if (s->kind == SLOT_CONSTANT)
-            operands[i] = (block_operand){s->constant, 0, 0, .padded = false};
-        else if (s->kind == SLOT_SOURCE)
-            operands[i] = (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, .padded = false};
-        else
-            operands[i] = place_view(s, thread, b);
+static block_operand place_slot(const cpu_expression *code, const slot *s, const cpu_thread *thread, const block *b) {
+    uint8_t *scratch = thread->expression_scratch;
+    switch (s->kind) {
+    case SLOT_FAULT:
+        return (block_operand){.at = (uint8_t *)thread->fault};
+    case SLOT_CONSTANT:
+        return (block_operand){.at = s->constant};
+    case SLOT_SOURCE:
+        return (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, .padded = false};
+    case SLOT_BLOCK:
+    case SLOT_ROWS:
+        return (block_operand){scratch + s->address.offset, b->pitch * s->size, s->size, .padded = code->pads_rows};
+    case SLOT_SPREAD:
+        return (block_operand){scratch + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
+    case SLOT_VIEW:
+    case SLOT_ROW_VIEW:
+        break;
     }
+    return place_view(s, thread, b);
+}
+
+static void run_block(const cpu_expression *code, const cpu_thread *thread, const block *b) {
+    block_operand *operands = (block_operand *)((uint8_t *)thread->expression_scratch + code->operands_offset);
+    for (int i = 0; i < code->slots.count; i++)
+        operands[i] = place_slot(code, &code->slots.at[i], thread, b);
     for (const instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count;
          each++)
         each->kernel(each, operands, each->per_row ? 1 : b->rows, each->per_row ? b->rows : b->columns);

@@ -5,6 +5,7 @@
 #include "backends/cpu/kernels/instructions.h"
 
 typedef enum slot_kind {
+    SLOT_FAULT,    /* the first, for FAULT_OPERAND */
     SLOT_CONSTANT, /* a vector of equal lanes */
     SLOT_SOURCE,
     SLOT_VIEW,

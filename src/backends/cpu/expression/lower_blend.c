@@ -139,8 +139,12 @@ bool find_blend(const plan_value *values, const plan_value *value, int64_t eleme
 term *lower_blend(assembler *a, const blend *plane, term *first, term *second) {
     bool swaps = first->per_row;
     term *x = swaps ? second : first, *y = swaps ? first : second;
-    instruction_parameters p = {plane->slopes[swaps],  plane->addend,   plane->shift,
-                                plane->slopes[!swaps], .low = INT8_MIN, .high = INT8_MAX};
+    instruction_parameters p = {.multiplier = swaps ? plane->slopes[1] : plane->slopes[0],
+                                .whole = swaps ? plane->slopes[0] : plane->slopes[1],
+                                .addend = plane->addend,
+                                .shift = plane->shift,
+                                .low = INT8_MIN,
+                                .high = INT8_MAX};
     if (!y->per_row)
         return assemble(a, (operation){DO_BLEND_8, TOSART_INT8, {x, y}, p, false});
     y = assemble(a, (operation){DO_AFFINE, TOSART_INT32, {y}, .parameters = {p.whole, .addend = p.addend}});

@@ -1,5 +1,6 @@
 /* Turns a plan's values into terms. */
 #include "backends/cpu/expression/lower_blend.h"
+#include "backends/cpu/expression/lower_check.h"
 #include "backends/cpu/expression/lower_rescale.h"
 #include "base/numbers.h"
 
@@ -19,13 +20,23 @@ opcode reduction_opcode(tosart_op op, tosart_type type, tosart_nan_mode nan_mode
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_REDUCE_ALL:
         return !floats ? DO_REDUCE_MINIMUM : numbers ? DO_REDUCE_FLOAT_MINIMUM_NUMBER : DO_REDUCE_FLOAT_MINIMUM;
-    default:
+    case TOSART_OP_REDUCE_MAX:
+    case TOSART_OP_REDUCE_ANY:
         return !floats ? DO_REDUCE_MAXIMUM : numbers ? DO_REDUCE_FLOAT_MAXIMUM_NUMBER : DO_REDUCE_FLOAT_MAXIMUM;
+    default:
+        plan_refuse_operator(op);
     }
 }
 
 static term *apply(assembler *a, opcode code, tosart_type type, term *first, term *second) {
     return assemble(a, (operation){code, type, .inputs = {first, second}});
+}
+
+/* No operator is a DO_CHAIN, which is what a table holds for those that it leaves out. */
+static opcode listed(const opcode *table, tosart_op op) {
+    if (table[op] == DO_CHAIN)
+        plan_refuse_operator(op);
+    return table[op];
 }
 
 /* Narrows the term's range, unless the bounds show that it may have wrapped. */
@@ -144,7 +155,7 @@ static term *lower_integer(assembler *a, const plan_value *value, term *x, term 
                                                .parameters = {.table = value->table}}),
                        INT16_MIN * 128, INT16_MAX * 128);
     default:
-        return apply(a, plain[value->op], type, x, y);
+        return apply(a, listed(plain, value->op), type, x, y);
     }
 }
 
@@ -190,7 +201,7 @@ static term *lower_float(assembler *a, const plan_value *value, term *x, term *y
             return apply(a, DO_FLOAT_SQUARE, type, x, NULL);
         return apply(a, DO_POW, type, x, y);
     default:
-        return apply(a, plain[value->op], type, x, y);
+        return apply(a, listed(plain, value->op), type, x, y);
     }
 }
 
@@ -217,7 +228,7 @@ static bool is_leak(const term *condition, const term *x, const term *otherwise)
 
 static term *lower_select(assembler *a, tosart_type type, term *condition, term *x, term *y) {
     if (is_leak(condition, x, y))
-        return apply(a, DO_FLOAT_LEAK, type, x, y->inputs[y->inputs[0] == x]);
+        return apply(a, DO_FLOAT_LEAK, type, x, y->inputs[0] == x ? y->inputs[1] : y->inputs[0]);
     if (!condition->per_row)
         return assemble(a, (operation){DO_SELECT, type, .inputs = {condition, x, y}});
     /* The condition is in memory anyway, so one of the choices need not be. */
@@ -230,13 +241,18 @@ static term *lower(lowering *l, int index);
 static term *lower_operator(lowering *l, const plan_value *value) {
     assembler *a = &l->assembler;
     blend found;
+    /* A blend is proved exact, so nothing within it needs a check. */
     if (find_blend(l->values, value, view_count(a->code->domain), &found))
         return lower_blend(a, &found, lower(l, found.arguments[0]), lower(l, found.arguments[1]));
     term *x = lower(l, value->arguments[0]);
     term *y = value->argument_count > 1 ? lower(l, value->arguments[1]) : NULL;
     term *z = value->argument_count > 2 ? lower(l, value->arguments[2]) : NULL;
-    if (ir_op(value->op)->family == FAMILY_REDUCTION)
-        return lower_reduction(a, value, x);
+    if (ir_op(value->op)->family == FAMILY_REDUCTION) {
+        term *result = lower_reduction(a, value, x);
+        return value->check ? checked_sum(a, value, result, x) : result;
+    }
+    if (value->check)
+        x = checked_argument(a, value, x, y, z);
     switch (value->op) {
     case TOSART_OP_SELECT:
         return lower_select(a, value->type, x, y, z);
@@ -265,9 +281,10 @@ static term *lower(lowering *l, int index) {
                                             : integer_term(a, (int32_t)value->scalar.i);
         (*known)->type = value->type;
         return *known;
-    default:
-        return *known = lower_operator(l, value);
+    case VALUE_APPLY:
+        break;
     }
+    return *known = lower_operator(l, value);
 }
 
 const cpu_expression *cpu_expression_compile(cpu_builder *builder, const plan_expression *expression) {

@@ -112,7 +112,7 @@ static void apply(assembler *a, const term *value) {
     term *const *inputs = value->inputs;
     chain_link link = {.parameters = value->parameters};
     bool swaps = commutes(variant->code) && ease_as_operand(inputs[0], value) > ease_as_operand(inputs[1], value);
-    term *b = inputs[!swaps], *c = inputs[2];
+    term *passing = swaps ? inputs[1] : inputs[0], *b = swaps ? inputs[0] : inputs[1], *c = inputs[2];
     const instruction_variant *fixed = find_variant(a, variant->code, FORMAT_FIXED);
     if (fixed && b->is_constant && (!c || c->is_constant)) {
         variant = fixed;
@@ -121,7 +121,7 @@ static void apply(assembler *a, const term *value) {
         link.operands[0] = (uint16_t)(b ? operand_of(a, b, variant->format, value->per_row) : 0);
         link.operands[1] = (uint16_t)(c ? operand_of(a, c, variant->format, value->per_row) : 0);
     }
-    compute(a, inputs[swaps], value->per_row);
+    compute(a, passing, value->per_row);
     add_link(a, variant, value->per_row, link);
 }
 

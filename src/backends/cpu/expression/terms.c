@@ -34,7 +34,7 @@ assembler assembler_begin(cpu_builder *builder, const plan_view *domain) {
     assembler a = {builder, .code = NEW(builder->memory, cpu_expression)};
     a.code->domain = domain;
     a.code->lanes = PICK_PORTABLE(data_instructions, builder->isa)->lanes;
-    add_slot(&a, (slot){.kind = SLOT_CONSTANT});
+    add_slot(&a, (slot){.kind = SLOT_FAULT});
     return a;
 }
 

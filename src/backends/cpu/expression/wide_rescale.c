@@ -1,6 +1,7 @@
 /* A RESCALE from int48 that no product has taken. Expressions have no lanes for it, so plans leave it as a call. */
 #include "backends/cpu/gemm/output.h"
 #include "backends/cpu/gemm/window.h"
+#include "backends/cpu/movement/wide_cast.h"
 #include "ir/queries.h"
 
 enum { TILE_ROWS = 32, WIDE_SIZE = sizeof(int64_t) };
@@ -28,8 +29,10 @@ static void run_tiles(const void *state, const cpu_thread *thread, int64_t begin
 
 bool cpu_build_wide_rescale(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
-    if (builder->plan->graph->checks || node->op != TOSART_OP_RESCALE || node->inputs.at[0]->type != TOSART_INT48 ||
-        !ir_has_constant_parameters(node) || !plan_can_finish_with(node))
+    if (cpu_build_wide_cast(builder, step))
+        return true;
+    if ((builder->plan->graph->checks && !node->is_proved) || node->op != TOSART_OP_RESCALE ||
+        node->inputs.at[0]->type != TOSART_INT48 || !ir_has_constant_parameters(node) || !plan_can_finish_with(node))
         return false;
     const ir_tensor *result = node->outputs.at[0];
     rescale_job *job = NEW(builder->memory, rescale_job);

@@ -104,6 +104,17 @@ typedef enum opcode {
     DO_TO_FLOAT_STICKY, /* so that rounding it again to a narrow float is as good as rounding once */
     DO_TO_INTEGER,
 
+    /* Each leaves a as it is, and raises fault number `check` in any lane where the operator would fail. */
+    DO_CHECK_ADD,
+    DO_CHECK_SUBTRACT,
+    DO_CHECK_NEGATE,
+    DO_CHECK_DIVIDE,
+    DO_CHECK_SHIFT,    /* b must be from 0 to high */
+    DO_CHECK_MULTIPLY, /* as in DO_MULTIPLY_SHIFT */
+    DO_CHECK_SCALE,    /* apply_scale_32((a & high) + addend, b, c) + offset */
+    DO_CHECK_NUMBER,   /* a must not be a NaN */
+    DO_CHECK_SUM,      /* a is a row's wrapped sum, and b the sum of its elements' high 16 bits */
+
     /* Row r of a becomes element r of the result. */
     DO_REDUCE_SUM,
     DO_REDUCE_PRODUCT,
@@ -120,6 +131,7 @@ typedef enum opcode {
 
 typedef struct instruction_parameters {
     int32_t multiplier, addend, shift, whole, offset, low, high;
+    int check;
     bool twice;
     int64_t wide_addend;
     const void *table;
@@ -143,6 +155,8 @@ static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {
 
 /* A chain works on so many vectors at a time, which is how many a call can pass in registers. */
 enum { STRIP_VECTORS = 8, LINK_OPERANDS = 2 };
+/* This operand holds no elements: it is at the thread's plan_fault, and its `lanes` are those that hold true values. */
+enum { FAULT_OPERAND = 0 };
 
 /* The true types depend on the level: see portable/stage.h. */
 typedef void any_stage(void);

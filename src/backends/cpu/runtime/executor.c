@@ -6,8 +6,8 @@
 #include "backends/cpu/runtime/program.h"
 #include "backends/cpu/runtime/sharing.h"
 #include "backends/cpu/runtime/threads.h"
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/process.h"
 
 /* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
 enum { MIN_CHUNK_CYCLES = 250000, CHUNKS_PER_THREAD = 16 };
@@ -16,6 +16,7 @@ typedef struct cpu_context {
     const cpu_program *program;
     uint8_t **buffers;
     cpu_thread *threads;
+    plan_fault *faults; /* by thread */
     int thread_count;
     thread_pool *pool; /* NULL with one thread */
     sharing_trial trial;
@@ -41,9 +42,10 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     context->buffers = place_buffers(program, memory);
     context->thread_count = cpu_useful_threads(program, threads > 0 ? threads : program->threads);
     context->threads = NEW_ARRAY(memory, cpu_thread, context->thread_count);
+    context->faults = NEW_ARRAY(memory, plan_fault, context->thread_count);
     void *shared = arena_buffer(memory, program->shared_bytes);
     for (int t = 0; t < context->thread_count; t++) {
-        context->threads[t] = (cpu_thread){.buffers = context->buffers, .shared = shared};
+        context->threads[t] = (cpu_thread){.buffers = context->buffers, .shared = shared, .fault = &context->faults[t]};
         /* A thread points the buffers inside a chain at its own bands. */
         if (program->band_bytes)
             context->threads[t].buffers =
@@ -81,6 +83,17 @@ static uint8_t *address_of(const cpu_context *context, const plan_view *view) {
     return context->buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
 }
 
+/* Reports the earliest fault that a thread has raised, and leaves none for the next run. */
+static tosart_status take_fault(cpu_context *context, tosart_error *error) {
+    plan_fault earliest = {0};
+    for (int t = 0; t < context->thread_count; t++)
+        cpu_raise(&earliest, context->faults[t]);
+    if (!earliest.check)
+        return TOSART_OK;
+    memset(context->faults, 0, (size_t)context->thread_count * sizeof *context->faults);
+    return plan_report_fault(context->program->plan, &earliest, error);
+}
+
 /* Runs one step, and says which comes next. */
 static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, tosart_error *error) {
     const cpu_program *program = context->program;
@@ -89,11 +102,12 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
     if (work->first_job < work->end_job) {
         for (int j = work->first_job; j < work->end_job; j++)
             run_job(context, &program->jobs.at[j]);
-    } else if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD) {
-        return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);
-    } else if (step->kind == STEP_JUMP) {
-        return plan_run_jump(program->plan, step, context->buffers, index, turns, error);
+        return program->plan->checks.count ? take_fault(context, error) : TOSART_OK;
     }
+    if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD)
+        return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);
+    if (step->kind == STEP_JUMP)
+        return plan_run_jump(program->plan, step, context->buffers, index, turns, error);
     return TOSART_OK;
 }
 
@@ -105,10 +119,10 @@ static tosart_status run_steps(cpu_context *context, const backend_run *run, tos
         if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
             return fail(error, TOSART_CANCELLED, "the run was cancelled");
         int index = next;
-        double start = run->seconds ? clock_seconds() : 0;
+        double start = run->seconds ? os_seconds() : 0;
         TRY(run_step(context, &next, &turns, error));
         if (run->seconds)
-            run->seconds[index] += clock_seconds() - start;
+            run->seconds[index] += os_seconds() - start;
         const plan_step *step = &planned->steps.at[index];
         if (run->observe && step->result.rank)
             TRY(run->observe(run->user, step, context->buffers[step->result.buffer], error));
@@ -149,9 +163,9 @@ static tosart_status run_program(void *state, const backend_run *run, tosart_err
         return run_once(context, run, error);
     }
     context->shares = sharing_is_on(&context->trial);
-    double start = clock_seconds();
+    double start = os_seconds();
     TRY(run_once(context, run, error));
-    sharing_record(&context->trial, clock_seconds() - start);
+    sharing_record(&context->trial, os_seconds() - start);
     return TOSART_OK;
 }
 

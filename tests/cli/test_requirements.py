@@ -228,7 +228,8 @@ def test_only_the_drop_in_lets_pass_what_arms_model_does(tosart, arm, tmp_path, 
 def test_the_kernel_itself_finds_the_value(tosart, tmp_path, operator, message):
     case = operator.case(tmp_path)
     assert message in run(tosart, case, code=1).stderr
-    assert not {"guard", "reference"} & set(kernels(tosart, case.model))
+    if operator.op != "SCATTER":  # whose indices may not all be zero
+        assert not {"guard", "reference"} & set(kernels(tosart, case.model))
 
 
 def kernels(tosart, model, *flags):
@@ -260,12 +261,13 @@ def test_a_rescale_of_int48_sums_is_checked_within_the_convolution(tosart, save,
     assert kernels(tosart, model) == kernels(tosart, model, "--unchecked")
 
 
-@pytest.mark.parametrize(("length", "code"), [(2**31, 0), (2**31 + 1, 1)])
-def test_every_index_of_an_argmax_must_fit_its_type(tosart, tmp_path, length, code):
+@pytest.mark.parametrize(("factors", "code"), [([2, 2**30], 0), ([3, (2**31 + 1) // 3], 1)])
+def test_every_index_of_an_argmax_must_fit_its_type(tosart, tmp_path, factors, code):
+    """A file cannot state so long an axis, but a RESHAPE can make one."""
     graph = Graph()
-    index = graph.op("ARGMAX", [graph.input("x", "int8", [-1])], "int32", [], axis=0, nan_mode="PROPAGATE")
-    model = graph.save(tmp_path / "model.tosa", [index])
-    result = tosart("verify", model, f"--shape=x={length}", code=code)
+    line = graph.op("RESHAPE", [graph.input("x", "int8", factors), graph.const("shape", [-1])], "int8", [-1])
+    index = graph.op("ARGMAX", [line], "int32", [], axis=0, nan_mode="PROPAGATE")
+    result = tosart("verify", graph.save(tmp_path / "model.tosa", [index]), code=code)
     assert ("every index must fit" in result.stdout + result.stderr) == bool(code)
 
 

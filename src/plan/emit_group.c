@@ -29,7 +29,8 @@ static bool add_cut(domain *shape, int64_t cut) {
             return true;
         if (shape->cuts[i] % cut && cut % shape->cuts[i])
             return false;
-        position += shape->cuts[i] < cut;
+        if (shape->cuts[i] < cut)
+            position++;
     }
     if (cut < shape->row_length || shape->cut_count == VIEW_MAX_RANK - 1)
         return false;
@@ -295,6 +296,11 @@ static const ir_tensor *only_operand(const planner *p, const group *members) {
     return found && !members->row_length && ir_same_shape(found, result) ? found : NULL;
 }
 
+/* Whether `axis` comes before `other` in the order of the view's memory. */
+static bool lies_outside(const plan_view *view, int axis, int other) {
+    return view->strides[axis] > view->strides[other] || (view->strides[axis] == view->strides[other] && axis < other);
+}
+
 /* A function of one transposed tensor runs in the order of that tensor's memory. Its result is then transposed alike,
  * and its readers may need no copy. */
 static bool emit_map_transposed(planner *p, const group *members) {
@@ -307,8 +313,8 @@ static bool emit_map_transposed(planner *p, const group *members) {
     int32_t order[VIEW_MAX_RANK], back[VIEW_MAX_RANK] = {0};
     for (int axis = 0; axis < given.rank; axis++) {
         for (int other = 0; other < given.rank; other++)
-            back[axis] += given.strides[other] > given.strides[axis] ||
-                          (given.strides[other] == given.strides[axis] && other < axis);
+            if (lies_outside(&given, other, axis))
+                back[axis]++;
         order[back[axis]] = axis;
     }
     plan_view ordered = given;

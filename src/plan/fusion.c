@@ -126,7 +126,8 @@ static void add_member(planner *p, ir_node *node, group *members) {
         if (!in_step || state->block != p->block || (state->readers && state->readers != members))
             state->stored = true;
         /* Room for a load, which is given back if its producer joins. */
-        members->value_bound += state->readers != members || state->stored;
+        if (state->readers != members || state->stored)
+            members->value_bound++;
         state->readers = members;
     }
 }

@@ -24,7 +24,7 @@ void join_short_rows(planner *p, plan_expression *expression) {
     for (int i = 0; i < expression->values.count; i++)
         if (expression->values.at[i].kind == VALUE_LOAD)
             views[count++] = (plan_view *)expression->values.at[i].view;
-    int64_t joined = rows_to_join(whole.dims[rows]), dims[VIEW_MAX_RANK];
+    int64_t joined = rows_to_join(whole.dims[rows]);
     for (int i = 0; i < count; i++)
         if (views[i]->strides[rows] && views[i]->strides[rows] != whole.dims[last] * views[i]->strides[last])
             return;
@@ -32,9 +32,10 @@ void join_short_rows(planner *p, plan_expression *expression) {
         plan_view *view = views[i];
         if (!view->strides[rows] && view->strides[last]) {
             for (int axis = 0; axis <= last; axis++)
-                view->dims[axis] = dims[axis] = axis == rows ? joined : view->strides[axis] ? view->dims[axis] : 1;
+                if (!view->strides[axis])
+                    view->dims[axis] = axis == rows ? joined : 1;
             const ir_tensor *tensor = p->plan->buffers.at[view->buffer].tensor;
-            plan_view tiled = new_temporary(p, tensor, view->type, view->rank, dims);
+            plan_view tiled = new_temporary(p, tensor, view->type, view->rank, view->dims);
             emit_view_copy(p, tensor, *view, tiled);
             *view = tiled;
             view->dims[rows] = 1;
@@ -57,7 +58,9 @@ void lengthen_blocks(plan_expression *expression) {
         longest = dims[axis] > 2 * dims[longest] ? axis : longest;
     int32_t order[VIEW_MAX_RANK];
     for (int axis = 0; axis < VIEW_MAX_RANK; axis++)
-        order[axis] = axis == rows ? longest : axis == longest ? rows : axis;
+        order[axis] = axis;
+    order[rows] = longest;
+    order[longest] = rows;
     view_transpose(&expression->output, order);
     for (int i = 0; i < expression->values.count; i++)
         if (expression->values.at[i].kind == VALUE_LOAD)

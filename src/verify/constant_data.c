@@ -73,13 +73,9 @@ void check_constant_data(checker *c) {
         require_floats(c, input(c, 0), 0, "a base must be finite and not negative");
         require_floats(c, input(c, 1), -INFINITY, "an exponent must be finite");
         break;
-    case TOSART_OP_GATHER:
-    case TOSART_OP_SCATTER:
-    case TOSART_OP_ROW_GATHER:
-    case TOSART_OP_ROW_GATHER_BLOCK_SCALED:
-        require_indices(c);
-        break;
     default:
+        if (ir_has_trait(c->node->op, TRAIT_TAKES_INDICES))
+            require_indices(c);
         break;
     }
 }

@@ -89,7 +89,10 @@ static bool broadcast_batches(checker *c, const ir_tensor *left, const ir_tensor
                     "they are %lld and %lld", number(a), number(b)))
             return false;
         is_draft |= !agree(a, b);
-        dims[axis] = a == 1 ? b : b == 1 ? a : better_known(a, b);
+        if (b == 1)
+            dims[axis] = a;
+        else
+            dims[axis] = a == 1 ? b : better_known(a, b);
     }
     if (is_draft && !c->found.draft_node)
         c->found.draft_node = c->node;
@@ -113,9 +116,9 @@ void check_matmul(checker *c) {
                "the first has a batch of 1 for %lld", number(dims[0]));
     bool is_transposed = c->node->op != TOSART_OP_MATMUL;
     const int64_t *a = left->dims + left->rank - 2, *b = right->dims + right->rank - 2;
-    expect_depth(c, right, a[1], b[is_transposed]);
+    expect_depth(c, right, a[1], is_transposed ? b[1] : b[0]);
     dims[rank - 2] = a[0];
-    dims[rank - 1] = b[!is_transposed];
+    dims[rank - 1] = is_transposed ? b[0] : b[1];
     derive(c, output(c, 0), rank, dims);
 }
 

@@ -117,8 +117,10 @@ static bool layout_dims(checker *c, int rank, int64_t *dims) {
         return tile_dims(c, rank, dims);
     case TOSART_OP_TRANSPOSE:
         return transpose_dims(c, rank, dims);
-    default:
+    case TOSART_OP_REVERSE:
         return expect_axis(c, input(c, 0));
+    default:
+        return report_no_rule(c);
     }
 }
 

@@ -1,48 +1,19 @@
 /* The range of each integer operator's result, and whether its REQUIREs hold. */
-#include "verify/ranges.h"
-
 #include <math.h>
 
 #include "base/numbers.h"
 #include "ir/queries.h"
-#include "verify/interval.h"
-
-/* One node being analysed. */
-typedef struct analysis {
-    const ir_node *node;
-    ir_checks checks;
-    const value_range *inputs;
-    interval in[RANGE_INPUTS]; /* the first of those */
-    interval type;             /* of the output */
-    bool holds;                /* every REQUIRE met so far */
-} analysis;
+#include "verify/analysis.h"
 
 static int bit_length(wide value) {
     return value ? 64 - __builtin_clzll((uint64_t)value) : 0;
 }
 
-/* What is left of `a` in the runs that keep to `bounds`. */
-static interval require(analysis *r, interval a, interval bounds) {
-    r->holds &= is_within(a, bounds);
-    return clamped(a, bounds);
-}
-
-/* For results that may wrap round without breaking a rule. */
-static interval wrapped(const analysis *r, interval a) {
-    return is_within(a, r->type) ? a : r->type;
-}
-
-static const ir_tensor *operand(const analysis *r, int index) {
-    return r->node->inputs.at[index];
-}
-
-static tosart_type output_type(const analysis *r) {
-    return r->node->outputs.at[0]->type;
-}
-
 static interval as_unsigned(interval a, tosart_type type) {
     wide modulus = (wide)1 << type_bits(type);
-    return a.min >= 0 ? a : a.max < 0 ? sum(a, exactly(modulus)) : (interval){0, modulus - 1};
+    if (a.min >= 0)
+        return a;
+    return a.max < 0 ? sum(a, exactly(modulus)) : (interval){0, modulus - 1};
 }
 
 static interval of_multiply(analysis *r) {
@@ -56,8 +27,10 @@ static interval of_multiply(analysis *r) {
 static interval of_divide(analysis *r) {
     interval a = r->in[0], b = r->in[1];
     r->holds &= (b.min > 0 || b.max < 0) && (a.min > r->type.min || b.min > -1 || b.max < -1);
-    if (b.min > 0)
+    if (b.min >= 0) {
+        b = (interval){most(b.min, 1), most(b.max, 1)};
         return (interval){least(a.min / b.min, a.min / b.max), most(a.max / b.min, a.max / b.max)};
+    }
     return clamped(hull(a, negated(a)), r->type);
 }
 
@@ -91,7 +64,8 @@ static interval of_table(analysis *r) {
     int fraction_bits = interpolates ? 7 : 0;
     interval entries = shifted_right(difference(r->in[0], exactly(type_min(table->type))), fraction_bits, false);
     interval result = exactly(ir_int_at(table, (int64_t)entries.min));
-    for (int64_t i = (int64_t)entries.min; i < entries.max + interpolates; i++) {
+    wide last = interpolates ? entries.max + 1 : entries.max;
+    for (int64_t i = (int64_t)entries.min; i < last; i++) {
         int64_t next = ir_int_at(table, i + 1);
         if (r->checks >= CHECK_ALL)
             require(r, exactly(next - ir_int_at(table, i)), signed_bits(16));
@@ -141,56 +115,6 @@ static interval of_rescale(analysis *r) {
     return wrapped(r, clamped(result, attrs->output_unsigned ? as_unsigned(r->type, to) : r->type));
 }
 
-static bool has_bias(const ir_node *contraction) {
-    return ir_zero_points(contraction->op) == 3;
-}
-
-/* Padding adds products of 0. */
-static interval padded_input(const analysis *r) {
-    return hull(difference(r->in[0], r->in[ir_zero_points(r->node->op)]), exactly(0));
-}
-
-static interval with_bias(analysis *r, interval products, interval bias) {
-    interval sums = sum(products, bias);
-    if (r->checks == CHECK_LIKE_ARM && output_type(r) == TOSART_INT32)
-        return wrapped(r, sums);
-    if (r->checks == CHECK_ALL)
-        require(r, products, r->type);
-    return require(r, sums, r->type);
-}
-
-static interval of_contraction(analysis *r) {
-    const ir_node *node = r->node;
-    const ir_tensor *left = operand(r, 0), *output = node->outputs.at[0];
-    int64_t terms =
-        has_bias(node) ? ir_count(operand(r, 1)) / output->dims[output->rank - 1] : left->dims[left->rank - 1];
-    interval term = product(padded_input(r), difference(r->in[1], r->in[ir_zero_points(node->op) + 1]));
-    return with_bias(r, product(term, exactly(terms)), has_bias(node) ? r->in[2] : exactly(0));
-}
-
-/* The sums of one output channel's negative and positive weights, less their zero point. */
-static interval weight_sums(const analysis *r, int64_t channel, int64_t channels) {
-    const ir_tensor *weights = operand(r, 1);
-    bool channels_last = r->node->op == TOSART_OP_DEPTHWISE_CONV2D || r->node->op == TOSART_OP_MATMUL;
-    int64_t terms = ir_count(weights) / channels, stride = channels_last ? channels : 1;
-    int64_t zero_point = (int64_t)r->in[ir_zero_points(r->node->op) + 1].min, negative = 0, positive = 0;
-    const int8_t *weight = (const int8_t *)weights->data + (channels_last ? channel : channel * terms);
-    for (int64_t i = 0; i < terms; i++) {
-        negative += min64(weight[i * stride] - zero_point, 0);
-        positive += max64(weight[i * stride] - zero_point, 0);
-    }
-    return (interval){negative, positive};
-}
-
-static interval of_channel(analysis *r, int64_t channel, int64_t channels) {
-    interval weights = weight_sums(r, channel, channels), input = padded_input(r), bias = exactly(0);
-    if (has_bias(r->node)) {
-        const ir_tensor *biases = operand(r, 2);
-        bias = ir_is_constant(biases) ? exactly(ir_int_at(biases, channel % ir_count(biases))) : r->in[2];
-    }
-    return with_bias(r, sum(product(input, exactly(weights.min)), product(input, exactly(weights.max))), bias);
-}
-
 static interval of_average(analysis *r) {
     const ir_tensor *image = operand(r, 0);
     bool is_adaptive = r->node->op == TOSART_OP_AVG_POOL2D_ADAPTIVE;
@@ -210,7 +134,10 @@ static interval of_indexing(analysis *r) {
     bool scatters = node->op == TOSART_OP_SCATTER;
     int64_t rows_each = scatters ? 1 : node->outputs.at[0]->dims[1] / indices;
     require(r, r->in[index], (interval){0, operand(r, 0)->dims[1] - rows_each});
-    r->holds &= scatters ? indices == 1 : node->op == TOSART_OP_GATHER || ir_is_constant(operand(r, index + 1));
+    if (scatters)
+        r->holds &= indices == 1; /* so that none repeats */
+    else if (node->op != TOSART_OP_GATHER)
+        r->holds &= ir_is_constant(operand(r, index + 1)); /* the row count */
     return scatters ? hull(r->in[0], r->in[2]) : r->in[0];
 }
 
@@ -329,18 +256,6 @@ static bool power_is_defined(value_range base, value_range exponent) {
            (base.low > 0 || (base.low == 0 && exponent.low > 0));
 }
 
-static analysis begin(const ir_node *node, ir_checks checks, const value_range *inputs) {
-    value_range type = range_of_type(node->outputs.at[0]);
-    analysis r = {node, checks, inputs, .type = {type.min, type.max}, .holds = true};
-    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
-        r.in[i] = (interval){inputs[i].min, inputs[i].max};
-    return r;
-}
-
-static value_range as_range(interval a) {
-    return (value_range){.min = (int64_t)a.min, .max = (int64_t)a.max, .known = true};
-}
-
 bool range_proves(const ir_node *node, ir_checks checks, const value_range *inputs, value_range *output) {
     *output = range_of_type(node->outputs.at[0]);
     if (!ir_has_constant_parameters(node))
@@ -349,7 +264,7 @@ bool range_proves(const ir_node *node, ir_checks checks, const value_range *inpu
         return power_is_defined(inputs[0], inputs[1]);
     if (casts_float_to_integer(node))
         return inputs[0].known;
-    analysis r = begin(node, checks, inputs);
+    analysis r = begin_analysis(node, checks, inputs);
     bool reads_integers = !type_is_float(operand(&r, 0)->type);
     interval result = r.type;
     if (ir_has_trait(node->op, TRAIT_TAKES_INDICES))
@@ -357,33 +272,8 @@ bool range_proves(const ir_node *node, ir_checks checks, const value_range *inpu
     else if (ir_has_trait(node->op, TRAIT_GIVES_INDEX))
         result = (interval){0, operand(&r, 0)->dims[node->attrs.axis] - 1};
     else if (output->known && reads_integers)
-        result = ir_op(node->op)->family == FAMILY_CONTRACTION ? of_contraction(&r) : of_integers(&r);
+        result = ir_op(node->op)->family == FAMILY_CONTRACTION ? range_of_contraction(&r) : of_integers(&r);
     if (output->known)
         *output = as_range(result);
-    return r.holds;
-}
-
-bool range_can_weigh(const ir_node *node) {
-    if (ir_op(node->op)->family != FAMILY_CONTRACTION || node->op == TOSART_OP_MATMUL_T)
-        return false;
-    const ir_tensor *weights = node->inputs.at[1];
-    return ir_is_constant(weights) && (weights->type == TOSART_INT8 || weights->type == TOSART_INT4) &&
-           ir_has_constant_parameters(node);
-}
-
-bool range_proves_by_weights(const ir_node *node, ir_checks checks, const value_range *inputs, arena *memory,
-                             value_range *output) {
-    analysis r = begin(node, checks, inputs);
-    const ir_tensor *sums = node->outputs.at[0];
-    int64_t count = sums->dims[sums->rank - 1];
-    value_range *channels = NEW_ARRAY(memory, value_range, count);
-    interval all = {0};
-    for (int64_t c = 0; c < count; c++) {
-        interval own = of_channel(&r, c, count);
-        channels[c] = as_range(own);
-        all = c ? hull(all, own) : own;
-    }
-    *output = as_range(all);
-    output->channels = channels;
     return r.holds;
 }

@@ -51,6 +51,10 @@ static void note_dynamic_parameters(checker *c) {
     }
 }
 
+bool report_no_rule(checker *c) {
+    return report(c, TOSART_INVALID_GRAPH, NULL, "the verifier must know the operator", "it has no rule for it");
+}
+
 typedef void rule_function(checker *c);
 
 static rule_function *rule_of(tosart_op op) {

@@ -45,3 +45,6 @@ bool read_attribute(checker *c, const char *name, ir_ints attribute, int count, 
 /* The output size for an input of `size`, or UNKNOWN. */
 int64_t slide_window(checker *c, window_axis window, int64_t size);
 void check_window_level(checker *c, window_axis window);
+
+/* For the `default` of a choice among operators, so that a forgotten one is refused. Returns false. */
+bool report_no_rule(checker *c);

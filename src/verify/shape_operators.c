@@ -73,8 +73,8 @@ static bool is_in_domain(checker *c, int64_t a, int64_t b) {
     }
 }
 
-static wide_int compute(tosart_op op, int64_t a, int64_t b) {
-    switch (op) {
+static wide_int compute(checker *c, int64_t a, int64_t b) {
+    switch (c->node->op) {
     case TOSART_OP_ADD_SHAPE:
         return (wide_int)a + b;
     case TOSART_OP_SUB_SHAPE:
@@ -97,8 +97,10 @@ static wide_int compute(tosart_op op, int64_t a, int64_t b) {
         return ceil_div(a, b);
     case TOSART_OP_DIV_FLOOR_SHAPE:
         return a / b;
+    case TOSART_OP_ASSERT_EQUAL_SHAPE: /* which has no result */
+        return 0;
     default:
-        return a;
+        return report_no_rule(c);
     }
 }
 
@@ -113,7 +115,7 @@ static bool fold_elementwise(checker *c, shape_value *result) {
     c->phase = PHASE_RUN;
     for (int64_t i = 0; is_known && i < length; i++) {
         is_known = is_in_domain(c, result->at[i], others[i]);
-        wide_int value = is_known ? compute(c->node->op, result->at[i], others[i]) : 0;
+        wide_int value = is_known ? compute(c, result->at[i], others[i]) : 0;
         is_known &= REQUIRE(c, value == saturate(value), NULL, "the result must fit 64 bits",
                             "the operands are %lld and %lld", number(result->at[i]), number(others[i]));
         result->at[i] = saturate(value);

@@ -51,7 +51,8 @@ static bool bind_operands(checker *c, const char *letters, const ir_tensors *ope
     bool matches = true;
     for (int i = 0; i < operands->count; i++) {
         matches &= bind_operand(c, *letters, operands->at[i], bound);
-        letters += letters[1] != '+';
+        if (letters[1] != '+')
+            letters++;
     }
     return matches;
 }

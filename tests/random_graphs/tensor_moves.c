@@ -99,7 +99,8 @@ static ir_tensor *add_convolution(generator *gen, tosart_op op, ir_tensor *x, wi
     test_shape shape = shape_of(x), weight_shape = shape;
     for (int axis = 0; axis < axes; axis++) {
         shape.dims[1 + axis] = w.output[axis];
-        terms *= weight_shape.dims[axis + !is_depthwise] = w.kernel[axis];
+        weight_shape.dims[is_depthwise ? axis : axis + 1] = w.kernel[axis];
+        terms *= w.kernel[axis];
     }
     weight_shape.dims[is_depthwise ? 2 : axes + 1] = depth;
     weight_shape.dims[is_depthwise ? 3 : 0] = channels;

@@ -53,7 +53,7 @@ static double plane_error(const byte_sum *exact, const blend *plane) {
     const double center = true_height(exact, plane, middle);
     const double gain = ldexp((double)exact->output.multiplier, plane->shift - exact->output.shift);
     double error =
-        fabs(center - plane->addend) + exact->output.twice * ldexp(1, 30 + plane->shift - exact->output.shift);
+        fabs(center - plane->addend) + (exact->output.twice ? ldexp(1, 30 + plane->shift - exact->output.shift) : 0);
     for (int side = 0; side < 2; side++) {
         double worst = 0;
         for (int entry = 0; entry < ENTRIES; entry++) {

@@ -19,10 +19,14 @@ opcode reduction_opcode(tosart_op op, tosart_type type, tosart_nan_mode nan_mode
         return floats ? DO_REDUCE_FLOAT_PRODUCT : DO_REDUCE_PRODUCT;
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_REDUCE_ALL:
-        return !floats ? DO_REDUCE_MINIMUM : numbers ? DO_REDUCE_FLOAT_MINIMUM_NUMBER : DO_REDUCE_FLOAT_MINIMUM;
+        if (!floats)
+            return DO_REDUCE_MINIMUM;
+        return numbers ? DO_REDUCE_FLOAT_MINIMUM_NUMBER : DO_REDUCE_FLOAT_MINIMUM;
     case TOSART_OP_REDUCE_MAX:
     case TOSART_OP_REDUCE_ANY:
-        return !floats ? DO_REDUCE_MAXIMUM : numbers ? DO_REDUCE_FLOAT_MAXIMUM_NUMBER : DO_REDUCE_FLOAT_MAXIMUM;
+        if (!floats)
+            return DO_REDUCE_MAXIMUM;
+        return numbers ? DO_REDUCE_FLOAT_MAXIMUM_NUMBER : DO_REDUCE_FLOAT_MAXIMUM;
     default:
         plan_refuse_operator(op);
     }

@@ -23,7 +23,8 @@ static void choose_single(operation *what, int64_t multiplier, int64_t addend, i
     int64_t fraction = (INT64_C(1) << shift) - 1;
     instruction_parameters *p = &what->parameters;
     if (shift - spare < 32 && line_fits_32(input, multiplier >> spare, addend >> spare)) {
-        what->code = shift > spare ? DO_SCALE_SHORT : multiplier >> spare == 1 ? DO_OFFSET : DO_AFFINE;
+        opcode line = multiplier >> spare == 1 ? DO_OFFSET : DO_AFFINE;
+        what->code = shift > spare ? DO_SCALE_SHORT : line;
         *p = (instruction_parameters){(int32_t)(multiplier >> spare), (int32_t)(addend >> spare),
                                       .shift = shift - spare};
     } else if (shift < 32 && line_fits_32(input, multiplier & fraction, addend & fraction)) {

@@ -47,7 +47,8 @@ static int number_registers(const assembler *a) {
                 slots[old].size == slots[next].size)
                 break;
         }
-        count += chosen == count;
+        if (chosen == count)
+            count++;
         holder[chosen] = next;
         slots[next].address.offset = chosen;
     }
@@ -60,7 +61,8 @@ static int64_t bytes_in_cache(const cpu_expression *code) {
     for (const slot *each = code->slots.at; each != code->slots.at + code->slots.count; each++) {
         bool is_new = each->kind >= SLOT_BLOCK && each->address.offset == registers;
         bool varies = each->kind == SLOT_VIEW && (each->view->rank == 1 || each->view->strides[each->view->rank - 2]);
-        registers += is_new;
+        if (is_new)
+            registers++;
         if (each->kind == SLOT_SOURCE || varies || (is_new && each->kind == SLOT_BLOCK))
             bytes += each->size;
     }

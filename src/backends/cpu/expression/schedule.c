@@ -112,7 +112,8 @@ static void apply(assembler *a, const term *value) {
     term *const *inputs = value->inputs;
     chain_link link = {.parameters = value->parameters};
     bool swaps = commutes(variant->code) && ease_as_operand(inputs[0], value) > ease_as_operand(inputs[1], value);
-    term *passing = swaps ? inputs[1] : inputs[0], *b = swaps ? inputs[0] : inputs[1], *c = inputs[2];
+    term *passing = swaps ? inputs[1] : inputs[0];
+    term *b = swaps ? inputs[0] : inputs[1], *c = inputs[2];
     const instruction_variant *fixed = find_variant(a, variant->code, FORMAT_FIXED);
     if (fixed && b->is_constant && (!c || c->is_constant)) {
         variant = fixed;

@@ -24,7 +24,7 @@ ir_tensor *tfl_add_tensor(lowering *l, tosart_type type, int rank, const int64_t
     if (l->graph->tensors.count > l->graph->limits.max_operators)
         tfl_fail(l, TOSART_LIMIT, "the model becomes more operators than the limit of %" PRId64 " (max_operators)",
                  l->graph->limits.max_operators);
-    ir_tensor *tensor = ir_add_tensor(l->graph, NULL, t->name, type, rank, dims);
+    ir_tensor *tensor = ir_add_tensor(l->graph, NULL, t->place.name, type, rank, dims);
     while (t->notes.count <= tensor->id)
         PUSH(l->scratch, t->notes, (tensor_note){0});
     if (rank >= 0)
@@ -38,7 +38,7 @@ ir_tensor *tfl_constant(lowering *l, tosart_type type, int rank, const int64_t *
     tensor->data = data;
     tensor->is_lasting = (uintptr_t)data - (uintptr_t)file.data < file.size;
     tosart_op op = type == TOSART_SHAPE ? TOSART_OP_CONST_SHAPE : TOSART_OP_CONST;
-    ir_add_node(l->graph, l->translation->block, op, 0, NULL, tensor);
+    ir_add_node(l->graph, l->translation->place.block, op, 0, NULL, tensor);
     return tensor;
 }
 
@@ -166,7 +166,7 @@ static void check_and_shape(lowering *l, ir_node *node) {
 
 ir_tensors tfl_emit_several(lowering *l, tosart_op op, tosart_type type, int output_count, const ir_attrs *attrs,
                             int count, ir_tensor *const *inputs) {
-    ir_node *node = ir_add_node(l->graph, l->translation->block, op, count, inputs, NULL);
+    ir_node *node = ir_add_node(l->graph, l->translation->place.block, op, count, inputs, NULL);
     keep_attributes(l->graph, node, attrs);
     for (int i = 0; i < output_count; i++)
         ir_add_output(l->graph, node, tfl_add_tensor(l, type, -1, NULL));
@@ -188,7 +188,7 @@ ir_tensor *tfl_copy(lowering *l, ir_tensor *x) {
 }
 
 ir_block *tfl_open_block(lowering *l, int count, ir_tensor *const *arguments) {
-    ir_block *block = l->translation->block = ir_add_block(l->graph, "", "");
+    ir_block *block = l->translation->place.block = ir_add_block(l->graph, "", "");
     for (int i = 0; i < count; i++) {
         ir_tensor *input = tfl_add_tensor(l, arguments[i]->type, arguments[i]->rank, arguments[i]->dims);
         PUSH(&l->graph->memory, block->inputs, input);
@@ -198,7 +198,7 @@ ir_block *tfl_open_block(lowering *l, int count, ir_tensor *const *arguments) {
 
 tfl_loop tfl_begin_loop(lowering *l, int64_t turns, int count, ir_tensor *const *initial) {
     ir_graph *graph = l->graph;
-    ir_block *around = l->translation->block;
+    ir_block *around = l->translation->place.block;
     ir_node *node = ir_add_node(graph, NULL, TOSART_OP_WHILE_LOOP, TFL_TENSORS(tfl_scalar(l, TOSART_INT32, 0)), NULL);
     for (int i = 0; i < count; i++)
         PUSH(&graph->memory, node->inputs, initial[i]);
@@ -222,6 +222,6 @@ void tfl_end_loop(lowering *l, tfl_loop *loop, ir_tensor *const *next) {
         ir_add_output(graph, node, tfl_add_tensor(l, value->type, value->rank, value->dims));
     }
     PUSH(&graph->memory, loop->around->nodes, node);
-    l->translation->block = loop->around;
+    l->translation->place.block = loop->around;
     loop->carried = node->outputs.at + 1;
 }

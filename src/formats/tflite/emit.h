@@ -77,6 +77,8 @@ ir_tensor *tfl_pad(lowering *l, ir_tensor *x, const int64_t *padding, ir_tensor 
 ir_tensor *tfl_pad_axis(lowering *l, ir_tensor *x, int axis, int64_t before, int64_t after, ir_tensor *fill);
 /* TOSA's GATHER, of [N,K,C] by int32 [N,W], for any type. */
 ir_tensor *tfl_gather(lowering *l, ir_tensor *rows, ir_tensor *indices);
+/* TOSA's SCATTER, for any type. No index is there twice. */
+ir_tensor *tfl_scatter(lowering *l, ir_tensor *rows, ir_tensor *indices, ir_tensor *updates);
 /* As numpy.take: the axes of the int32 `indices` stand in place of `axis`. They must be in range. */
 ir_tensor *tfl_take(lowering *l, ir_tensor *x, int axis, ir_tensor *indices);
 /* The product of dims[first] to dims[end - 1]. */

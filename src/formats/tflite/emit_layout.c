@@ -95,7 +95,9 @@ ir_tensor *tfl_transpose(lowering *l, ir_tensor *x, int rank, const int64_t *per
 
 ir_tensor *tfl_reverse(lowering *l, ir_tensor *x, int axis) {
     expect_axis_of(l, x, axis);
-    return x->dims[axis] > 1 ? tfl_emit(l, TOSART_OP_REVERSE, x->type, &(ir_attrs){.axis = axis}, TFL_TENSORS(x)) : x;
+    return x->dims[axis] > 1 && ir_count(x)
+               ? tfl_emit(l, TOSART_OP_REVERSE, x->type, &(ir_attrs){.axis = axis}, TFL_TENSORS(x))
+               : x;
 }
 
 ir_tensor *tfl_slice(lowering *l, ir_tensor *x, const int64_t *starts, const int64_t *sizes) {
@@ -169,6 +171,16 @@ ir_tensor *tfl_gather(lowering *l, ir_tensor *rows, ir_tensor *indices) {
     if (rows->type == TOSART_INT64)
         indices = tfl_cast(l, indices, TOSART_INT64);
     return tfl_emit(l, TOSART_OP_GATHER, rows->type, NULL, TFL_TENSORS(rows, indices));
+}
+
+ir_tensor *tfl_scatter(lowering *l, ir_tensor *rows, ir_tensor *indices, ir_tensor *updates) {
+    if (rows->type == TOSART_BOOL) {
+        ir_tensor *bytes = tfl_cast(l, rows, TOSART_INT8);
+        return tfl_cast(l, tfl_scatter(l, bytes, indices, tfl_cast(l, updates, TOSART_INT8)), TOSART_BOOL);
+    }
+    if (rows->type == TOSART_INT64)
+        indices = tfl_cast(l, indices, TOSART_INT64);
+    return tfl_emit(l, TOSART_OP_SCATTER, rows->type, NULL, TFL_TENSORS(rows, indices, updates));
 }
 
 ir_tensor *tfl_take(lowering *l, ir_tensor *x, int axis, ir_tensor *indices) {

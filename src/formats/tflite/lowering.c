@@ -8,8 +8,8 @@
 
 static _Noreturn void give_up(const lowering *l, tosart_error *error) {
     const translation *t = l->translation;
-    if (t->call)
-        within(error, error->status, "%s '%s'", t->call->name, t->name);
+    if (t->place.call)
+        within(error, error->status, "%s '%s'", t->place.call->name, t->place.name);
     arena_pass_on(error);
 }
 
@@ -57,7 +57,7 @@ ir_tensor *tfl_ranked_input(const lowering *l, int index, int rank) {
 }
 
 /* Converters leave a shape empty where they do not know it. */
-static bool is_declared_shape_known(const lowering *l, const tfl_tensor *output) {
+bool tfl_is_shape_declared(const lowering *l, const tfl_tensor *output) {
     const int64_t *sizes = tfl_instance_of(output)->declared->shown.signature_dims;
     return !l->translation->is_resized && output->declared_rank &&
            ir_is_static(&(ir_tensor){.rank = output->declared_rank, .dims = (int64_t *)sizes});
@@ -65,7 +65,7 @@ static bool is_declared_shape_known(const lowering *l, const tfl_tensor *output)
 
 bool tfl_has_declared_shape(const lowering *l, const tfl_tensor *output, int64_t count) {
     ir_tensor declared = {.rank = output->declared_rank, .dims = (int64_t *)output->declared_dims};
-    return is_declared_shape_known(l, output) && ir_count(&declared) == count;
+    return tfl_is_shape_declared(l, output) && ir_count(&declared) == count;
 }
 
 void tfl_set_output(lowering *l, int index, ir_tensor *value) {
@@ -78,6 +78,8 @@ void tfl_set_output(lowering *l, int index, ir_tensor *value) {
         tfl_write_variable(l, tfl_variable_of(l, output), value);
     } else {
         TFL_EXPECT(l, !output->tensor.value, "its output '%s' already has a value", output->tensor.name);
+        if (output->is_output && l->translation->goes_on)
+            value = tfl_latest_output(l, &output->tensor, value);
         if (output->is_entry && ir_count(value))
             tfl_show(l, output, tfl_to_file_bytes(l, &output->tensor, value));
     }
@@ -90,19 +92,22 @@ void tfl_update_input(lowering *l, int index, ir_tensor *value) {
     tfl_write_variable(l, tfl_variable_of(l, input), value);
 }
 
+void tfl_needs_value(const lowering *l, const tfl_tensor *input) {
+    l->translation->needs_values = true;
+    tfl_unsupported(l,
+                    "its input '%s' decides a shape, so it must follow from constants, shapes and inputs whose "
+                    "values are fixed",
+                    input->name);
+}
+
 tfl_ints tfl_input_ints(lowering *l, int index) {
     enum { MOST_VALUES = 1 << 24 };
     const tfl_tensor *input = tfl_input(l, index);
     int64_t count = ir_count(input->value);
     TFL_EXPECT(l, !type_is_float(input->type) && count <= MOST_VALUES,
                "its input '%s' must be a short list of integers, but is %s", input->name, ir_spell(input->value).text);
-    if (!tfl_evaluate(l, input->value)) {
-        l->translation->needs_values = true;
-        tfl_unsupported(l,
-                        "its input '%s' decides a shape, so it must follow from constants, shapes and inputs whose "
-                        "values are fixed",
-                        input->name);
-    }
+    if (!tfl_evaluate(l, input->value))
+        tfl_needs_value(l, input);
     tfl_ints ints = {NEW_ARRAY(l->scratch, int64_t, count), (int)count};
     for (int i = 0; i < ints.count; i++)
         ints.at[i] = ir_int_at(input->value, i);
@@ -111,7 +116,7 @@ tfl_ints tfl_input_ints(lowering *l, int index) {
 
 tfl_ints tfl_shape_input(lowering *l, int index) {
     const tfl_tensor *output = tfl_output(l, 0);
-    if (tfl_evaluate(l, tfl_input(l, index)->value) || !is_declared_shape_known(l, output))
+    if (tfl_evaluate(l, tfl_input(l, index)->value) || !tfl_is_shape_declared(l, output))
         return tfl_input_ints(l, index);
     size_t bytes = (size_t)output->declared_rank * sizeof *output->declared_dims;
     return (tfl_ints){arena_copy(l->scratch, output->declared_dims, bytes), output->declared_rank};

@@ -104,7 +104,9 @@ const tfl_tensor *tfl_output(const lowering *l, int index);
 const tfl_tensor *tfl_optional_input(const lowering *l, int index);
 /* The input's value, which must have this rank. */
 ir_tensor *tfl_ranked_input(const lowering *l, int index, int rank);
-/* Whether the shape that the file declares holds, and has `count` elements. TFLite Micro works no shape out, so
+/* Whether the file declares a shape that holds for these inputs. */
+bool tfl_is_shape_declared(const lowering *l, const tfl_tensor *output);
+/* Whether it does, with `count` elements. TFLite Micro works no shape out, so
  * tfl_set_output then gives the value that shape. */
 bool tfl_has_declared_shape(const lowering *l, const tfl_tensor *output, int64_t count);
 /* `value` must have the output's type. Every output must be set. */
@@ -114,6 +116,9 @@ void tfl_update_input(lowering *l, int index, ir_tensor *value);
 
 /* The tensor's elements if they follow from constants and shapes alone, or else NULL. It then is a constant. */
 const void *tfl_evaluate(lowering *l, ir_tensor *tensor);
+
+/* The failure for an input whose values a shape needs, and which only a run knows. */
+_Noreturn void tfl_needs_value(const lowering *l, const tfl_tensor *input);
 
 typedef struct tfl_ints {
     int64_t *at; /* the caller's to change */

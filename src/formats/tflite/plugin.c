@@ -15,7 +15,7 @@ static void lower_plugin_operator(lowering *l) {
     ir_node *node = ir_add_node(l->graph, NULL, TOSART_OP_CUSTOM, 0, NULL, NULL);
     node->attrs = (ir_attrs){
         .domain_name = "TFL",
-        .operator_name = t->call->name,
+        .operator_name = t->place.call->name,
         .implementation_attrs = arena_copy(&l->graph->memory, l->custom_options.data, l->custom_options.size),
         .implementation_bytes = l->custom_options.size,
     };
@@ -39,7 +39,7 @@ static void lower_plugin_operator(lowering *l) {
     tosart_error error;
     if (op && ask_custom_shapes(l->graph, node, op, &error) != TOSART_OK)
         tfl_fail(l, error.status, "%s", error.message);
-    PUSH(&l->graph->memory, t->block->nodes, node);
+    PUSH(&l->graph->memory, t->place.block->nodes, node);
     for (int i = 0; i < l->outputs.count; i++) {
         const tfl_tensor *output = l->outputs.at[i];
         ir_tensor *bytes = node->outputs.at[i];

@@ -18,8 +18,9 @@ tfl_instance *tfl_instantiate(lowering *l, const tfl_subgraph *subgraph) {
     charge(l, 1 + subgraph->call_count + subgraph->tensor_count / TENSORS_PER_OPERATOR);
     tfl_instance *instances = NEW_ARRAY(l->scratch, tfl_instance, subgraph->tensor_count);
     for (int i = 0; i < subgraph->tensor_count; i++)
-        instances[i] = (tfl_instance){
-            .tensor = subgraph->tensors[i].held, .declared = &subgraph->tensors[i], .is_entry = !l->translation->depth};
+        instances[i] = (tfl_instance){.tensor = subgraph->tensors[i].held,
+                                      .declared = &subgraph->tensors[i],
+                                      .is_entry = !l->translation->place.depth};
     return instances;
 }
 
@@ -124,8 +125,8 @@ static void lower_call(lowering *outer, const tfl_call *call, tfl_instance *inst
                   .version = call->version,
                   .translation = t};
     l.options.reader = &t->reader;
-    t->call = call;
-    t->name = call->outputs.count ? instances[call->outputs.at[0]].tensor.name : "";
+    t->place.call = call;
+    t->place.name = call->outputs.count ? instances[call->outputs.at[0]].tensor.name : "";
     l.inputs = operands_at(&l, call->inputs, instances);
     l.outputs = operands_at(&l, call->outputs, instances);
     l.intermediates = operands_at(&l, call->intermediates, instances);
@@ -139,18 +140,16 @@ static void lower_call(lowering *outer, const tfl_call *call, tfl_instance *inst
 
 void tfl_lower_calls(lowering *l, const tfl_subgraph *subgraph, tfl_instance *instances) {
     translation *t = l->translation;
-    const tfl_call *caller = t->call;
-    const char *name = t->name;
+    tfl_place caller = t->place;
     for (int i = 0; i < subgraph->call_count; i++)
         lower_call(l, &subgraph->calls[i], instances);
-    t->call = caller;
-    t->name = name;
+    t->place = caller;
 }
 
 tfl_tensors tfl_inline_subgraph(lowering *l, int index, tfl_tensors arguments) {
     translation *t = l->translation;
     const tfl_subgraph *subgraph = &t->file->subgraphs[index];
-    if (++t->depth > l->graph->limits.max_nesting)
+    if (++t->place.depth > l->graph->limits.max_nesting)
         tfl_fail(l, TOSART_LIMIT, "it is nested past the limit of %d levels (max_nesting)",
                  l->graph->limits.max_nesting);
     TFL_EXPECT(l, subgraph->inputs.count == arguments.count, "subgraph %d has %d inputs, and is given %d", index,
@@ -169,6 +168,6 @@ tfl_tensors tfl_inline_subgraph(lowering *l, int index, tfl_tensors arguments) {
     tfl_tensors results = operands_at(l, subgraph->outputs, instances);
     for (int i = 0; i < results.count; i++)
         tfl_use(l, tfl_instance_of(results.at[i]));
-    t->depth--;
+    t->place.depth--;
     return results;
 }

@@ -32,7 +32,7 @@ static ir_tensor *add_input(lowering *l, const tfl_declared *declared, const tos
 
 static void bind_input(lowering *l, tfl_instance *instance, const tosart_input *given) {
     tfl_tensor *tensor = &instance->tensor;
-    l->translation->name = tensor->name;
+    l->translation->place.name = tensor->name;
     tfl_expect_usable(l, instance);
     TFL_EXPECT(l, tensor->type && !tensor->value, "input '%s' is a resource, or is listed twice", tensor->name);
     ir_tensor *input = add_input(l, instance->declared, given);
@@ -65,10 +65,12 @@ static tosart_status translate(void *argument, tosart_error *error) {
     if (options->inputs && options->input_count != (size_t)entry->inputs.count)
         return fail(error, TOSART_INVALID_ARGUMENT, "%zu inputs are described, but the model has %d",
                     options->input_count, entry->inputs.count);
-    t->block = t->graph->main = ir_add_block(t->graph, "main", "main");
+    t->place.block = t->graph->main = ir_add_block(t->graph, "main", "main");
     tfl_instance *instances = tfl_instantiate(&l, entry);
     for (int i = 0; i < entry->inputs.count; i++)
         bind_input(&l, &instances[entry->inputs.at[i]], options->inputs ? &options->inputs[i] : &(tosart_input){0});
+    for (int i = 0; i < entry->outputs.count; i++)
+        instances[entry->outputs.at[i]].is_output = true;
     tfl_lower_calls(&l, entry, instances);
     for (int i = 0; i < entry->outputs.count && !t->request->only_tensors; i++)
         bind_output(&l, &instances[entry->outputs.at[i]]);

@@ -5,19 +5,13 @@
 #include "formats/tflite/emit.h"
 #include "formats/tflite/file.h"
 
-/* What VAR_HANDLE gives. */
-typedef struct tfl_resource {
-    const char *name;
-    ir_tensor *variable; /* NULL until it is first read or assigned */
-} tfl_resource;
-
 /* A tensor in one use of a subgraph. Every tfl_tensor that a lowering sees is the start of one. */
 typedef struct tfl_instance {
     tfl_tensor tensor;
     const tfl_declared *declared;
-    tfl_resource *resource;
-    ir_tensor *shown; /* in the entry subgraph: what users see under its name */
-    bool is_entry, is_input;
+    const char *resource; /* the name of the variable for which it stands */
+    ir_tensor *shown;     /* in the entry subgraph: what users see under its name */
+    bool is_entry, is_input, is_output;
     bool is_skipped; /* it needs a CUSTOM operator that nobody registered */
 } tfl_instance;
 
@@ -25,6 +19,15 @@ typedef struct tensor_note {
     bool is_foldable; /* it follows from constants alone */
     bool is_named;    /* it has its final name; the others bear that of their operator's output */
 } tensor_note;
+
+/* How far a lowering has come. */
+typedef struct tfl_place {
+    ir_block *block;      /* being filled */
+    const tfl_call *call; /* being lowered, or NULL */
+    const char *name;     /* for the tensors that are being made */
+    int depth;            /* of subgraphs within the entry one */
+    bool is_initializing; /* within CALL_ONCE, where assigning gives a variable its initial value */
+} tfl_place;
 
 typedef struct translation {
     const tfl_file *file;
@@ -34,17 +37,13 @@ typedef struct translation {
     const graph_request *request;
     bool is_resized; /* an input's shape is not the file's own, so the declared shapes do not hold */
 
-    ir_block *block;      /* being filled */
-    const tfl_call *call; /* being lowered, or NULL */
-    const char *name;     /* for the tensors that are being made */
-    int depth;
-    int64_t work;         /* operators and tensors so far, counting each use of a subgraph */
-    bool is_initializing; /* within CALL_ONCE, where assigning gives a variable its first value */
-    bool needs_values;    /* the lowering failed for want of an input's value */
+    tfl_place place;
+    int64_t work;       /* operators and tensors so far, counting each use of a subgraph */
+    bool needs_values;  /* a lowering has failed for want of a value */
+    ir_tensor *goes_on; /* false in a run that an operator has ended, after which nothing changes; or NULL */
 
     LIST(tensor_note) notes; /* by tensor id */
-    name_map resources;
-    name_map variables; /* by variable_name */
+    name_map variables;      /* by variable_name */
 } translation;
 
 static inline tfl_instance *tfl_instance_of(const tfl_tensor *tensor) {
@@ -73,10 +72,14 @@ ir_tensor *tfl_from_file_bytes(lowering *l, const tfl_tensor *tensor, ir_tensor 
 
 /* variables.c. The variable of this name; a new one has the type and zero point of `like`, and this shape. */
 ir_tensor *tfl_variable(lowering *l, const char *name, const tfl_tensor *like, int rank, const int64_t *dims);
+/* The same, starting as zeros. */
+ir_tensor *tfl_plain_variable(lowering *l, const char *name, tosart_type type, int rank, const int64_t *dims);
 /* The variable of a tensor that the file marks as one. */
 ir_tensor *tfl_variable_of(lowering *l, tfl_instance *instance);
 /* `value` must have the variable's type and number of elements. */
 void tfl_write_variable(lowering *l, ir_tensor *variable, ir_tensor *value);
+/* `value`, or in a run that has ended early, the one of the latest run that did not. */
+ir_tensor *tfl_latest_output(lowering *l, const tfl_tensor *output, ir_tensor *value);
 
 /* subgraph.c. Lowers a subgraph into the current block, and returns its outputs. */
 tfl_tensors tfl_inline_subgraph(lowering *l, int index, tfl_tensors arguments);

@@ -55,6 +55,9 @@ typedef struct tosart_program_options {
     /* As `strict`, but as in Arm's model a convolution or MATMUL wraps in int32 and saturates in int48, and a NaN may
      * be cast to an integer. */
     bool arm_verdicts;
+    /* The program gives `tensors` and not the model's outputs, so an unregistered CUSTOM operator after them is no
+     * obstacle. */
+    bool only_tensors;
     uint64_t reserved[7];
 } tosart_program_options;
 

@@ -12,13 +12,20 @@
 
 #define PREFIX_BYTES 128
 
-typedef struct cache_job {
+typedef struct cache_job cache_job;
+/* The caller releases what it returns. */
+typedef const tosart_clcache *cache_transform(const cache_job *job, const tosart_clcache *cache);
+
+struct cache_job {
     const struct action *action;
     char **files;
     size_t file_count;
     const char *output, *model, *layout, *device_name, *driver_version;
     bool json, invert, binaries;
-} cache_job;
+    /* For prune and convert. */
+    cache_transform *transform;
+    const tosart_clcache *result;
+};
 
 typedef struct action {
     const char *name;
@@ -41,13 +48,8 @@ static const tosart_clcache *load(const char *path) {
     return cache;
 }
 
-static void save(const tosart_clcache *cache, const char *path) {
-    tosart_error error;
+static void save_json(const tosart_clcache *cache, const char *path) {
     struct stat facts;
-    if (!is_json(path)) {
-        or_exit(tosart_clcache_save_file(cache, path, &error), &error);
-        return;
-    }
     if (stat(path, &facts) == 0 && facts.st_size && !holds_cache_json(path))
         fail("%s: not overwritten: it is not a cache's JSON", path);
     if (cache->prefix.count)
@@ -86,19 +88,42 @@ static bool is_output(const cache_job *job, const char *path) {
            input.st_ino == output.st_ino;
 }
 
-/* Writes what `edit` makes of the one input. In place, that is read under the lock, so no other writer's work is lost.
- */
-static int rewrite(cache_job *job, tosart_clcache_editor edit) {
+/* Ctrl-C ends the command as at any other time, and nothing has been written. */
+static bool announce_wait(void *user, const char *notice) {
+    (void)user;
+    if (notice)
+        warn_user("%s", notice);
+    return true;
+}
+
+static int edit_output(cache_job *job, tosart_clcache_editor edit) {
     tosart_error error;
-    if (is_output(job, job->files[0]) && !is_json(job->output)) {
-        or_exit(tosart_clcache_edit_file(job->output, edit, job, &error), &error);
-        return 0;
+    output_check(job->output);
+    or_exit(tosart_clcache_edit_file_waiting(job->output, edit, announce_wait, job, &error), &error);
+    return 0;
+}
+
+static tosart_status take_result(void *user, const tosart_clcache *current, const tosart_clcache **edited,
+                                 tosart_error *error) {
+    const cache_job *job = user;
+    (void)error;
+    *edited = job->result ? job->result : job->transform(job, current);
+    return TOSART_OK;
+}
+
+/* Writes what `transform` makes of the one input. In place, that is read under the lock, so that no other writer's
+ * work is lost. */
+static int rewrite(cache_job *job, cache_transform *transform) {
+    job->transform = transform;
+    if (is_json(job->output) || !is_output(job, job->files[0])) {
+        const tosart_clcache *cache = load(job->files[0]);
+        job->result = transform(job, cache);
+        tosart_clcache_release(cache);
     }
-    const tosart_clcache *cache = load(job->files[0]), *edited;
-    or_exit(edit(job, cache, &edited, &error), &error);
-    save(edited, job->output);
-    tosart_clcache_release(edited);
-    tosart_clcache_release(cache);
+    if (!is_json(job->output))
+        return edit_output(job, take_result);
+    save_json(job->result, job->output);
+    tosart_clcache_release(job->result);
     return 0;
 }
 
@@ -147,11 +172,9 @@ static tosart_status merge_into(void *user, const tosart_clcache *current, const
 }
 
 static int merge_action(cache_job *job) {
-    tosart_error error;
     if (is_json(job->output))
         fail("%s: merge writes a cache, which `tosart cache convert' can turn into JSON", job->output);
-    or_exit(tosart_clcache_edit_file(job->output, merge_into, job, &error), &error);
-    return 0;
+    return edit_output(job, merge_into);
 }
 
 static size_t count_entries(const tosart_clcache *cache) {
@@ -161,22 +184,20 @@ static size_t count_entries(const tosart_clcache *cache) {
     return count;
 }
 
-static tosart_status prune(void *user, const tosart_clcache *cache, const tosart_clcache **pruned,
-                           tosart_error *error) {
-    const cache_job *job = user;
+static const tosart_clcache *prune(const cache_job *job, const tosart_clcache *cache) {
     tosart_clcache_prune_options options = {job->device_name, job->driver_version, job->invert,
                                             .keep_tunings = job->binaries};
-    tosart_status status = tosart_clcache_prune(cache, &options, pruned, error);
-    if (status == TOSART_OK && job->invert && cache->backends.count && !(*pruned)->backends.count)
-        fail("%s: no backend has that device and driver; `tosart cache show' lists them", job->files[0]);
-    if (status == TOSART_OK && count_entries(*pruned) == count_entries(cache))
+    const tosart_clcache *pruned;
+    tosart_error error;
+    if (tosart_clcache_prune(cache, &options, &pruned, &error) != TOSART_OK)
+        fail("%s: %s; `tosart cache show' lists the backends", job->files[0], error.message);
+    if (count_entries(pruned) == count_entries(cache))
         warn_user("%s: there was nothing to drop", job->files[0]);
-    if (status == TOSART_OK && job->layout) {
-        const tosart_clcache *draft = *pruned;
-        *pruned = convert(&(cache_job){.layout = job->layout}, draft, job->files[0]);
-        tosart_clcache_release(draft);
-    }
-    return status;
+    if (!job->layout)
+        return pruned;
+    const tosart_clcache *converted = convert(&(cache_job){.layout = job->layout}, pruned, job->files[0]);
+    tosart_clcache_release(pruned);
+    return converted;
 }
 
 static int prune_action(cache_job *job) {
@@ -185,12 +206,8 @@ static int prune_action(cache_job *job) {
     return rewrite(job, prune);
 }
 
-static tosart_status convert_one(void *user, const tosart_clcache *cache, const tosart_clcache **converted,
-                                 tosart_error *error) {
-    const cache_job *job = user;
-    (void)error;
-    *converted = convert(job, cache, job->files[0]);
-    return TOSART_OK;
+static const tosart_clcache *convert_one(const cache_job *job, const tosart_clcache *cache) {
+    return convert(job, cache, job->files[0]);
 }
 
 static int convert_action(cache_job *job) {
@@ -237,23 +254,41 @@ static void choose_action(cache_job *job, struct argp_state *state) {
 
 static error_t parse_option(int key, char *text, struct argp_state *state) {
     cache_job *job = state->input;
-    const char **value = key == 'o'   ? &job->output
-                         : key == 'l' ? &job->layout
-                         : key == 'n' ? &job->device_name
-                         : key == 'd' ? &job->driver_version
-                         : key == 'm' ? &job->model
-                                      : NULL;
-    bool *flag = key == 'j' ? &job->json : key == 'b' ? &job->binaries : key == 'k' ? &job->invert : NULL;
-    if (value)
-        *value = text;
-    else if (flag)
-        *flag = true;
-    else if (key == ARGP_KEY_ARGS)
+    switch (key) {
+    case 'o':
+        job->output = text;
+        break;
+    case 'l':
+        job->layout = text;
+        break;
+    case 'n':
+        job->device_name = text;
+        break;
+    case 'd':
+        job->driver_version = text;
+        break;
+    case 'm':
+        job->model = text;
+        output_protect(text);
+        break;
+    case 'j':
+        job->json = true;
+        break;
+    case 'b':
+        job->binaries = true;
+        break;
+    case 'k':
+        job->invert = true;
+        break;
+    case ARGP_KEY_ARGS:
         choose_action(job, state);
-    else if (key == ARGP_KEY_NO_ARGS)
+        break;
+    case ARGP_KEY_NO_ARGS:
         argp_usage(state);
-    else
+        break;
+    default:
         return ARGP_ERR_UNKNOWN;
+    }
     return 0;
 }
 

@@ -115,6 +115,12 @@ typedef tosart_status (*tosart_clcache_editor)(void *user, const tosart_clcache 
                                                tosart_error *error);
 TOSART_API tosart_status tosart_clcache_edit_file(const char *path, tosart_clcache_editor edit, void *user,
                                                   tosart_error *error);
+/* Called again and again while another writer keeps the lock for more than a moment. The first call has a line for
+ * the user in `notice`, and the others NULL. Returning false gives up, with TOSART_CANCELLED. */
+typedef bool (*tosart_clcache_waiter)(void *user, const char *notice);
+/* tosart_clcache_edit_file, for a caller that reports or ends a wait. `wait` may be NULL. */
+TOSART_API tosart_status tosart_clcache_edit_file_waiting(const char *path, tosart_clcache_editor edit,
+                                                          tosart_clcache_waiter wait, void *user, tosart_error *error);
 
 /* Backends with the same device, driver and MNN version become one. Among one device's tunings with the same key,
  * global size and md5, the fastest wins. Of other entries with the same key the last wins, unless it fails its
@@ -130,7 +136,7 @@ typedef struct tosart_clcache_prune_options {
     uint64_t reserved[4];
 } tosart_clcache_prune_options;
 
-/* Drops the selected backends. */
+/* Drops the selected backends. With `invert`, refuses a device or driver that the cache does not have. */
 TOSART_API tosart_status tosart_clcache_prune(const tosart_clcache *cache, const tosart_clcache_prune_options *options,
                                               const tosart_clcache **pruned, tosart_error *error);
 

@@ -31,14 +31,19 @@ static tosart_status fill_pruned(const void *argument, arena *memory, tosart_clc
     tosart_clcache draft = *job->cache;
     tosart_clcache_backend *backends = own_backends(memory, &draft);
     draft.backends.count = 0;
+    bool has_match = !job->cache->backends.count;
     for (size_t i = 0; i < job->cache->backends.count; i++) {
-        bool selected = is_selected(&backends[i], options->device_name, options->driver_version) != options->invert;
+        bool is_match = is_selected(&backends[i], options->device_name, options->driver_version);
+        bool selected = is_match != options->invert;
+        has_match |= is_match;
         /* The list stays, since MNN 1.2 ignores a file without it. */
         if (selected)
             backends[i].programs.count = 0;
         if (!selected || options->keep_tunings)
             backends[draft.backends.count++] = backends[i];
     }
+    if (options->invert && !has_match)
+        return fail(error, TOSART_INVALID_ARGUMENT, "no backend has the device and driver that are to be kept");
     clcache_copy(memory, cache, &draft, 0);
     return TOSART_OK;
 }
@@ -76,7 +81,8 @@ static tosart_status choose_backend(const conversion *job, tosart_clcache *draft
                     "layout %s holds one backend, and %zu of these %zu fit: choose one by device and driver version",
                     draft->layout, count, all);
     draft->backends.count = 1;
-    warn(job, "layout %s holds one backend: dropped %zu more", draft->layout, all - 1);
+    if (all > 1)
+        warn(job, "layout %s holds one backend: dropped %zu more", draft->layout, all - 1);
     return TOSART_OK;
 }
 
@@ -145,7 +151,8 @@ static tosart_status fill_converted(const void *argument, arena *memory, tosart_
     TRY(release_parse(job.options.layout, &job.to, error));
     tosart_clcache draft = *job.source;
     draft.layout = job.options.layout ? job.options.layout : TOSART_CLCACHE_LAYOUT;
-    if (job.to < RELEASE_BACKENDS && draft.backends.count > 1)
+    bool names_devices = job.from >= RELEASE_BACKENDS && draft.backends.count;
+    if (job.to < RELEASE_BACKENDS && (names_devices || draft.backends.count > 1))
         TRY(choose_backend(&job, &draft, error));
     tosart_clcache_backend *backends = own_backends(memory, &draft);
     for (size_t i = 0; job.to >= RELEASE_BACKENDS && i < draft.backends.count; i++)
@@ -153,7 +160,7 @@ static tosart_status fill_converted(const void *argument, arena *memory, tosart_
     choose_prefix(&job, &draft);
     report_losses(&job, memory, &draft);
     clcache_copy(memory, cache, &draft, job.to);
-    if (job.to >= RELEASE_KERNELS && job.to < 20500 && cache->backends.count)
+    if (job.to >= RELEASE_KERNELS && job.to < RELEASE_OPTIONAL_LISTS && cache->backends.count)
         fill_required((tosart_clcache_backend *)cache->backends.at);
     return TOSART_OK;
 }

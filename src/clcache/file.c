@@ -1,15 +1,10 @@
 /* Loading, saving and updating cache files. */
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "os/file.h"
 #include "clcache/codec.h"
+#include "os/process.h"
+
+/* A writer holds the lock for some milliseconds, so only a longer wait is worth a word. */
+static const double QUIET_SECONDS = 0.25, RETRY_SECONDS = 0.005;
 
 static tosart_status fill_from_file(const void *path, arena *memory, tosart_clcache *cache, tosart_error *error) {
     /* Not mapped, because MNN rewrites its caches in place. */
@@ -37,6 +32,7 @@ typedef struct saving {
     const tosart_clcache *cache; /* NULL until `edit` has made it */
     const char *path;
     tosart_clcache_editor edit;
+    tosart_clcache_waiter wait;
     void (*write)(void *user, const void *data, size_t size);
     void *user;
 } saving;
@@ -60,36 +56,39 @@ tosart_status tosart_clcache_save_memory(const tosart_clcache *cache, void (*wri
     return run_saving(save_to_memory, &(saving){.cache = cache, .write = write, .user = user}, error);
 }
 
-static void unlock(void *resource) {
-    /* Closing alone would leave it locked if another thread had forked meanwhile. */
-    int folder = *(int *)resource;
-    flock(folder, LOCK_UN);
-    close(folder);
+static void unlock(void *folder) {
+    os_unlock_and_close(*(int *)folder);
 }
 
 /* The lock is on the folder: the file is replaced and may not exist yet, and a lock file would be left behind. */
-static tosart_status lock_folder(arena *memory, const char *path, tosart_error *error) {
-    char resolved[PATH_MAX], cause[128];
-    int *folder = NEW(memory, int);
-    *folder = open(dirname(arena_printf(memory, "%s", realpath(path, resolved) ? resolved : path)),
-                   O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*folder < 0)
-        return fail(error, TOSART_IO_ERROR, "cannot open its folder: %s", strerror_r(errno, cause, sizeof cause));
-    arena_on_release(memory, unlock, folder);
-    while (flock(*folder, LOCK_EX))
-        if (errno != EINTR)
-            return fail(error, TOSART_IO_ERROR, "cannot lock its folder: %s", strerror_r(errno, cause, sizeof cause));
-    return TOSART_OK;
+static tosart_status lock_folder(saving *job, tosart_error *error) {
+    int *folder = NEW(&job->memory, int);
+    TRY(file_failure(os_open_folder_of(job->path, folder), "open its folder", error));
+    arena_on_release(&job->memory, unlock, folder);
+    tosart_error waiting;
+    fail(&waiting, TOSART_OK, "%s: waiting for another program's lock on its folder", job->path);
+    const char *notice = waiting.message;
+    for (double start = os_seconds();; os_sleep(RETRY_SECONDS)) {
+        bool is_taken;
+        TRY(file_failure(os_try_lock(*folder, &is_taken), "lock its folder", error));
+        if (is_taken)
+            return TOSART_OK;
+        if (!job->wait || os_seconds() < start + QUIET_SECONDS)
+            continue;
+        if (!job->wait(job->user, notice))
+            return fail(error, TOSART_CANCELLED, "gave up waiting for the lock on its folder");
+        notice = NULL;
+    }
 }
 
 static tosart_status read_replaced(arena *memory, const char *path, tosart_clcache *cache, tosart_error *error) {
-    struct stat facts;
-    if (stat(path, &facts) || !S_ISREG(facts.st_mode))
+    os_file_facts facts;
+    if (os_facts_at(path, &facts) || !facts.is_regular)
         return TOSART_OK;
     /* Renaming needs no right to the file itself. */
-    if (!(facts.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
+    if (!os_is_writable(path))
         return fail(error, TOSART_IO_ERROR, "is read-only");
-    return facts.st_size ? within(error, fill_from_file(path, memory, cache, error), "not overwritten") : TOSART_OK;
+    return facts.size ? within(error, fill_from_file(path, memory, cache, error), "not overwritten") : TOSART_OK;
 }
 
 static void release_cache(void *cache) {
@@ -99,7 +98,7 @@ static void release_cache(void *cache) {
 static tosart_status save_to_file(void *argument, tosart_error *error) {
     saving *job = argument;
     tosart_clcache current = {0};
-    TRY(lock_folder(&job->memory, job->path, error));
+    TRY(lock_folder(job, error));
     TRY(read_replaced(&job->memory, job->path, &current, error));
     if (!job->cache) {
         tosart_error ignored;
@@ -115,8 +114,13 @@ tosart_status tosart_clcache_save_file(const tosart_clcache *cache, const char *
     return run_saving(save_to_file, &(saving){.cache = cache, .path = path}, error);
 }
 
+tosart_status tosart_clcache_edit_file_waiting(const char *path, tosart_clcache_editor edit, tosart_clcache_waiter wait,
+                                               void *user, tosart_error *error) {
+    return run_saving(save_to_file, &(saving){.path = path, .edit = edit, .wait = wait, .user = user}, error);
+}
+
 tosart_status tosart_clcache_edit_file(const char *path, tosart_clcache_editor edit, void *user, tosart_error *error) {
-    return run_saving(save_to_file, &(saving){.path = path, .edit = edit, .user = user}, error);
+    return tosart_clcache_edit_file_waiting(path, edit, NULL, user, error);
 }
 
 static tosart_status add_to(void *additions, const tosart_clcache *current, const tosart_clcache **edited,

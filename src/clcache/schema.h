@@ -9,10 +9,11 @@
 /* A release a.b.c is the number a * 10000 + b * 100 + c. */
 enum {
     RELEASE_FIRST = 10100,
-    RELEASE_KERNELS = 10200,     /* Shader gains `kernel` */
-    RELEASE_NO_PREFIX = 10206,   /* the model's bytes no longer come first */
-    RELEASE_BACKENDS = 30103,    /* BackendInfo arrives, with mnnVersion */
-    RELEASE_SOURCE_HASH = 30201, /* md5 takes the place of mnnVersion */
+    RELEASE_KERNELS = 10200,        /* Shader gains `kernel` */
+    RELEASE_NO_PREFIX = 10206,      /* the model's bytes no longer come first */
+    RELEASE_OPTIONAL_LISTS = 20500, /* MNN no longer needs both lists, and `kernel` and `buildInfo` */
+    RELEASE_BACKENDS = 30103,       /* BackendInfo arrives, with mnnVersion */
+    RELEASE_SOURCE_HASH = 30201,    /* md5 takes the place of mnnVersion */
     RELEASE_CURRENT = 30500,
     PREFIX_BYTES = 128,
 };

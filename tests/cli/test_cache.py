@@ -1,8 +1,11 @@
 """`tosart cache`, against flatc and the Python bindings that flatc generates."""
 
+import fcntl
 import importlib
 import json
+import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -132,6 +135,53 @@ def test_prune(tosart, flatc, tmp_path):
     assert "no backend" in tosart("cache", "prune", fleet, "--device-name", "x", "--keep", "-o", fleet, code=2).stderr
     assert "needs" in tosart("cache", "prune", fleet, "-o", fleet, code=2).stderr
     assert prune("--binaries", out=fleet) == [{**entry, "programs": []} for entry in entries]
+
+
+@pytest.mark.parametrize("more", [[], ["--binaries"]])
+@pytest.mark.parametrize("typo", [["--device-name=Mail"], ["--driver-version=r9"], ["-n", "Adreno", "-d", "r2"]])
+def test_keeping_what_is_not_there_is_refused(tosart, flatc, tmp_path, typo, more):
+    fleet = flatc.encode({"backends": [backend(driver="r2"), backend("Adreno")]}, tmp_path / "fleet")
+    before = fleet.read_bytes()
+    assert "no backend" in tosart("cache", "prune", fleet, *typo, "--keep", *more, "-o", fleet, code=2).stderr
+    assert fleet.read_bytes() == before
+
+
+def test_an_old_layout_is_not_given_another_devices_entries(tosart, flatc, tmp_path):
+    mali = flatc.encode({"backends": [backend()]}, tmp_path / "mali")
+    said = tosart("cache", "convert", mali, "--layout=2.9.4", "--device-name=Adreno", "-o", mali, code=2).stderr
+    assert "0 of these 1 fit" in said
+
+
+def test_only_the_cache_itself_is_written_over(tosart, flatc, tmp_path):
+    cache, model = (flatc.encode({"backends": [backend()]}, tmp_path / name) for name in ("cache", "model"))
+    before = model.read_bytes()
+    tosart("cache", "convert", cache, "--layout=1.2.3", "--model", model, "-o", model, code=2)
+    assert model.read_bytes() == before
+    text = tmp_path / "cache.json"
+    tosart("cache", "convert", cache, "-o", text)
+    tosart("cache", "prune", text, "--binaries", "-o", text)
+    assert json.loads(text.read_text()) == {"backends": [{**backend(), "programs": []}]}
+
+
+@pytest.mark.parametrize("action", ["merge", "convert"])
+def test_a_wait_for_the_lock_is_announced(tosart, flatc, tmp_path, action):
+    cache = flatc.encode({"backends": [backend()]}, tmp_path / "cache")
+    folder = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    command = [*tosart.emulator, tosart.path, "cache", action, cache, "-o", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as writer:
+        said, was_written = writer.stderr.readline(), (tmp_path / "out").exists()
+        os.close(folder)
+    assert "waiting for another program's lock" in said and not was_written
+    assert writer.returncode == 0 and flatc.decode(tmp_path / "out") == flatc.decode(cache)
+
+
+@pytest.mark.parametrize("name", ["opencl", "merged"])
+def test_released_caches_open_whole(tosart, shared, tmp_path, name):
+    released = shared / "data" / "released" / "0573db0"
+    tosart("cache", "check", released / f"{name}.cache")
+    tosart("cache", "convert", released / f"{name}.cache", "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == json.loads((released / f"{name}.json").read_text())
 
 
 def test_check_says_what_is_wrong_and_where(tosart, flatc, tmp_path):

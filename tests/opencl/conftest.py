@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -43,3 +44,24 @@ def product(tosart, spy, tmp_path_factory):
         return said
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cold(product, tmp_path_factory):
+    path = tmp_path_factory.mktemp("cold") / "kernels.cache"
+    product("--cache", path)
+    return path
+
+
+@pytest.fixture
+def cache(cold, tmp_path):
+    return shutil.copy(cold, tmp_path / "kernels.cache")
+
+
+@pytest.fixture
+def read(tosart, tmp_path):
+    def contents(path):
+        tosart("cache", "convert", path, "-o", tmp_path / "read.json")
+        return json.loads((tmp_path / "read.json").read_text())
+
+    return contents

@@ -1,12 +1,14 @@
 """The back end's cache and tuner, seen through the calls that reach the driver."""
 
+import fcntl
 import json
 import os
 import random
-import shutil
 import signal
+import subprocess
 
 import pytest
+import small_models
 
 KERNELS = 2
 KNOBS = 8
@@ -16,33 +18,16 @@ BRIEFLY = ("--tune=full", "--tune-seconds=0.2")  # time for one candidate
 BIT_FLIPS = int(os.environ.get("TOSART_BIT_FLIPS", 1))
 
 
+def hear_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def compiled(said):
     return said.count("spy: clCreateProgramWithSource")
 
 
 def loaded(said):
     return said.count("spy: clCreateProgramWithBinary")
-
-
-@pytest.fixture(scope="module")
-def cold(product, tmp_path_factory):
-    path = tmp_path_factory.mktemp("cold") / "kernels.cache"
-    assert compiled(product("--cache", path)) >= KERNELS
-    return path
-
-
-@pytest.fixture
-def cache(cold, tmp_path):
-    return shutil.copy(cold, tmp_path / "kernels.cache")
-
-
-@pytest.fixture
-def read(tosart, tmp_path):
-    def contents(path):
-        tosart("cache", "convert", path, "-o", tmp_path / "read.json")
-        return json.loads((tmp_path / "read.json").read_text())
-
-    return contents
 
 
 @pytest.fixture
@@ -166,3 +151,17 @@ def test_an_interrupted_search_is_saved_and_goes_on(product, read, tmp_path):
     assert len(backend["programs"]) == KERNELS and [entry["localSize"][KNOBS] for entry in backend["tunings"]] == [0]
     said = product("--cache", path, *BRIEFLY)
     assert loaded(said) == KERNELS and compiled(said) > 0
+
+
+def test_a_wait_for_the_lock_is_announced_and_can_be_interrupted(build, tmp_path):
+    (tmp_path / "model.tosa").write_bytes(small_models.add_constant(1))
+    command = [build / "tosart", "bench", tmp_path / "model.tosa", "--device=opencl", "--cache", tmp_path / "cache"]
+    folder = os.open(tmp_path, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts) as tuning:
+        try:
+            assert "waiting for another program's lock" in tuning.stderr.readline()
+            tuning.send_signal(signal.SIGINT)
+            assert tuning.wait(30) == -signal.SIGINT and not (tmp_path / "cache").exists()
+        finally:
+            os.close(folder)

@@ -1,12 +1,12 @@
 #include "backends/opencl/cache.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "clcache/checksum.h"
+#include "os/file.h"
+#include "os/process.h"
 
 /* Of the default cache. The oldest entries go first. */
 enum { MAX_BINARY_BYTES = 64 << 20, MAX_ENTRIES = 10000 };
@@ -21,23 +21,25 @@ void warn_caller(const tosart_program_options *options, const char *format, ...)
         options->warn(options->user, warning.message);
 }
 
+bool cache_may_go_on(const kernel_cache *cache) {
+    const tosart_program_options *options = cache->options;
+    size_t total = cache->total ? cache->total : 1, done = cache->total ? cache->done : 1;
+    return !options->progress || options->progress(options->user, done, total);
+}
+
 /* A cache holds machine code, so nobody else may be able to write to its folder. */
 static tosart_status find_default(kernel_cache *cache, tosart_error *error) {
-    const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+    const char *base = os_setting("XDG_CACHE_HOME"), *home = os_setting("HOME");
     if (!base || *base != '/') {
         if (!home || !*home)
             return fail(error, TOSART_IO_ERROR, "neither XDG_CACHE_HOME nor HOME is set");
         base = arena_printf(cache->memory, "%s/.cache", home);
     }
-    char *folder = arena_printf(cache->memory, "%s/tosart", base), cause[128];
-    for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(folder, S_IRWXU);
-    }
-    struct stat facts;
-    if ((mkdir(folder, S_IRWXU) && errno != EEXIST) || stat(folder, &facts))
-        return fail(error, TOSART_IO_ERROR, "%s: cannot be made: %s", folder, strerror_r(errno, cause, sizeof cause));
-    if (facts.st_uid != geteuid() || facts.st_mode & (S_IWGRP | S_IWOTH))
+    const char *folder = arena_printf(cache->memory, "%s/tosart", base);
+    os_file_facts facts;
+    TRY(within(error, file_failure(os_make_folders(folder), "be made", error), "%s", folder));
+    TRY(within(error, file_failure(os_facts_at(folder, &facts), "be read", error), "%s", folder));
+    if (!facts.is_private)
         return fail(error, TOSART_IO_ERROR, "%s: other users can write to it", folder);
     cache->path = arena_printf(cache->memory, "%s/opencl.cache", folder);
     return TOSART_OK;
@@ -71,14 +73,14 @@ static void release_contents(void *contents) {
 }
 
 static void read_file(kernel_cache *cache) {
-    struct stat facts;
+    os_file_facts facts;
     const tosart_clcache *contents;
     tosart_error problem;
-    if (stat(cache->path, &facts) || !facts.st_size)
+    if (os_facts_at(cache->path, &facts) || !facts.size)
         return;
     if (tosart_clcache_load_file(cache->path, &contents, &problem)) {
         /* A file that the caller named may be something else of value. */
-        cache->is_writable = cache->is_default && problem.status == TOSART_INVALID_FILE && !unlink(cache->path);
+        cache->is_writable = cache->is_default && problem.status == TOSART_INVALID_FILE && !remove(cache->path);
         warn_caller(cache->options, "%s; %s", problem.message,
                     cache->is_writable ? "starting a new cache" : "going on without a cache");
         return;
@@ -129,27 +131,35 @@ typedef struct sieve {
     int64_t binary_room, tuning_room;
 } sieve;
 
-static void sift_backend(sieve *s, tosart_clcache_backend *backend) {
-    size_t count = backend->programs.count;
-    tosart_clcache_program *programs = NEW_ARRAY(s->cache->memory, tosart_clcache_program, count) + count;
-    for (backend->programs.count = 0; count--;) {
-        const tosart_clcache_program *entry = &backend->programs.at[count];
-        bool replaced =
-            is_our_driver(s->cache, backend) && entry->program && names_find(&s->new_programs, entry->program);
-        if (!replaced && (s->binary_room -= (int64_t)entry->buffer.count) >= 0)
-            *--programs = *entry, backend->programs.count++;
+/* Each fills a new list from its end. */
+static void sift_programs(sieve *s, tosart_clcache_backend *backend) {
+    size_t count = backend->programs.count, first = count;
+    tosart_clcache_program *kept = NEW_ARRAY(s->cache->memory, tosart_clcache_program, count);
+    for (size_t i = count; i--;) {
+        const tosart_clcache_program *entry = &backend->programs.at[i];
+        if (is_our_driver(s->cache, backend) && entry->program && names_find(&s->new_programs, entry->program))
+            continue;
+        s->binary_room -= (int64_t)entry->buffer.count;
+        if (s->binary_room >= 0)
+            kept[--first] = *entry;
     }
-    backend->programs.at = backend->programs.at ? programs : NULL;
+    backend->programs.at = backend->programs.at ? kept + first : NULL;
+    backend->programs.count = count - first;
+}
 
-    count = backend->tunings.count;
-    tosart_clcache_tuning *tunings = NEW_ARRAY(s->cache->memory, tosart_clcache_tuning, count) + count;
-    for (backend->tunings.count = 0; count--;) {
-        const tosart_clcache_tuning *entry = &backend->tunings.at[count];
-        bool replaced = is_our_device(s->cache, backend) && entry->key && names_find(&s->new_tunings, entry->key);
-        if (!replaced && --s->tuning_room >= 0)
-            *--tunings = *entry, backend->tunings.count++;
+static void sift_tunings(sieve *s, tosart_clcache_backend *backend) {
+    size_t count = backend->tunings.count, first = count;
+    tosart_clcache_tuning *kept = NEW_ARRAY(s->cache->memory, tosart_clcache_tuning, count);
+    for (size_t i = count; i--;) {
+        const tosart_clcache_tuning *entry = &backend->tunings.at[i];
+        if (is_our_device(s->cache, backend) && entry->key && names_find(&s->new_tunings, entry->key))
+            continue;
+        s->tuning_room--;
+        if (s->tuning_room >= 0)
+            kept[--first] = *entry;
     }
-    backend->tunings.at = backend->tunings.at ? tunings : NULL;
+    backend->tunings.at = backend->tunings.at ? kept + first : NULL;
+    backend->tunings.count = count - first;
 }
 
 static tosart_status add_entries(void *user, const tosart_clcache *current, const tosart_clcache **edited,
@@ -168,8 +178,10 @@ static tosart_status add_entries(void *user, const tosart_clcache *current, cons
     tosart_clcache_backend *backends =
         arena_copy(cache->memory, current->backends.at, current->backends.count * sizeof *backends);
     kept.backends.at = backends;
-    for (size_t i = kept.backends.count; i--;)
-        sift_backend(&s, &backends[i]);
+    for (size_t i = kept.backends.count; i--;) {
+        sift_programs(&s, &backends[i]);
+        sift_tunings(&s, &backends[i]);
+    }
     if (cache->is_default && kept.tuned.count > MAX_ENTRIES) {
         kept.tuned.at += kept.tuned.count - MAX_ENTRIES;
         kept.tuned.count = MAX_ENTRIES;
@@ -183,10 +195,17 @@ static tosart_status add_entries(void *user, const tosart_clcache *current, cons
     return tosart_clcache_merge((const tosart_clcache *[]){&kept, &additions}, 2, edited, error);
 }
 
+static bool keep_waiting(void *user, const char *notice) {
+    const kernel_cache *cache = user;
+    if (notice)
+        warn_caller(cache->options, "%s", notice);
+    return cache_may_go_on(cache);
+}
+
 void cache_save(kernel_cache *cache) {
     tosart_error problem;
     if (cache->is_writable && (cache->new_programs.count || cache->new_tunings.count) &&
-        tosart_clcache_edit_file(cache->path, add_entries, cache, &problem)) {
+        tosart_clcache_edit_file_waiting(cache->path, add_entries, keep_waiting, cache, &problem)) {
         warn_caller(cache->options, "%s; the cache was not updated", problem.message);
         cache->is_writable = false;
     }

@@ -14,6 +14,7 @@ typedef struct kernel_cache {
     const char *path; /* NULL if there is no cache */
     bool is_default, is_writable;
     name_map programs, tunings; /* what the file held for this device */
+    size_t done, total;         /* of the work that `progress` is told about */
     /* For the next cache_save. */
     LIST(tosart_clcache_program) new_programs;
     LIST(tosart_clcache_tuning) new_tunings;
@@ -28,4 +29,6 @@ void cache_add_binary(kernel_cache *cache, const char *name, const char *source_
 /* If there are new programs or tunings, writes them, each in place of any entry of its name. */
 void cache_save(kernel_cache *cache);
 
+/* Asks the caller's `progress`, if there is one. */
+bool cache_may_go_on(const kernel_cache *cache);
 void warn_caller(const tosart_program_options *options, const char *format, ...) PRINTF_LIKE(2);

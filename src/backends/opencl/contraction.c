@@ -178,9 +178,8 @@ static void write_weights(kernel_source *s, const contraction_shape *shape, bool
     source_number(s, "PACKED", shape->constant_weights != NULL);
     if (shape->constant_weights) {
         int64_t count = view_count(weights) / shape->columns * round_up(shape->columns, group_columns(&s->tiles));
-        source_operand(s, (kernel_operand){"weights", type, .buffer = -1, .fill = pack_weights,
-                                           .bytes = (size_t)count * tosart_type_size(weights->type)});
-        source_load(s, 1, true);
+        size_t bytes = (size_t)count * tosart_type_size(weights->type);
+        source_loaded(s, (kernel_operand){"weights", type, .fill = pack_weights, .bytes = bytes}, 1, true);
         return;
     }
     source_view(s, "weights", weights, WEIGHTS_COLUMNS, false);
@@ -196,6 +195,7 @@ static void write_input(kernel_source *s, const contraction_shape *shape) {
     const plan_axis *axes[] = {&c->depth, &c->height, &c->width};
     const plan_view *input = &shape->input;
     const char *inside = "1";
+    bool has_padding = false;
     int64_t corner = 0;
     for (int i = 0; i < 3 && s->task->step.kind == STEP_CONVOLUTION; i++) {
         const plan_axis *axis = axes[i];
@@ -203,6 +203,7 @@ static void write_input(kernel_source *s, const contraction_shape *shape) {
         int64_t last = (axis->output - 1) * axis->stride + (axis->kernel - 1) * (int64_t)axis->dilation - axis->pad;
         if (axis->pad <= 0 && last < axis->input)
             continue;
+        has_padding = true;
         plan_view position = *input;
         memset(position.strides, 0, sizeof position.strides);
         position.strides[i + 1] = axis->stride;
@@ -212,7 +213,7 @@ static void write_input(kernel_source *s, const contraction_shape *shape) {
                               offset_text(s->memory, &position, INPUT_TAPS, INPUT_DEPTH, "tap"), axis->pad,
                               (long long)axis->input);
     }
-    source_operand(s, (kernel_operand){"input", input->type, false, input->buffer, .offset = (int32_t)input->offset});
+    source_operand(s, view_operand("input", input, false));
     source_macro(s, "INPUT", storage_type(input->type));
     source_number(s, "INPUT_STEP", shape->depth == 1 ? 1 : input->strides[INPUT_DEPTH]);
     source_macro(s, "input_row(row)", offset_text(s->memory, input, 0, INPUT_TAPS, "row"));
@@ -220,11 +221,11 @@ static void write_input(kernel_source *s, const contraction_shape *shape) {
                  arena_printf(s->memory, "(%s + %lld)", offset_text(s->memory, input, INPUT_TAPS, INPUT_DEPTH, "tap"),
                               (long long)corner));
     source_macro(s, "is_inside(row, tap)", arena_printf(s->memory, "(%s)", inside));
-    source_macro(s, "PADDING", inside[1] ? "padding" : "input");
-    if (inside[1]) {
+    source_macro(s, "PADDING", has_padding ? "padding" : "input");
+    if (has_padding) {
         size_t bytes = (size_t)shape->depth * tosart_type_size(input->type);
         const void *zeros = memset(arena_alloc(s->memory, 1, bytes), c->input_zero_point, bytes);
-        source_operand(s, (kernel_operand){"padding", input->type, .buffer = -1, .data = zeros, .bytes = bytes});
+        source_operand(s, (kernel_operand){"padding", input->type, .data = zeros, .bytes = bytes});
     }
 }
 
@@ -258,9 +259,9 @@ static void write(kernel_source *s) {
     write_input(s, &shape);
     write_weights(s, &shape, dot);
     if (dot) {
-        source_operand(s, (kernel_operand){"corrections", TOSART_INT32, .buffer = -1, .fill = fill_corrections,
-                                           .bytes = (size_t)shape.columns * sizeof(int32_t)});
-        source_load(s, 1, shape.columns % of[KNOB_LANES] == 0);
+        kernel_operand corrections = {"corrections", TOSART_INT32, .fill = fill_corrections,
+                                      .bytes = (size_t)shape.columns * sizeof(int32_t)};
+        source_loaded(s, corrections, 1, shape.columns % of[KNOB_LANES] == 0);
     }
     print_finish(s, sum, dot ? "load_corrections(corrections + column)" : NULL);
     s->after = contraction_cl;

@@ -1,18 +1,24 @@
 #include "backends/opencl/device.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
+#include "os/thread.h"
+
+typedef struct complaints {
+    atomic_uint count;
+    os_mutex lock;
+    tosart_error latest;
+} complaints;
 
 static struct {
-    pthread_once_t once;
-    pthread_mutex_t opening;
+    os_once once;
+    os_mutex opening;
     arena memory;
     LIST(opencl_device) devices;
     tosart_error failure;
-} found = {.once = PTHREAD_ONCE_INIT, .opening = PTHREAD_MUTEX_INITIALIZER};
+} found = {.once = OS_ONCE_INITIALIZER, .opening = OS_MUTEX_INITIALIZER};
 
 /* Properties of 32 bits land in the low half, since both supported architectures are little-endian. */
 static uint64_t number_of(cl_device_id id, uint32_t property) {
@@ -29,10 +35,22 @@ static const char *text_of(cl_device_id id, uint32_t property) {
     return text;
 }
 
+/* Such as 12 for "OpenCL 1.2", after which a driver may write anything. */
+static long version_of(cl_device_id id) {
+    char *rest = strchr(text_of(id, CL_DEVICE_VERSION), ' ');
+    long major = rest ? strtol(rest, &rest, 10) : 0;
+    return major && *rest == '.' ? 10 * major + strtol(rest + 1, NULL, 10) : 0;
+}
+
 static bool is_usable(cl_device_id id) {
-    const char *version = text_of(id, CL_DEVICE_VERSION);
-    return number_of(id, CL_DEVICE_AVAILABLE) && number_of(id, CL_DEVICE_COMPILER_AVAILABLE) &&
-           strverscmp(version, "OpenCL 1.2") >= 0;
+    return number_of(id, CL_DEVICE_AVAILABLE) && number_of(id, CL_DEVICE_COMPILER_AVAILABLE) && version_of(id) >= 12;
+}
+
+/* A compiler takes OpenCL C 1.2 unless it is told, and offers the Khronos dot product only in later versions. */
+static const char *build_options_for(cl_device_id id, bool divides_exactly, bool has_khronos_dot) {
+    const char *standard = version_of(id) >= 30 ? " -cl-std=CL3.0" : " -cl-std=CL2.0";
+    return arena_printf(&found.memory, "-w%s%s", divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+                        has_khronos_dot ? standard : "");
 }
 
 static void add_device(cl_device_id id, const char *kind) {
@@ -41,6 +59,7 @@ static void add_device(cl_device_id id, const char *kind) {
             return;
     const char *extensions = text_of(id, CL_DEVICE_EXTENSIONS);
     bool divides_exactly = number_of(id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    bool has_khronos_dot = strstr(extensions, "cl_khr_integer_dot_product") && version_of(id) >= 20;
     tosart_device_info info = {
         .id = arena_printf(&found.memory, "opencl:%d", found.devices.count),
         .kind = kind,
@@ -51,18 +70,21 @@ static void add_device(cl_device_id id, const char *kind) {
         .memory_bytes = number_of(id, CL_DEVICE_GLOBAL_MEM_SIZE),
         .compute_units = (int)number_of(id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .has_fp16 = strstr(extensions, "cl_khr_fp16"),
-        .has_integer_dot =
-            strstr(extensions, "cl_khr_integer_dot_product") || strstr(extensions, "cl_arm_integer_dot_product_int8"),
+        .has_integer_dot = has_khronos_dot || strstr(extensions, "cl_arm_integer_dot_product_int8"),
     };
     opencl_device device = {
         .info = info,
         .id = id,
         .is_cpu = !strcmp(kind, "cpu"),
+        .divides_exactly = divides_exactly,
         .lanes = (int)clamp64((int64_t)number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16),
         .max_group_size = (int)clamp64((int64_t)number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1, 256),
         .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
         .max_buffer_bytes = number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .build_options = divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
+        .build_options = build_options_for(id, divides_exactly, has_khronos_dot),
+        .has_int64 =
+            strcmp(text_of(id, CL_DEVICE_PROFILE), "EMBEDDED_PROFILE") != 0 || strstr(extensions, "cles_khr_int64"),
+        .complaints = arena_copy(&found.memory, &(complaints){.lock = OS_MUTEX_INITIALIZER}, sizeof(complaints)),
     };
     PUSH(&found.memory, found.devices, device);
 }
@@ -102,7 +124,7 @@ static void find_devices(void) {
 }
 
 tosart_status tosart_opencl_device_count(size_t *count, tosart_error *error) {
-    pthread_once(&found.once, find_devices);
+    os_call_once(&found.once, find_devices);
     *count = (size_t)found.devices.count;
     if (*count)
         return TOSART_OK;
@@ -118,6 +140,16 @@ tosart_device_info tosart_opencl_device(size_t index) {
     return index < count ? found.devices.at[index].info : (tosart_device_info){0};
 }
 
+/* The driver may call this on any thread. */
+static void note_complaint(const char *text, const void *details, size_t size, void *user) {
+    (void)details, (void)size;
+    complaints *noted = user;
+    os_mutex_lock(&noted->lock);
+    fail(&noted->latest, TOSART_DEVICE_ERROR, "the OpenCL driver reports: %s", text ? text : "an error");
+    os_mutex_unlock(&noted->lock);
+    atomic_fetch_add(&noted->count, 1);
+}
+
 tosart_status device_open(const char *name, const opencl_device **opened, tosart_error *error) {
     size_t count, index = 0;
     TRY(tosart_opencl_device_count(&count, error));
@@ -126,21 +158,28 @@ tosart_status device_open(const char *name, const opencl_device **opened, tosart
         if (++index == count)
             return fail(error, TOSART_UNSUPPORTED, "there is no device '%s': the last is opencl:%zu", name, count - 1);
     opencl_device *device = &found.devices.at[index];
+    if (!device->has_int64)
+        return fail(error, TOSART_UNSUPPORTED,
+                    "%s (%s) has no 64-bit integers (cles_khr_int64), which the kernels need", device->info.id,
+                    device->info.name);
     int code = 0;
-    pthread_mutex_lock(&found.opening);
+    os_mutex_lock(&found.opening);
     if (!device->context)
-        device->context = cl.CreateContext(NULL, 1, &device->id, NULL, NULL, &code);
-    pthread_mutex_unlock(&found.opening);
+        device->context = cl.CreateContext(NULL, 1, &device->id, note_complaint, device->complaints, &code);
+    os_mutex_unlock(&found.opening);
     *opened = device;
     return driver_check(code, "open the device", error);
 }
 
-tosart_status device_queue(const opencl_device *device, arena *owner, cl_command_queue *queue, tosart_error *error) {
-    int code;
-    *queue = cl.CreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
-    TRY(driver_check(code, "make a queue", error));
-    arena_on_release(owner, release_queue, *queue);
-    return TOSART_OK;
+unsigned device_complaint_count(const opencl_device *device) {
+    return atomic_load(&device->complaints->count);
+}
+
+tosart_status device_complaint(const opencl_device *device, tosart_error *error) {
+    os_mutex_lock(&device->complaints->lock);
+    tosart_status status = fail(error, TOSART_DEVICE_ERROR, "%s", device->complaints->latest.message);
+    os_mutex_unlock(&device->complaints->lock);
+    return status;
 }
 
 tosart_status device_buffer(const opencl_device *device, arena *owner, int access, const void *data, size_t bytes,
@@ -155,21 +194,4 @@ tosart_status device_buffer(const opencl_device *device, arena *owner, int acces
     TRY(driver_check(code, "make a buffer", error));
     arena_on_release(owner, release_buffer, *buffer);
     return TOSART_OK;
-}
-
-tosart_status device_write(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, const void *data,
-                           tosart_error *error) {
-    int code = bytes ? cl.EnqueueWriteBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
-    return driver_check(code, "copy a tensor to the device", error);
-}
-
-tosart_status device_read(cl_command_queue queue, cl_mem buffer, size_t offset, size_t bytes, void *data,
-                          tosart_error *error) {
-    int code = bytes ? cl.EnqueueReadBuffer(queue, buffer, false, offset, bytes, data, 0, NULL, NULL) : 0;
-    return driver_check(code, "copy a tensor from the device", error);
-}
-
-tosart_status device_wait(cl_command_queue queue, tosart_status so_far, tosart_error *error) {
-    int code = cl.Finish(queue);
-    return so_far ? so_far : driver_check(code, "finish its work", error);
 }

@@ -16,6 +16,7 @@ typedef struct cl_event *cl_event;
 enum {
     CL_MEM_OBJECT_ALLOCATION_FAILURE = -4,
     CL_OUT_OF_HOST_MEMORY = -6,
+    CL_COMPLETE = 0,
 
     CL_DEVICE_TYPE_CPU = 1 << 1,
     CL_DEVICE_TYPE_GPU = 1 << 2,
@@ -38,12 +39,15 @@ enum {
     CL_DEVICE_NAME = 0x102B,
     CL_DEVICE_VENDOR = 0x102C,
     CL_DRIVER_VERSION = 0x102D,
+    CL_DEVICE_PROFILE = 0x102E,
     CL_DEVICE_VERSION = 0x102F,
     CL_DEVICE_EXTENSIONS = 0x1030,
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT = 0x103A,
     CL_PROGRAM_BINARY_SIZES = 0x1165,
     CL_PROGRAM_BINARIES = 0x1166,
     CL_PROGRAM_BUILD_LOG = 0x1183,
+    CL_KERNEL_WORK_GROUP_SIZE = 0x11B0,
+    CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
     CL_PROFILING_COMMAND_START = 0x1282,
     CL_PROFILING_COMMAND_END = 0x1283,
 };
@@ -65,6 +69,7 @@ enum {
     ROW(int, GetProgramInfo, cl_program, uint32_t, size_t, void *, size_t *) \
     ROW(int, GetProgramBuildInfo, cl_program, cl_device_id, uint32_t, size_t, void *, size_t *) \
     ROW(cl_kernel, CreateKernel, cl_program, const char *, int *) \
+    ROW(int, GetKernelWorkGroupInfo, cl_kernel, cl_device_id, uint32_t, size_t, void *, size_t *) \
     ROW(int, SetKernelArg, cl_kernel, uint32_t, size_t, const void *) \
     ROW(int, EnqueueNDRangeKernel, cl_command_queue, cl_kernel, uint32_t, const size_t *, const size_t *, \
         const size_t *, uint32_t, const cl_event *, cl_event *) \
@@ -72,7 +77,10 @@ enum {
         const cl_event *, cl_event *) \
     ROW(int, EnqueueWriteBuffer, cl_command_queue, cl_mem, uint32_t, size_t, size_t, const void *, uint32_t, \
         const cl_event *, cl_event *) \
+    ROW(int, EnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t, uint32_t, \
+        const cl_event *, cl_event *) \
     ROW(int, Finish, cl_command_queue) \
+    ROW(int, GetEventInfo, cl_event, uint32_t, size_t, void *, size_t *) \
     ROW(int, GetEventProfilingInfo, cl_event, uint32_t, size_t, void *, size_t *) \
     ROW(int, RetainProgram, cl_program) \
     ROW(int, ReleaseCommandQueue, cl_command_queue) \
@@ -98,7 +106,6 @@ tosart_status driver_usable(tosart_error *error);
 tosart_status driver_check(int code, const char *action, tosart_error *error);
 
 /* For arena_on_release. */
-void release_queue(void *queue);
 void release_buffer(void *buffer);
 void release_program(void *program);
 void release_kernel(void *kernel);

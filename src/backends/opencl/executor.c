@@ -3,15 +3,16 @@
 
 #include "backends/opencl/backend.h"
 #include "backends/opencl/program.h"
-#include "base/clock.h"
+#include "os/process.h"
 
 typedef struct opencl_context {
     const opencl_program *program;
-    cl_command_queue queue;
+    command_queue *queue;
     cl_kernel *kernels; /* by step: a kernel holds its arguments, so contexts cannot share one */
-    cl_mem *on_device;  /* by buffer */
-    uint8_t **on_host;  /* by buffer; touched only by the steps on the host, and by checks */
+    launch_memory on_device;
+    uint8_t **on_host; /* by buffer; touched only by the steps on the host, and by checks */
     void *call_scratch;
+    plan_fault *fault; /* as it was last read */
 } opencl_context;
 
 /* A CUSTOM operator is promised aligned operands, which a constant in the model's file may not be. */
@@ -32,20 +33,23 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     opencl_context *context = *created = NEW(memory, opencl_context);
     *context = (opencl_context){.program = program,
                                 .kernels = NEW_ARRAY(memory, cl_kernel, planned->steps.count),
-                                .on_device = NEW_ARRAY(memory, cl_mem, planned->buffers.count),
+                                .on_device.buffers = NEW_ARRAY(memory, cl_mem, planned->buffers.count),
                                 .on_host = plan_place_buffers(planned, memory),
-                                .call_scratch = arena_buffer(memory, program->call_bytes)};
-    TRY(device_queue(program->device, memory, &context->queue, error));
+                                .call_scratch = arena_buffer(memory, program->call_bytes),
+                                .fault = NEW(memory, plan_fault)};
+    TRY(queue_create(program->device, memory, &context->queue, error));
+    TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, sizeof(plan_fault) + program->mark_bytes,
+                      &context->on_device.fault, error));
     cl_mem *slots = NEW_ARRAY(memory, cl_mem, program->slots.bytes.count);
     for (int s = 0; s < program->slots.bytes.count; s++)
         TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, program->slots.bytes.at[s], &slots[s],
                           error));
     for (int b = 0; b < planned->buffers.count; b++)
         if (program->slots.of_buffer[b] >= 0)
-            context->on_device[b] = slots[program->slots.of_buffer[b]];
+            context->on_device.buffers[b] = slots[program->slots.of_buffer[b]];
     for (int s = 0; s < planned->steps.count; s++)
         if (program->launches[s].program)
-            TRY(launch_bind(&program->launches[s], context->on_device, memory, &context->kernels[s], error));
+            TRY(launch_bind(&program->launches[s], &context->on_device, memory, &context->kernels[s], error));
         else if (planned->steps.at[s].kind == STEP_REFERENCE)
             align_constants(planned, &planned->steps.at[s].call, context->on_host, memory);
     return TOSART_OK;
@@ -64,28 +68,39 @@ static tosart_status download(const opencl_context *context, const plan_view *vi
     const void *constant = plan_constant(context->program->plan, view);
     if (constant && bytes_of(view))
         memcpy(data, constant, bytes_of(view));
-    if (!context->on_device[view->buffer])
+    if (!context->on_device.buffers[view->buffer])
         return TOSART_OK;
-    return device_read(context->queue, context->on_device[view->buffer], start_of(view), bytes_of(view), data, error);
+    return queue_read(context->queue, context->on_device.buffers[view->buffer], start_of(view), bytes_of(view), data,
+                      error);
 }
 
 static tosart_status upload(const opencl_context *context, const plan_view *view, const void *data,
                             tosart_error *error) {
-    if (!context->on_device[view->buffer])
+    if (!context->on_device.buffers[view->buffer])
         return TOSART_OK;
-    return device_write(context->queue, context->on_device[view->buffer], start_of(view), bytes_of(view), data, error);
+    return queue_write(context->queue, context->on_device.buffers[view->buffer], start_of(view), bytes_of(view), data,
+                       error);
 }
 
 static uint8_t *host_address(const opencl_context *context, const plan_view *view) {
     return context->on_host[view->buffer] + start_of(view);
 }
 
+/* Waits for all that is queued, and fails if a kernel's check did. Until then the host need not know. */
+static tosart_status catch_up(const opencl_context *context, tosart_status so_far, tosart_error *error) {
+    const plan *planned = context->program->plan;
+    if (so_far == TOSART_OK && planned->checks.count)
+        so_far = queue_read(context->queue, context->on_device.fault, 0, sizeof(plan_fault), context->fault, error);
+    TRY(queue_wait(context->queue, so_far, error));
+    return context->fault->check ? plan_report_fault(planned, context->fault, error) : TOSART_OK;
+}
+
 /* Waits until the views are on the host. */
 static tosart_status fetch(const opencl_context *context, const plan_view *views, int count, tosart_error *error) {
     for (int i = 0; i < count; i++)
-        if (context->on_device[views[i].buffer])
+        if (context->on_device.buffers[views[i].buffer])
             TRY(download(context, &views[i], host_address(context, &views[i]), error));
-    return device_wait(context->queue, TOSART_OK, error);
+    return catch_up(context, TOSART_OK, error);
 }
 
 static tosart_status run_call(const opencl_context *context, const plan_step *step, tosart_error *error) {
@@ -104,16 +119,18 @@ static tosart_status run_step(const opencl_context *context, int *index, int64_t
     int s = (*index)++;
     const plan_step *step = &program->plan->steps.at[s];
     if (context->kernels[s])
-        return launch_run(&program->launches[s], context->kernels[s], context->queue, seconds, error);
-    double start = clock_seconds();
+        return launch_run(&program->launches[s], context->kernels[s], &context->on_device, context->queue, seconds,
+                          error);
+    double start = os_seconds();
     if (step->kind == STEP_JUMP) {
-        TRY(fetch(context, &step->jump.condition, step->jump.condition.rank > 0, error));
+        if (step->jump.condition.rank)
+            TRY(fetch(context, &step->jump.condition, 1, error));
         TRY(plan_run_jump(program->plan, step, context->on_host, index, turns, error));
     } else {
         TRY(run_call(context, step, error));
     }
     if (seconds)
-        *seconds = clock_seconds() - start;
+        *seconds = os_seconds() - start;
     return TOSART_OK;
 }
 
@@ -125,9 +142,11 @@ static tosart_status observe(const opencl_context *context, const plan_step *ste
     return run->observe(run->user, step, context->on_host[b], error);
 }
 
-static tosart_status queue_run(const opencl_context *context, const backend_run *run, tosart_error *error) {
+static tosart_status enqueue_run(const opencl_context *context, const backend_run *run, tosart_error *error) {
     const plan *planned = context->program->plan;
     const ir_block *main = planned->graph->main;
+    if (planned->checks.count)
+        TRY(queue_clear(context->queue, context->on_device.fault, 0, sizeof(plan_fault), error));
     for (int i = 0; i < main->inputs.count; i++)
         TRY(upload(context, &planned->inputs[i], run->inputs[i], error));
     int64_t turns = 0;
@@ -150,14 +169,13 @@ static tosart_status queue_run(const opencl_context *context, const backend_run 
 static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
     const opencl_context *context = state;
     TRY(driver_usable(error));
-    return device_wait(context->queue, queue_run(context, run, error), error);
+    return catch_up(context, enqueue_run(context, run, error), error);
 }
 
 static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
     const opencl_context *context = state;
     TRY(driver_usable(error));
-    return device_wait(context->queue, download(context, &context->program->plan->variables[index], data, error),
-                       error);
+    return queue_wait(context->queue, download(context, &context->program->plan->variables[index], data, error), error);
 }
 
 static tosart_status write_variable(void *state, int index, const void *data, tosart_error *error) {
@@ -166,7 +184,7 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     TRY(driver_usable(error));
     if (!data)
         data = memset(host_address(context, view), 0, bytes_of(view));
-    return device_wait(context->queue, upload(context, view, data, error), error);
+    return queue_wait(context->queue, upload(context, view, data, error), error);
 }
 
 const backend opencl_backend = {opencl_prepare, create_context, run_program, read_variable, write_variable, NULL};

@@ -1,7 +1,7 @@
-/* Prints expressions, and the end of a step's kernel, as OpenCL C. Value N of an expression is the vector vN. */
+/* Prints expressions, and the end of a step's kernel, as OpenCL C. */
 #pragma once
 
-#include "backends/opencl/source.h"
+#include "backends/opencl/operators.h"
 
 /* Declares the expression's loads and its output. */
 void print_operands(kernel_source *s, const plan_expression *expression);
@@ -14,12 +14,3 @@ void print_body(kernel_source *s, const plan_expression *expression);
 /* Writes finish(ARGUMENTS, sum, row, column), which takes a vector of `sum_type`'s lanes through a contraction's bias,
  * RESCALE and clamp, and through the step's epilogue, to memory. `correction` is NULL, or text to add to the sum. */
 void print_finish(kernel_source *s, tosart_type sum_type, const char *correction);
-
-/* Text for a vector as it is stored, as lanes. */
-const char *decoded_text(kernel_source *s, tosart_type type, const char *stored);
-/* Text for lanes that are rounded to the type. */
-const char *rounded_text(kernel_source *s, tosart_type type, const char *lanes);
-/* Text for one step of a reduction (or MAXIMUM or MINIMUM), and for the scalar that changes nothing in it. */
-const char *combined_text(arena *memory, tosart_op op, tosart_type type, tosart_nan_mode nan_mode, const char *a,
-                          const char *b);
-const char *identity_text(tosart_op op, tosart_type type, tosart_nan_mode nan_mode);

@@ -21,9 +21,12 @@ const kernel_family *family_of(const plan_step *step) {
     case STEP_GATHER:
     case STEP_SCATTER:
         return &indexed_family;
-    default:
-        return NULL;
+    case STEP_REFERENCE:
+    case STEP_GUARD:
+    case STEP_JUMP:
+        break;
     }
+    return NULL;
 }
 
 /* Makes a copy's rows as long as both sides allow. */
@@ -69,12 +72,32 @@ tiling task_first_tiling(const kernel_task *task) {
     return task_allows(task, &tiles) ? tiles : tiling_plainest();
 }
 
+/* Groups shrink first, since a driver's limit is most often on those. */
+bool task_halve(const kernel_task *task, tiling *tiles) {
+    static const knob order[] = {KNOB_GROUP_Y, KNOB_GROUP_X, KNOB_TILE_VECTORS, KNOB_TILE_ROWS, KNOB_LANES};
+    tiling plainest = tiling_plainest(), halved = plainest;
+    if (tiling_equal(tiles, &plainest))
+        return false;
+    for (int i = 0; i < COUNT_OF(order); i++) {
+        if (tiles->of[order[i]] > 1) {
+            halved = *tiles;
+            halved.of[order[i]] = knob_move(order[i], tiles->of[order[i]] / 2, 0);
+            break;
+        }
+    }
+    if (!task_allows(task, &halved))
+        halved.of[KNOB_STAGED] = 0;
+    *tiles = halved;
+    return true;
+}
+
 tiling task_random_tiling(const kernel_task *task, uint64_t seed) {
+    enum { SMALL_SIZES = 6 }; /* larger ones take long to compile */
     for (;;) {
         tiling tiles;
         for (knob k = 0; k < KNOB_COUNT; k++) {
             seed = seed * UINT64_C(6364136223846793005) + 1;
-            int places = k >= KNOB_DOWNWARDS ? 2 : k == KNOB_TILE_ROWS ? 11 : 6;
+            int places = k == KNOB_TILE_ROWS ? knob_value_count(k) : (int)min64(knob_value_count(k), SMALL_SIZES);
             tiles.of[k] = knob_move(k, 0, (int)(seed >> 33) % places);
         }
         tiles = task_limit(task, tiles);
@@ -89,6 +112,10 @@ kernel_source *task_write(arena *memory, const kernel_task *task, const tiling *
     family_of(&task->step)->write(s);
     source_finish(s);
     return s;
+}
+
+tosart_status within_step(const plan_step *step, tosart_status status, tosart_error *error) {
+    return within(error, status, "step %.120s, tensor '%s'", step->operators, step->tensor ? step->tensor->name : "");
 }
 
 int64_t columns_of(const kernel_task *task) {

@@ -22,9 +22,14 @@ const kernel_family *family_of(const plan_step *step);
 kernel_task task_create(const opencl_device *device, const plan *planned, const plan_step *step);
 bool task_allows(const kernel_task *task, const tiling *tiles);
 tiling task_first_tiling(const kernel_task *task);
+/* Makes the tiling ask for half as much of the device. False if it was the plainest already. */
+bool task_halve(const kernel_task *task, tiling *tiles);
 /* Any tiling that the task allows, for tests. */
 tiling task_random_tiling(const kernel_task *task, uint64_t seed);
 kernel_source *task_write(arena *memory, const kernel_task *task, const tiling *tiles);
+
+/* Unless `status` is TOSART_OK, names the step before the message. */
+tosart_status within_step(const plan_step *step, tosart_status status, tosart_error *error);
 
 /* For families. */
 

@@ -105,8 +105,16 @@ static void write_indexed(kernel_source *s) {
     int32_t entries = (int32_t)(gather ? values : &step->output)->dims[1];
     write_bits_view(s, "values", *values, false);
     write_bits_view(s, "output", step->output, true);
-    source_operand(s, (kernel_operand){"indices", TOSART_INT32, false, indices->buffer, (int32_t)indices->offset,
-                                       .index_limit = entries});
+    kernel_operand places = view_operand("indices", indices, false);
+    places.index_limit = entries;
+    source_operand(s, places);
+    if (step->indexed.check) {
+        bool may_repeat = !gather && indices->dims[1] > 1;
+        s->mark_bytes = may_repeat ? (size_t)(indices->dims[0] * entries) * sizeof(int32_t) : 0;
+        source_macro(s, "CHECK", source_check(s, step->indexed.check));
+        source_number(s, "MARKS", may_repeat);
+        source_number(s, "MARKS_START", sizeof(plan_fault) / sizeof(int32_t));
+    }
     source_number(s, "GATHER", gather);
     source_number(s, "ENTRIES", entries);
     source_number(s, "INDICES", indices->dims[1]);

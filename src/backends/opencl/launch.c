@@ -25,51 +25,65 @@ static tosart_status upload_constant(const kernel_task *task, int index, constan
 
 tosart_status launch_create(const kernel_source *source, cl_program program, constant_store *constants, arena *owner,
                             kernel_launch *launch, tosart_error *error) {
-    *launch = (kernel_launch){program, .global = {source->global[0], source->global[1]},
-                              .local = {source->local[0], source->local[1]}};
-    cl.RetainProgram(program);
+    const kernel_task *task = source->task;
+    *launch = (kernel_launch){task->device,
+                              program,
+                              .global = {source->global[0], source->global[1]},
+                              .local = {source->local[0], source->local[1]},
+                              .mark_bytes = source->mark_bytes,
+                              .action = arena_printf(owner, "run step %.120s", task->step.operators)};
+    TRY(driver_check(cl.RetainProgram(program), "keep a program", error));
     arena_on_release(owner, release_program, program);
     for (int i = 0; i < source->operands.count; i++) {
         const kernel_operand *operand = &source->operands.at[i];
-        launch_argument argument = {.buffer = operand->buffer, .offset = operand->offset};
-        if (operand->buffer < 0)
+        launch_argument argument = {operand->kind, .buffer = operand->buffer, .offset = operand->offset};
+        if (operand->kind == OPERAND_OWN)
             TRY(upload_own(source, operand, owner, &argument.fixed, error));
-        else if (source->task->plan->buffers.at[operand->buffer].kind == BUFFER_CONSTANT)
-            TRY(upload_constant(source->task, operand->buffer, constants, &argument.fixed, error));
+        else if (operand->kind == OPERAND_VIEW && task->plan->buffers.at[operand->buffer].kind == BUFFER_CONSTANT)
+            TRY(upload_constant(task, operand->buffer, constants, &argument.fixed, error));
         PUSH(owner, launch->arguments, argument);
     }
     return TOSART_OK;
 }
 
-tosart_status launch_bind(const kernel_launch *launch, const cl_mem *buffers, arena *owner, cl_kernel *kernel,
+/* A kernel that needs many registers gets smaller groups than the device's largest. */
+static tosart_status check_group_size(const kernel_launch *launch, cl_kernel kernel, tosart_error *error) {
+    size_t most = 0, wanted = launch->local[0] * launch->local[1];
+    int code =
+        cl.GetKernelWorkGroupInfo(kernel, launch->device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+    TRY(driver_check(code, "describe a kernel", error));
+    if (wanted <= most)
+        return TOSART_OK;
+    return fail(error, TOSART_DEVICE_ERROR, "the kernel can have work-groups of %zu, and needs %zu", most, wanted);
+}
+
+static cl_mem buffer_for(const launch_argument *argument, const launch_memory *memory) {
+    if (argument->fixed)
+        return argument->fixed;
+    return argument->kind == OPERAND_FAULT ? memory->fault : memory->buffers[argument->buffer];
+}
+
+tosart_status launch_bind(const kernel_launch *launch, const launch_memory *memory, arena *owner, cl_kernel *kernel,
                           tosart_error *error) {
     int code;
     *kernel = cl.CreateKernel(launch->program, "run", &code);
     TRY(driver_check(code, "make a kernel", error));
     arena_on_release(owner, release_kernel, *kernel);
+    TRY(check_group_size(launch, *kernel, error));
     uint32_t next_offset = (uint32_t)launch->arguments.count;
     for (int i = 0; i < launch->arguments.count && !code; i++) {
         const launch_argument *argument = &launch->arguments.at[i];
-        code = cl.SetKernelArg(*kernel, (uint32_t)i, sizeof(cl_mem),
-                               argument->fixed ? &argument->fixed : &buffers[argument->buffer]);
+        cl_mem buffer = buffer_for(argument, memory);
+        code = cl.SetKernelArg(*kernel, (uint32_t)i, sizeof(cl_mem), &buffer);
         if (argument->offset && !code)
             code = cl.SetKernelArg(*kernel, next_offset++, sizeof argument->offset, &argument->offset);
     }
     return driver_check(code, "set a kernel's arguments", error);
 }
 
-tosart_status launch_run(const kernel_launch *launch, cl_kernel kernel, cl_command_queue queue, double *seconds,
-                         tosart_error *error) {
-    cl_event event;
-    int code = cl.EnqueueNDRangeKernel(queue, kernel, 2, NULL, launch->global, launch->local, 0, NULL,
-                                       seconds ? &event : NULL);
-    if (seconds && !code) {
-        uint64_t start = 0, end = 0;
-        code = cl.Finish(queue);
-        cl.GetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-        cl.GetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-        cl.ReleaseEvent(event);
-        *seconds = 1e-9 * (double)(end - start);
-    }
-    return driver_check(code, "run a kernel", error);
+tosart_status launch_run(const kernel_launch *launch, cl_kernel kernel, const launch_memory *memory,
+                         command_queue *queue, double *seconds, tosart_error *error) {
+    TRY(queue_clear(queue, memory->fault, sizeof(plan_fault), launch->mark_bytes, error));
+    TRY(queue_kernel(queue, kernel, launch->global, launch->local, launch->action, error));
+    return seconds ? queue_time(queue, seconds, error) : TOSART_OK;
 }

@@ -1,11 +1,10 @@
 /* Plans a graph, and builds a kernel for each step. */
-#include <stdlib.h>
-
 #include "backends/opencl/family.h"
 #include "backends/opencl/program.h"
 #include "backends/opencl/tuner.h"
 #include "base/numbers.h"
 #include "clcache/checksum.h"
+#include "os/process.h"
 
 /* Kernels count elements in an int, with room for what their tiles round up. */
 enum { MAX_ELEMENTS = 1 << 30 };
@@ -21,9 +20,11 @@ typedef struct preparation {
     size_t packed_bytes;
 } preparation;
 
+typedef LIST(tosart_clcache_tensor) shape_list;
+
 typedef struct view_census {
     arena *memory;
-    LIST(tosart_clcache_tensor) shapes[2]; /* read, written */
+    shape_list read, written;
     int64_t largest;
     const plan *plan;
 } view_census;
@@ -33,7 +34,8 @@ static void count_view(void *user, const plan_view *view, bool written) {
     int32_t *dims = NEW_ARRAY(census->memory, int32_t, view->rank);
     for (int axis = 0; axis < view->rank; axis++)
         dims[axis] = (int32_t)view->dims[axis];
-    PUSH(census->memory, census->shapes[written], (tosart_clcache_tensor){{dims, (size_t)view->rank}});
+    shape_list *shapes = written ? &census->written : &census->read;
+    PUSH(census->memory, *shapes, (tosart_clcache_tensor){{dims, (size_t)view->rank}});
     size_t stored = census->plan->buffers.at[view->buffer].bytes / tosart_type_size(view->type);
     census->largest = max64(census->largest, max64(view_count(view), (int64_t)stored));
 }
@@ -48,55 +50,53 @@ static tosart_status admit(preparation *p, const plan_step *step, tosart_error *
     PUSH(&p->scratch, p->cache.new_ops,
          (tosart_clcache_op){.name = arena_printf(&p->scratch, OWN_PREFIX "%s", step->operators),
                              .type = -1,
-                             .inputs = {census.shapes[0].at, (size_t)census.shapes[0].count},
-                             .outputs = {census.shapes[1].at, (size_t)census.shapes[1].count}});
+                             .inputs = {census.read.at, (size_t)census.read.count},
+                             .outputs = {census.written.at, (size_t)census.written.count}});
     return TOSART_OK;
-}
-
-static tosart_status build_kernel(preparation *p, const kernel_task *task, const tiling *tiles, kernel_launch *launch,
-                                  tosart_error *error) {
-    trial first_run = trial_begin(&p->bench, task);
-    const kernel_source *source = task_write(first_run.memory, task, tiles);
-    compiled_kernel *built;
-    tosart_status status = compiler_build(&p->bench.compiler, source, &built, error);
-    if (status == TOSART_OK && !built->has_run)
-        status = trial_enter(&first_run, tiles, &(entrant){0}, error);
-    if (status == TOSART_OK) {
-        compiler_keep(&p->bench.compiler, built);
-        status = launch_create(source, built->program, &p->bench.constants, &p->graph->memory, launch, error);
-    }
-    for (int i = 0; i < source->operands.count && status == TOSART_OK; i++)
-        p->packed_bytes += source->operands.at[i].bytes;
-    arena_release(first_run.memory);
-    return status;
 }
 
 /* A device may have too few registers for a tiling, which shows only when the kernel is built or launched. */
-static tosart_status build_step(preparation *p, const kernel_task *task, tiling *tiles, kernel_launch *launch,
-                                tosart_error *error) {
-    tosart_error refusal;
-    if (!build_kernel(p, task, tiles, launch, &refusal))
-        return TOSART_OK;
-    *tiles = tiling_plainest();
-    TRY(build_kernel(p, task, tiles, launch, error));
-    warn_caller(p->options, "%.120s: using a slow kernel, because %s", task->step.operators, refusal.message);
+static tosart_status try_out(preparation *p, trial *first_run, tiling *tiles, tosart_error *error) {
+    entrant accepted;
+    tosart_error refusal = {0};
+    TRY(trial_enter_within(first_run, *tiles, &accepted, &refusal, error));
+    if (!tiling_equal(tiles, &accepted.tiles))
+        warn_caller(p->options, "%.120s: using smaller tiles, because %s", first_run->task->step.operators,
+                    refusal.message);
+    *tiles = accepted.tiles;
     return TOSART_OK;
 }
 
-static void choose_tilings(preparation *p, const kernel_task *tasks, int count, tiling *chosen) {
-    const char *seed = getenv("TOSART_OPENCL_SEED");
-    if (!seed || !*seed) {
-        tuner_choose(&p->bench, tasks, count, chosen);
-        return;
+static tosart_status build_step(preparation *p, const kernel_task *task, tiling *tiles, kernel_launch *launch,
+                                tosart_error *error) {
+    compiler *builder = &p->bench.compiler;
+    trial first_run = trial_begin(&p->bench, task);
+    const kernel_source *source = task_write(first_run.memory, task, tiles);
+    compiled_kernel *built;
+    if (compiler_build(builder, source, &built, NULL) || !built->has_run) {
+        TRY(try_out(p, &first_run, tiles, error));
+        source = task_write(first_run.memory, task, tiles);
+        TRY(compiler_build(builder, source, &built, error));
     }
+    compiler_keep(builder, built);
+    TRY(launch_create(source, built->program, &p->bench.constants, &p->graph->memory, launch, error));
+    for (int i = 0; i < source->operands.count; i++)
+        p->packed_bytes += source->operands.at[i].bytes;
+    p->program->mark_bytes = (size_t)max64((int64_t)p->program->mark_bytes, (int64_t)launch->mark_bytes);
+    arena_release(first_run.memory);
+    return TOSART_OK;
+}
+
+static tosart_status choose_tilings(preparation *p, const kernel_task *tasks, int count, tiling *chosen,
+                                    tosart_error *error) {
+    const char *seed = os_setting("TOSART_OPENCL_SEED");
+    if (!seed || !*seed)
+        return tuner_choose(&p->bench, tasks, count, chosen, error);
     uint64_t hash = hash_text(HASH_START, seed);
     for (int s = 0; s < count; s++)
         if (family_of(&tasks[s].step))
             chosen[s] = task_random_tiling(&tasks[s], hash_bytes(hash, &s, sizeof s));
-}
-
-static tosart_status in_step(const plan_step *step, tosart_status status, tosart_error *error) {
-    return within(error, status, "step %.120s, tensor '%s'", step->operators, step->tensor ? step->tensor->name : "");
+    return TOSART_OK;
 }
 
 static tosart_status build_steps(preparation *p, tosart_step_info *described, tosart_error *error) {
@@ -107,15 +107,15 @@ static tosart_status build_steps(preparation *p, tosart_step_info *described, to
     for (int s = 0; s < count; s++) {
         const plan_step *step = &program->plan->steps.at[s];
         if (family_of(step))
-            TRY(in_step(step, admit(p, step, error), error));
+            TRY(within_step(step, admit(p, step, error), error));
         tasks[s] = task_create(program->device, program->plan, step);
     }
-    choose_tilings(p, tasks, count, tilings);
+    TRY(choose_tilings(p, tasks, count, tilings, error));
     for (int s = 0; s < count; s++) {
         const plan_step *step = &program->plan->steps.at[s];
         const kernel_family *family = family_of(step);
         if (family)
-            TRY(in_step(step, build_step(p, &tasks[s], &tilings[s], &program->launches[s], error), error));
+            TRY(within_step(step, build_step(p, &tasks[s], &tilings[s], &program->launches[s], error), error));
         else if (step->kind != STEP_JUMP)
             program->call_bytes = (size_t)max64((int64_t)program->call_bytes, (int64_t)plan_call_scratch_bytes(step));
         described[s] = backend_describe_step(step, family ? tiling_text(&p->graph->memory, family->name, &tilings[s])
@@ -135,8 +135,8 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     p->bench = (workbench){.scratch = &p->scratch,
                            .compiler = {.memory = &p->scratch, .cache = &p->cache},
                            .constants = {.owner = memory, .of_buffer = NEW_ARRAY(&p->scratch, cl_mem, buffers)},
-                           .buffers = NEW_ARRAY(&p->scratch, cl_mem, buffers)};
-    TRY(device_queue(program->device, &p->scratch, &p->bench.queue, error));
+                           .on_device.buffers = NEW_ARRAY(&p->scratch, cl_mem, buffers)};
+    TRY(queue_create(program->device, &p->scratch, &p->bench.queue, error));
     tosart_step_info *described = NEW_ARRAY(memory, tosart_step_info, steps);
     TRY(build_steps(p, described, error));
     cache_save(&p->cache);

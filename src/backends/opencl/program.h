@@ -18,6 +18,7 @@ typedef struct opencl_program {
     kernel_launch *launches; /* one for each step; no program where the host runs it */
     slot_map slots;
     size_t call_bytes; /* scratch for the steps on the host */
+    size_t mark_bytes; /* the most of any launch */
 } opencl_program;
 
 tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,

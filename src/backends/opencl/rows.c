@@ -1,5 +1,6 @@
 /* Expressions with reductions along the row, for kernels/rows.cl. Each reduction is a pass over the row that computes
  * again what it needs, so nothing is stored between passes. What is the same along the row fills all lanes. */
+#include "backends/opencl/checks.h"
 #include "backends/opencl/expression.h"
 #include "backends/opencl/family.h"
 #include "base/numbers.h"
@@ -43,23 +44,37 @@ static void open_pass(kernel_source *s, const plan_expression *expression, int l
             print_value(s, expression, i);
 }
 
-static void print_reduction(kernel_source *s, const plan_expression *expression, int index) {
-    const plan_value *value = &expression->values.at[index];
-    const char *type = lane_type(value->type), *name = arena_printf(s->memory, "v%d", index);
-    const char *identity = identity_text(value->op, value->type, value->attrs->nan_mode);
-    const char *combine = combined_text(s->memory, value->op, value->type, value->attrs->nan_mode, "other", name);
+/* Reduces `term`, which is text that reads the value's argument, into all lanes of a new variable. */
+static void print_reduction(kernel_source *s, const plan_expression *expression, const plan_value *value,
+                            const char *name, const char *term) {
+    const char *lane = lane_type(value->type), *vector = TEXT("%sv", lane);
+    const char *identity = TEXT("(%s)(%s)", vector, identity_text(value->op, value->type, value->attrs->nan_mode));
+    const char *combined = combined_text(s->memory, value->op, value->type, value->attrs->nan_mode, "other", name);
+    const char *take_other = TEXT("%s = %s;", name, combined);
     text_buffer *out = &s->functions;
-    text_add(out, "    %sv %s = (%sv)(%s);\n", type, name, type, identity);
+    text_add(out, "    %s %s = %s;\n", vector, name, identity);
     open_pass(s, expression, value->arguments[0]);
-    text_add(out, "    %sv other = is_fresh(vector) ? v%d : (%sv)(%s);\n    %s = %s;\n    }\n", type,
-             value->arguments[0], type, identity, name, combine);
-    for (int lanes = s->tiles.of[KNOB_LANES]; lanes > 1; lanes /= 2)
-        text_add(out, "    { %sv other = (%sv)(%s.odd, %s.odd); %s = (%sv)(%s.even, %s.even); %s = %s; }\n", type, type,
-                 name, name, name, type, name, name, name, combine);
+    text_add(out, "    %s other = is_fresh(vector) ? %s : %s;\n", vector, term, identity);
+    text_add(out, "    %s\n    }\n", take_other);
+    for (int lanes = s->tiles.of[KNOB_LANES]; lanes > 1; lanes /= 2) {
+        text_add(out, "    { %s other = (%s)(%s.odd, %s.odd);", vector, vector, name, name);
+        text_add(out, " %s = (%s)(%s.even, %s.even); %s }\n", name, vector, name, name, take_other);
+    }
     for (int half = s->tiles.of[KNOB_GROUP_X] / 2; half; half /= 2)
-        text_add(out, "    { %sv other = bits_as(%s, exchange(shared, bits_as(int, %s), %d)); %s = %s; }\n", type, type,
-                 name, half, name, combine);
-    text_add(out, "    %s = %s;\n", name, rounded_text(s, value->type, name));
+        text_add(out, "    { %s other = bits_as(%s, exchange(shared, bits_as(int, %s), %d)); %s }\n", vector, lane,
+                 name, half, take_other);
+}
+
+static void print_reduced_value(kernel_source *s, const plan_expression *expression, int index) {
+    const plan_value *value = &expression->values.at[index];
+    const char *name = TEXT("v%d", index), *argument = TEXT("v%d", value->arguments[0]);
+    print_reduction(s, expression, value, name, argument);
+    text_add(&s->functions, "    %s = %s;\n", name, rounded_text(s, value->type, name));
+    if (value->check) {
+        const char *highs = TEXT("highs%d", index);
+        print_reduction(s, expression, value, highs, TEXT("%s >> 16", argument));
+        print_sum_check(s, value, name, highs);
+    }
 }
 
 static void write(kernel_source *s) {
@@ -77,7 +92,7 @@ static void write(kernel_source *s) {
                             "    const int column = 0;\n");
     for (int i = 0; i <= last; i++)
         if (is_reduction(&expression->values.at[i]))
-            print_reduction(s, expression, i);
+            print_reduced_value(s, expression, i);
         else if (expression->values.at[i].per_row)
             print_value(s, expression, i);
     text_add(&s->functions, "    if (!stores)\n        return;\n");

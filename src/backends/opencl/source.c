@@ -62,6 +62,15 @@ const char *source_float(kernel_source *s, float value) {
     return arena_printf(s->memory, "as_float(%s)", source_int(s, bits));
 }
 
+const char *source_check(kernel_source *s, int check) {
+    s->has_checks = true;
+    return source_int(s, check);
+}
+
+kernel_operand view_operand(const char *name, const plan_view *view, bool written) {
+    return (kernel_operand){name, view->type, OPERAND_VIEW, written, view->buffer, .offset = (int32_t)view->offset};
+}
+
 void source_operand(kernel_source *s, kernel_operand operand) {
     PUSH(s->memory, s->operands, operand);
 }
@@ -110,9 +119,9 @@ static void write_store(text_buffer *out, const char *name, const char *type, in
     text_add(out, "\n}\n");
 }
 
-void source_load(kernel_source *s, int64_t stride, bool aligned) {
-    const kernel_operand *operand = &s->operands.at[s->operands.count - 1];
-    write_load(&s->functions, operand->name, storage_type(operand->type), s->tiles.of[KNOB_LANES], stride, aligned);
+void source_loaded(kernel_source *s, kernel_operand operand, int64_t stride, bool aligned) {
+    source_operand(s, operand);
+    write_load(&s->functions, operand.name, storage_type(operand.type), s->tiles.of[KNOB_LANES], stride, aligned);
 }
 
 void source_view(kernel_source *s, const char *name, const plan_view *view, int axis, bool written) {
@@ -120,18 +129,18 @@ void source_view(kernel_source *s, const char *name, const plan_view *view, int 
     bool aligned = view->offset % lanes == 0 && view->dims[axis] % lanes == 0;
     for (int other = 0; other < view->rank; other++)
         aligned &= other == axis || view->dims[other] == 1 || view->strides[other] % lanes == 0;
-    source_operand(s, (kernel_operand){name, view->type, written, view->buffer, .offset = (int32_t)view->offset});
-    if (written)
-        write_store(&s->functions, name, storage_type(view->type), lanes, view->strides[axis], aligned,
-                    view->dims[axis]);
-    else
-        source_load(s, view->strides[axis], aligned);
+    if (!written) {
+        source_loaded(s, view_operand(name, view, false), view->strides[axis], aligned);
+        return;
+    }
+    source_operand(s, view_operand(name, view, true));
+    write_store(&s->functions, name, storage_type(view->type), lanes, view->strides[axis], aligned, view->dims[axis]);
 }
 
 void source_columns(kernel_source *s, const char *name, tosart_type type, const void *data, int64_t count) {
     size_t bytes = (size_t)count * tosart_type_size(type);
-    source_operand(s, (kernel_operand){name, type, .buffer = -1, .data = data, .bytes = bytes});
-    source_load(s, 1, count % s->tiles.of[KNOB_LANES] == 0);
+    source_loaded(s, (kernel_operand){name, type, .data = data, .bytes = bytes}, 1,
+                  count % s->tiles.of[KNOB_LANES] == 0);
 }
 
 const char *offset_text(arena *memory, const plan_view *view, int first, int end, const char *index) {
@@ -188,11 +197,21 @@ static void declare_parameters(kernel_source *s) {
 
 void source_finish(kernel_source *s) {
     if (s->scalars.count)
-        source_operand(s, (kernel_operand){"scalars", TOSART_INT32, .buffer = -1, .data = s->scalars.at,
+        source_operand(s, (kernel_operand){"scalars", TOSART_INT32, .data = s->scalars.at,
                                            .bytes = (size_t)s->scalars.count * sizeof(int32_t)});
+    if (s->has_checks)
+        source_operand(s, (kernel_operand){"fault", TOSART_INT32, OPERAND_FAULT, .written = true});
     declare_parameters(s);
-    s->text = arena_printf(s->memory, "%s%s%s%s%s%s", s->macros.text, prelude_cl,
-                           s->uses_elementwise ? elementwise_cl : "", s->before, s->functions.text, s->after);
+    text_buffer whole = {.memory = s->memory};
+    text_add(&whole, "%s%s", s->macros.text, prelude_cl);
+    if (s->uses_elementwise)
+        text_add(&whole, "#define NATIVE_FP16 %d\n%s", s->task->device->info.has_fp16, elementwise_cl);
+    if (s->uses_elementary)
+        text_add(&whole, "#define DIVIDES_EXACTLY %d\n%s", s->task->device->divides_exactly, elementary_cl);
+    if (s->has_checks)
+        text_add(&whole, "%s", checks_cl);
+    text_add(&whole, "%s%s%s", s->before, s->functions.text, s->after);
+    s->text = whole.text;
     s->hash = hash_text(HASH_START, s->text);
     s->printed_hash = hash_text(hash_text(HASH_START, s->macros.text), s->functions.text);
 }

@@ -14,14 +14,23 @@ typedef struct kernel_task {
     plan_step step;
 } kernel_task;
 
-/* A pointer that the kernel takes: into a buffer of the plan, or else to data of its own. */
+typedef enum operand_kind {
+    OPERAND_OWN,   /* data that only this kernel reads */
+    OPERAND_VIEW,  /* a place in one of the plan's buffers */
+    OPERAND_FAULT, /* the context's plan_fault, followed by the marks of a SCATTER */
+} operand_kind;
+
+/* A pointer that the kernel takes. */
 typedef struct kernel_operand {
     const char *name;
     tosart_type type;
+    operand_kind kind;
     bool written;
-    int buffer; /* or -1 */
+    /* Of a view. */
+    int buffer;
     int32_t offset;
     int32_t index_limit; /* if not 0, the elements are indices below this */
+    /* Of its own data. */
     const void *data;
     size_t bytes;
     /* Stands in for `data` where that is too costly to make for each text. */
@@ -34,7 +43,8 @@ typedef struct kernel_source {
     tiling tiles;
     text_buffer macros, functions;
     const char *before, *after; /* texts from kernels/ to go round the functions */
-    bool uses_elementwise;
+    bool uses_elementwise, uses_elementary, has_checks;
+    size_t mark_bytes; /* after the fault, which must be zero when the kernel starts */
     LIST(kernel_operand) operands;
     LIST(int32_t) scalars;
     size_t global[2], local[2];
@@ -46,8 +56,11 @@ typedef struct kernel_source {
 } kernel_source;
 
 /* The files in kernels/. */
-extern const char prelude_cl[], elementwise_cl[], contraction_cl[], window_cl[], grid_cl[], reduce_cl[], resize_cl[],
-    indexed_cl[], rows_cl[];
+extern const char prelude_cl[], elementwise_cl[], elementary_cl[], checks_cl[], contraction_cl[], window_cl[],
+    grid_cl[], reduce_cl[], resize_cl[], indexed_cl[], rows_cl[];
+
+/* Prints into the memory of the kernel_source `s`. */
+#define TEXT(...) arena_printf(s->memory, __VA_ARGS__)
 
 kernel_source source_begin(arena *memory, const kernel_task *task, const tiling *tiles);
 void source_finish(kernel_source *s);
@@ -71,11 +84,15 @@ const char *lane_type(tosart_type type);
 const char *source_int(kernel_source *s, int32_t value);
 const char *source_float(kernel_source *s, float value);
 
+/* The text for a check's number. The kernel then has the operand `fault`, and what kernels/checks.cl offers. */
+const char *source_check(kernel_source *s, int check);
+
 void source_operand(kernel_source *s, kernel_operand operand);
-/* Declares load_NAME(pointer) for the last operand. Lanes are `stride` apart. With `aligned`, every pointer will be a
+kernel_operand view_operand(const char *name, const plan_view *view, bool written);
+/* Adds the operand, and load_NAME(pointer), whose lanes are `stride` apart. With `aligned`, every pointer will be a
  * multiple of the vector's size. */
-void source_load(kernel_source *s, int64_t stride, bool aligned);
-/* Both of those for a view whose columns lie along `axis`; if it is written, store_NAME(pointer, vector, column). */
+void source_loaded(kernel_source *s, kernel_operand operand, int64_t stride, bool aligned);
+/* The same for a view whose columns lie along `axis`; if it is written, store_NAME(pointer, vector, column). */
 void source_view(kernel_source *s, const char *name, const plan_view *view, int axis, bool written);
 /* The same for an array with an element for each column. */
 void source_columns(kernel_source *s, const char *name, tosart_type type, const void *data, int64_t count);

@@ -22,6 +22,10 @@ const char *knob_name(knob which) {
     return knobs[which].name;
 }
 
+int knob_value_count(knob which) {
+    return knobs[which].count;
+}
+
 int knob_move(knob which, int value, int steps) {
     int place = knobs[which].count - 1;
     while (place && knobs[which].values[place] > value)

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "backends/opencl/family.h"
-#include "base/clock.h"
 #include "base/elements.h"
+#include "os/process.h"
 
 enum { MIN_ROUNDS = 3, MAX_ROUNDS = 30 };
 static const double RACE_SECONDS = 0.01; /* for each entrant */
@@ -41,18 +41,30 @@ static void *make_noise(arena *memory, const kernel_operand *operand, size_t byt
 }
 
 static tosart_status make_buffers(trial *t, const kernel_source *source, tosart_error *error) {
+    const opencl_device *device = t->task->device;
+    launch_memory *made = &t->bench->on_device;
+    if (source->has_checks) {
+        size_t bytes = sizeof(plan_fault) + source->mark_bytes;
+        TRY(device_buffer(device, t->memory, CL_MEM_READ_WRITE, arena_alloc(t->memory, 1, bytes), bytes, &made->fault,
+                          error));
+    }
     const kernel_operand *end = source->operands.at + source->operands.count;
     for (const kernel_operand *operand = source->operands.at; operand < end; operand++) {
-        const plan_buffer *buffer = operand->buffer < 0 ? NULL : &t->task->plan->buffers.at[operand->buffer];
+        const plan_buffer *buffer = operand->kind == OPERAND_VIEW ? &t->task->plan->buffers.at[operand->buffer] : NULL;
         if (!buffer || buffer->kind == BUFFER_CONSTANT)
             continue;
         /* The output comes after the inputs, so it wins where it shares their buffer. */
         void *noise = make_noise(t->memory, operand, buffer->bytes);
-        cl_mem *made = &t->bench->buffers[operand->buffer];
-        TRY(device_buffer(t->task->device, t->memory, CL_MEM_READ_WRITE, noise, buffer->bytes, made, error));
-        if (operand->written)
-            *t = (trial){t->bench, t->task, t->memory, *made, operand->type, buffer->bytes, noise, NULL};
+        TRY(device_buffer(device, t->memory, CL_MEM_READ_WRITE, noise, buffer->bytes, &made->buffers[operand->buffer],
+                          error));
+        if (operand->written) {
+            t->output = made->buffers[operand->buffer];
+            t->type = operand->type;
+            t->bytes = buffer->bytes;
+            t->before = noise;
+        }
     }
+    t->has_buffers = true;
     return TOSART_OK;
 }
 
@@ -80,30 +92,46 @@ tosart_status trial_enter(trial *t, const tiling *tiles, entrant *e, tosart_erro
     *e = (entrant){arena_child(t->memory), *tiles, .built = NULL};
     const kernel_source *source = task_write(e->memory, t->task, tiles);
     TRY(compiler_build(&bench->compiler, source, &e->built, error));
-    if (!t->output)
+    if (!t->has_buffers)
         TRY(make_buffers(t, source, error));
     TRY(launch_create(source, e->built->program, &bench->constants, e->memory, &e->launch, error));
-    TRY(launch_bind(&e->launch, bench->buffers, e->memory, &e->kernel, error));
+    TRY(launch_bind(&e->launch, &bench->on_device, e->memory, &e->kernel, error));
     void *result = arena_alloc(t->known ? e->memory : t->memory, 1, t->bytes);
-    tosart_status status = device_write(bench->queue, t->output, 0, t->bytes, t->before, error);
+    tosart_status status = queue_write(bench->queue, t->output, 0, t->bytes, t->before, error);
     if (status == TOSART_OK)
-        status = launch_run(&e->launch, e->kernel, bench->queue, NULL, error);
+        status = launch_run(&e->launch, e->kernel, &bench->on_device, bench->queue, NULL, error);
     if (status == TOSART_OK)
-        status = device_read(bench->queue, t->output, 0, t->bytes, result, error);
-    TRY(device_wait(bench->queue, status, error));
+        status = queue_read(bench->queue, t->output, 0, t->bytes, result, error);
+    TRY(queue_wait(bench->queue, status, error));
     e->built->has_run = true;
     if (!t->known)
         t->known = result;
     return agrees(t, result) ? TOSART_OK : fail(error, TOSART_MISMATCH, "gives a wrong result");
 }
 
-tosart_status trial_race(trial *t, const entrant *entrants, int count, double *seconds, tosart_error *error) {
-    double deadline = clock_seconds() + RACE_SECONDS * count;
-    for (int round = 0; round < MIN_ROUNDS || (round < MAX_ROUNDS && clock_seconds() < deadline); round++) {
+void entrant_drop(entrant *loser) {
+    compiler_drop(loser->built);
+    arena_release(loser->memory);
+}
+
+tosart_status trial_enter_within(trial *t, tiling tiles, entrant *e, tosart_error *refusal, tosart_error *error) {
+    tosart_status status = trial_enter(t, &tiles, e, refusal);
+    tosart_error latest = *refusal;
+    while (status && !queue_has_failed(t->bench->queue) && task_halve(t->task, &tiles)) {
+        entrant_drop(e);
+        status = trial_enter(t, &tiles, e, &latest);
+    }
+    return status ? fail(error, status, "%s", latest.message) : TOSART_OK;
+}
+
+tosart_status trial_race(trial *t, entrant *entrants, int count, tosart_error *error) {
+    double deadline = os_seconds() + RACE_SECONDS * count;
+    for (int round = 0; round < MIN_ROUNDS || (round < MAX_ROUNDS && os_seconds() < deadline); round++) {
         for (int i = 0; i < count; i++) {
             double taken;
-            TRY(launch_run(&entrants[i].launch, entrants[i].kernel, t->bench->queue, &taken, error));
-            seconds[i] = round ? fmin(seconds[i], taken) : taken;
+            TRY(launch_run(&entrants[i].launch, entrants[i].kernel, &t->bench->on_device, t->bench->queue, &taken,
+                           error));
+            entrants[i].seconds = round ? fmin(entrants[i].seconds, taken) : taken;
         }
     }
     return TOSART_OK;

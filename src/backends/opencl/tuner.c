@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "backends/opencl/family.h"
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/process.h"
 
 /* How far a search went. A cache holds it after the knobs. */
 typedef enum search_depth { UNSEARCHED, SEARCHED_FAST, SEARCHED_FULL } search_depth;
@@ -35,7 +35,6 @@ typedef struct tuner {
     kernel_cache *cache;
     search_depth depth;
     LIST(problem *) open;
-    size_t done; /* of two stages for each open problem */
     bool interrupted;
 } tuner;
 
@@ -90,44 +89,48 @@ static problem *problem_of(tuner *t, name_map *problems, const kernel_task *task
 }
 
 static bool may_go_on(tuner *t) {
-    const tosart_program_options *options = t->cache->options;
-    if (!t->interrupted && options->progress)
-        t->interrupted = !options->progress(options->user, t->done, 2 * (size_t)t->open.count);
+    t->interrupted = t->interrupted || !cache_may_go_on(t->cache);
     return !t->interrupted;
 }
 
-static void measure(tuner *t, problem *p) {
+/* The search starts from the largest part of the first tiling that the driver takes. */
+static tosart_status measure(tuner *t, problem *p, tosart_error *error) {
     trial contest = trial_begin(t->bench, p->task);
     entrant only;
-    if (trial_enter(&contest, &p->tiles, &only, NULL) || trial_race(&contest, &only, 1, &p->seconds, NULL))
-        p->seconds = 0;
+    TRY(trial_enter_within(&contest, p->tiles, &only, &(tosart_error){0}, error));
+    TRY(trial_race(&contest, &only, 1, error));
+    p->seconds = only.seconds;
+    p->tiles = only.tiles;
     arena_release(contest.memory);
+    return TOSART_OK;
 }
+
+#define NO_KNOB KNOB_COUNT
 
 /* Each moves one knob up its list and another down, or only one of them. Those most likely to gain come first. */
 static const struct move {
     knob up, down;
 } moves[] = {
-    {KNOB_DOWNWARDS, KNOB_COUNT},
-    {KNOB_COUNT, KNOB_DOWNWARDS},
-    {KNOB_TILE_ROWS, KNOB_COUNT},
-    {KNOB_COUNT, KNOB_TILE_ROWS},
-    {KNOB_TILE_VECTORS, KNOB_COUNT},
-    {KNOB_COUNT, KNOB_TILE_VECTORS},
-    {KNOB_GROUP_X, KNOB_COUNT},
-    {KNOB_GROUP_Y, KNOB_COUNT},
-    {KNOB_STAGED, KNOB_COUNT},
-    {KNOB_QUADS, KNOB_COUNT},
-    {KNOB_LANES, KNOB_COUNT},
-    {KNOB_COUNT, KNOB_LANES},
+    {KNOB_DOWNWARDS, NO_KNOB},
+    {NO_KNOB, KNOB_DOWNWARDS},
+    {KNOB_TILE_ROWS, NO_KNOB},
+    {NO_KNOB, KNOB_TILE_ROWS},
+    {KNOB_TILE_VECTORS, NO_KNOB},
+    {NO_KNOB, KNOB_TILE_VECTORS},
+    {KNOB_GROUP_X, NO_KNOB},
+    {KNOB_GROUP_Y, NO_KNOB},
+    {KNOB_STAGED, NO_KNOB},
+    {KNOB_QUADS, NO_KNOB},
+    {KNOB_LANES, NO_KNOB},
+    {NO_KNOB, KNOB_LANES},
     {KNOB_TILE_ROWS, KNOB_TILE_VECTORS},
     {KNOB_TILE_VECTORS, KNOB_TILE_ROWS},
     {KNOB_GROUP_X, KNOB_GROUP_Y},
     {KNOB_GROUP_Y, KNOB_GROUP_X},
-    {KNOB_COUNT, KNOB_GROUP_X},
-    {KNOB_COUNT, KNOB_GROUP_Y},
-    {KNOB_COUNT, KNOB_QUADS},
-    {KNOB_COUNT, KNOB_STAGED},
+    {NO_KNOB, KNOB_GROUP_X},
+    {NO_KNOB, KNOB_GROUP_Y},
+    {NO_KNOB, KNOB_QUADS},
+    {NO_KNOB, KNOB_STAGED},
 };
 
 typedef LIST(tiling) tiling_list;
@@ -139,9 +142,9 @@ static bool next_candidate(tuner *t, const problem *p, tiling_list *tried, int *
         struct move move = moves[*next % COUNT_OF(moves)];
         int places = *next / COUNT_OF(moves) + 1;
         *candidate = p->tiles;
-        if (move.up != KNOB_COUNT)
+        if (move.up != NO_KNOB)
             candidate->of[move.up] = knob_move(move.up, candidate->of[move.up], places);
-        if (move.down != KNOB_COUNT)
+        if (move.down != NO_KNOB)
             candidate->of[move.down] = knob_move(move.down, candidate->of[move.down], -places);
         bool is_new = task_allows(p->task, candidate);
         for (int j = 0; j < tried->count && is_new; j++)
@@ -154,39 +157,46 @@ static bool next_candidate(tuner *t, const problem *p, tiling_list *tried, int *
     return false;
 }
 
-/* A win counts only if a second race repeats it. */
-static bool challenger_wins(trial *contest, const entrant *pair, double *seconds) {
-    for (int race = 0; race < 2; race++)
-        if (trial_race(contest, pair, 2, seconds, NULL) || seconds[1] >= WINNING_RATIO * seconds[0])
-            return false;
-    return true;
+/* A win counts only if a second race repeats it. A kernel that the driver refuses just loses. */
+static tosart_status challenge(tuner *t, trial *contest, const entrant *champion, const tiling *candidate,
+                               entrant *challenger, bool *wins, tosart_error *error) {
+    tosart_status status = trial_enter(contest, candidate, challenger, error);
+    if (status == TOSART_MISMATCH)
+        warn_caller(t->cache->options, "%s: kernel '%s' gives another result; it is not used",
+                    contest->task->step.operators, challenger->built->name);
+    *wins = status == TOSART_OK;
+    for (int race = 0; race < 2 && *wins; race++) {
+        entrant pair[] = {*champion, *challenger};
+        TRY(trial_race(contest, pair, COUNT_OF(pair), error));
+        *wins = pair[1].seconds < WINNING_RATIO * pair[0].seconds;
+        challenger->seconds = pair[1].seconds;
+    }
+    return queue_has_failed(t->bench->queue) ? status : TOSART_OK;
 }
 
-/* Climbs from the problem's tiling until no neighbour is faster. A kernel that the driver refuses just loses. */
-static void search(tuner *t, problem *p, double deadline) {
+/* Climbs from the problem's tiling until no neighbour is faster. */
+static tosart_status search(tuner *t, problem *p, double deadline, tosart_error *error) {
     trial contest = trial_begin(t->bench, p->task);
-    entrant pair[2];
+    entrant champion;
     tiling_list tried = {0};
     tiling candidate;
     PUSH(t->bench->scratch, tried, p->tiles);
-    bool runs = !trial_enter(&contest, &p->tiles, &pair[0], NULL);
-    for (int next = 0; runs && may_go_on(t) && next_candidate(t, p, &tried, &next, &candidate);) {
-        double seconds[2];
-        tosart_status status = trial_enter(&contest, &candidate, &pair[1], NULL);
-        if (status == TOSART_MISMATCH)
-            warn_caller(t->cache->options, "%s: kernel '%s' gives another result; it is not used",
-                        p->task->step.operators, pair[1].built->name);
-        bool wins = status == TOSART_OK && challenger_wins(&contest, pair, seconds);
-        compiler_drop(pair[!wins].built);
-        arena_release(pair[!wins].memory);
+    TRY(trial_enter(&contest, &p->tiles, &champion, error));
+    for (int next = 0; may_go_on(t) && next_candidate(t, p, &tried, &next, &candidate);) {
+        entrant challenger;
+        bool wins;
+        TRY(challenge(t, &contest, &champion, &candidate, &challenger, &wins, error));
+        entrant_drop(wins ? &champion : &challenger);
         if (wins) {
-            pair[0] = pair[1];
+            champion = challenger;
             p->tiles = candidate;
-            p->seconds = seconds[1];
+            p->seconds = challenger.seconds;
         }
-        runs = clock_seconds() < deadline;
+        if (os_seconds() >= deadline)
+            break;
     }
     arena_release(contest.memory);
+    return TOSART_OK;
 }
 
 static double cost_of(const problem *p) {
@@ -199,34 +209,36 @@ static int by_falling_cost(const void *left, const void *right) {
 }
 
 /* Each problem gets a share of the budget that is left, by its share of the run. */
-static void search_all(tuner *t) {
+static tosart_status search_all(tuner *t, tosart_error *error) {
     const struct search_rules *rules = &rules_for[t->depth];
     double cost_left = 0;
-    for (int i = 0; i < t->open.count && may_go_on(t); i++, t->done++) {
-        measure(t, t->open.at[i]);
+    t->cache->total = 2 * (size_t)t->open.count; /* each is measured, and then searched */
+    for (int i = 0; i < t->open.count && may_go_on(t); i++, t->cache->done++) {
+        TRY(within_step(&t->open.at[i]->task->step, measure(t, t->open.at[i], error), error));
         cost_left += cost_of(t->open.at[i]);
     }
     qsort(t->open.at, (size_t)t->open.count, sizeof(problem *), by_falling_cost);
-    double saved = clock_seconds(), budget = t->cache->options->tune_seconds;
+    double saved = os_seconds(), budget = t->cache->options->tune_seconds;
     double end = saved + (budget > 0 ? budget : rules->seconds);
-    for (int i = 0; i < t->open.count && may_go_on(t); i++, t->done++) {
+    for (int i = 0; i < t->open.count && may_go_on(t); i++, t->cache->done++) {
         problem *p = t->open.at[i];
-        double now = clock_seconds(), cost = cost_of(p);
+        double now = os_seconds(), cost = cost_of(p);
         if (now < end && p->seconds > rules->least_kernel)
-            search(t, p, now + (end - now) * cost / cost_left);
+            TRY(within_step(&p->task->step, search(t, p, now + (end - now) * cost / cost_left, error), error));
         cost_left -= cost;
         if (!t->interrupted)
             p->depth = t->depth;
         write_tuning(t->cache, p);
-        if (t->interrupted || clock_seconds() > saved + CHECKPOINT_SECONDS) {
+        if (t->interrupted || os_seconds() > saved + CHECKPOINT_SECONDS) {
             cache_save(t->cache);
-            saved = clock_seconds();
+            saved = os_seconds();
         }
     }
     may_go_on(t);
+    return TOSART_OK;
 }
 
-void tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen) {
+tosart_status tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen, tosart_error *error) {
     tuner t = {bench, bench->compiler.cache, .depth = SEARCHED_FAST};
     if (t.cache->options->tune != TOSART_TUNE_FAST)
         t.depth = t.cache->options->tune == TOSART_TUNE_FULL ? SEARCHED_FULL : UNSEARCHED;
@@ -236,8 +248,9 @@ void tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling 
         if (family_of(&tasks[s].step))
             problems[s] = problem_of(&t, &by_key, &tasks[s]);
     if (t.open.count)
-        search_all(&t);
+        TRY(search_all(&t, error));
     for (int s = 0; s < count; s++)
         if (problems[s])
             chosen[s] = task_allows(&tasks[s], &problems[s]->tiles) ? problems[s]->tiles : task_first_tiling(&tasks[s]);
+    return TOSART_OK;
 }

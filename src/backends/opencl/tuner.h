@@ -4,4 +4,4 @@
 #include "backends/opencl/trial.h"
 
 /* `tasks` has an entry for each step of the plan, and so has `chosen`. */
-void tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen);
+tosart_status tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen, tosart_error *error);

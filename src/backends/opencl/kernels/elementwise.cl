@@ -7,6 +7,11 @@ HELPER intv shift_right_rounding(intv value, intv amount) {
     return (value >> amount) + (amount > 0 ? value >> (amount - 1) & 1 : (intv)0);
 }
 
+/* `shift` is at least 1. */
+HELPER longv shifted_product(intv a, intv b, int shift) {
+    return (((to(long, a) * to(long, b)) >> (shift - 1)) + 1) >> 1;
+}
+
 HELPER intv divide(intv a, intv b) {
     intv quotient = a / (b == 0 || b == -1 ? (intv)1 : b);
     return b == 0 ? (intv)0 : b == -1 ? wrapping((intv)0, -, a) : quotient;
@@ -47,7 +52,7 @@ HELPER floatv to_sticky_float(intv value) {
 #if NATIVE_FP16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define decode_fp16(bits) to(float, bits_as(half, bits))
-#define encode_fp16(value) bits_as(ushort, to(half, value))
+#define encode_fp16(value) bits_as(ushort, JOIN(OF(convert_half), _rte)(value))
 #else
 HELPER floatv decode_fp16(ushortv bits) {
     return OF(vload_half)(0, (const half *)&bits);

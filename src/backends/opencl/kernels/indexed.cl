@@ -1,6 +1,10 @@
-/* GATHER and SCATTER: a row is one index. */
+/* GATHER and SCATTER: a row is one index. A checked SCATTER marks each entry that it writes. */
 HELPER void compute(PARAMETERS, int row, int column) {
-    int indexed = row / INDICES * ENTRIES + clamp(indices[row], 0, ENTRIES - 1);
+    int index = indices[row], indexed = row / INDICES * ENTRIES + clamp(index, 0, ENTRIES - 1);
+#ifdef CHECK
+    if (column == 0 && ((uint)index >= ENTRIES || (MARKS && atomic_xchg(fault + MARKS_START + indexed, 1))))
+        raise_fault(fault, CHECK, index, row, 0);
+#endif
     store_output(output + ((GATHER ? row : indexed) * COLUMNS + column),
                  load_values(values + ((GATHER ? indexed : row) * COLUMNS + column)), column);
 }

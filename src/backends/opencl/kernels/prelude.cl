@@ -44,12 +44,13 @@ typedef OF(float) floatv;
 #define vector_at(v) ((column_group() * TILE_VECTORS + (v)) * GROUP_X + local_x())
 #define column_of(vector) min((vector) * LANES, COLUMNS - LANES)
 
-HELPER intv scale(longv value, intv multiplier, intv shift, bool double_round) {
+HELPER longv scale_wide(longv value, intv multiplier, intv shift, bool double_round) {
     longv bits = to(long, within(shift, 2, 62)), round = (longv)1 << (bits - 1);
     if (double_round)
         round += bits > 31 ? (value >= 0 ? (longv)(1 << 30) : (longv)(-(1 << 30))) : (longv)0;
-    return to(int, (value * to(long, multiplier) + round) >> bits);
+    return (value * to(long, multiplier) + round) >> bits;
 }
+#define scale(value, multiplier, shift, double_round) to(int, scale_wide(value, multiplier, shift, double_round))
 
 /* `a` is the new value and `b` the old. These keep a NaN, and those that end in "number" ignore one. */
 #define larger(a, b) ((a) > (b) || (a) != (a) ? (a) : (b))

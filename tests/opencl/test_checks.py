@@ -1,0 +1,108 @@
+"""REQUIREs that the kernels test. `make test-opencl` tries every kind, in random graphs."""
+
+import numpy as np
+import pytest
+from tosa_writer import Graph
+
+UNTUNED = ("--device=opencl", "--tune=off")
+MOST, LEAST = 2**31 - 1, -(2**31)
+LENGTH = 21
+
+
+def arithmetic(graph):
+    """One kernel, in which a wrong sum would go on to break the division too."""
+    a, b, c, d = (graph.input(name, "int32", [1, LENGTH]) for name in "abcd")
+    total = graph.op("ADD", [a, b], "int32", [1, LENGTH], name="total")
+    quotient = graph.op("INTDIV", [total, c], "int32", [1, LENGTH], name="quotient")
+    shifted = graph.op("ARITHMETIC_RIGHT_SHIFT", [quotient, d], "int32", [1, LENGTH], name="shifted", round=False)
+    return [graph.op("REDUCE_SUM", [shifted], "int32", [1, 1], name="row", axis=1)]
+
+
+def indexed(graph):
+    table = graph.const("int32", np.arange(8).reshape(1, 4, 2))
+    rows = graph.op("GATHER", [table, graph.input("a", "int32", [1, 3])], "int32", [1, 3, 2], name="rows")
+    return [graph.op("SCATTER", [table, graph.input("b", "int32", [1, 3]), rows], "int32", [1, 4, 2], name="updated")]
+
+
+def rounding(graph):
+    return [graph.op("CAST", [graph.input("a", "fp32", [3])], "int8", [3], name="whole")]
+
+
+@pytest.fixture
+def run(tosart, spy, tmp_path):
+    def outcome(build, inputs, *flags, code=0):
+        graph = Graph()
+        model = graph.save(tmp_path / "model.tosa", build(graph))
+        files = [tmp_path / f"{i}.npy" for i in range(len(inputs))]
+        for file, values in zip(files, inputs, strict=True):
+            np.save(file, values)
+        said = tosart("run", model, *files, *UNTUNED, *flags, "-o", tmp_path / "out", code=code, env=spy).stderr
+        return said, None if code else np.load(tmp_path / "out" / "output-0.npy")
+
+    return outcome
+
+
+def operands(**last):
+    """Harmless ones, but for those given, which end in these values."""
+    arrays = {name: np.full((1, LENGTH), value, np.int32) for name, value in zip("abcd", (0, 0, 1, 0), strict=True)}
+    for name, values in last.items():
+        arrays[name][0, -len(values) :] = values
+    return list(arrays.values())
+
+
+def test_values_at_the_edge_pass_and_the_host_waits_once(run):
+    inputs = operands(a=[LEAST, MOST - 1, MOST], b=[0, 1, 0])
+    assert run(arithmetic, inputs)[1] == MOST - 1
+    assert run(arithmetic, inputs)[0].count("spy: clFinish") == 1
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ({"a": [MOST], "b": [1], "c": [-1]}, ["ADD 'total'", "2147483648"]),
+        ({"c": [0]}, ["INTDIV 'quotient'", "0"]),
+        ({"d": [32]}, ["ARITHMETIC_RIGHT_SHIFT 'shifted'", "32"]),
+        ({"a": [LEAST, LEAST, -5]}, ["REDUCE_SUM 'row'", "-4294967301"]),
+    ],
+)
+def test_the_first_broken_requirement_is_named(run, last, words):
+    said, _ = run(arithmetic, operands(**last), code=1)
+    assert all(word in said for word in words), said
+
+
+def test_indices(run):
+    right = np.int32([[3, 0, 1]])
+    np.testing.assert_array_equal(run(indexed, [right, right[:, ::-1]])[1], [[[0, 1], [6, 7], [4, 5], [2, 3]]])
+    for inputs, words in [
+        ([np.int32([[0, 1000, 1]]), right], ["GATHER 'rows'", "1000"]),
+        ([right, np.int32([[0, 1, -7]])], ["SCATTER 'updated'", "-7"]),
+        ([right, np.int32([[2, 1, 2]])], ["SCATTER 'updated'", "2"]),
+    ]:
+        said, _ = run(indexed, inputs, code=1)
+        assert all(word in said for word in words), said
+
+
+def test_a_nan_is_no_integer(run):
+    np.testing.assert_array_equal(run(rounding, [np.float32([np.inf, 2.5, -1e9])])[1], [127, 2, -128])
+    assert "CAST 'whole'" in run(rounding, [np.float32([1, np.nan, 2])], code=1)[0]
+
+
+def test_a_fault_is_forgotten_and_the_callers_float_mode_is_ignored(python, tmp_path):
+    graph = Graph()
+    total = graph.op("ADD", [graph.input("x", "fp32", [3]), graph.const("fp32", [2**-30])], "fp32", [3])
+    model = graph.save(tmp_path / "model.tosa", [total, graph.op("CAST", [total], "int8", [3])])
+    script = """
+        import ctypes, platform, sys
+        import numpy as np
+        import tosart
+
+        good, bad = np.float32([1, 2, 3]), np.float32([1, np.nan, 3])
+        upward = 0x800 if platform.machine() == "x86_64" else 0x400000
+        assert ctypes.CDLL("libm.so.6").fesetround(upward) == 0
+        model = tosart.load(sys.argv[1], "opencl", tune="off", cache="")
+        try:
+            model.run(bad)
+        except tosart.UnpredictableError:
+            print([output.tolist() for output in model.run(good)])
+    """
+    assert python(script, model).strip() == "[[1.0, 2.0, 3.0], [1, 2, 3]]"

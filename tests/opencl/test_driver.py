@@ -1,0 +1,73 @@
+"""A driver that fails, or that offers less than PoCL does. spy.c plays it."""
+
+import json
+
+import numpy as np
+import pytest
+from tosa_writer import Graph
+
+UNTUNED = ("--device=opencl", "--tune=off", "--cache=")
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("SPY_FAIL_KERNEL=1", "failed to run step MATMUL"),
+        ("SPY_FAIL_KERNEL=2", "failed to run step ABS"),
+        ("SPY_FAIL_WRITE=1", "failed to copy a tensor to the device"),
+        ("SPY_FAIL_READ=2", "failed to copy a tensor from the device"),
+        ("SPY_COMPLAIN=2", "the device was reset"),
+    ],
+)
+def test_a_failure_during_a_run_is_an_error(product, cache, fault, cause):
+    name, number = fault.split("=")
+    assert cause in product("--cache", cache, code=2, **{name: number})
+
+
+@pytest.mark.parametrize(
+    ("tune", "fault"),
+    [
+        ("off", "SPY_FAIL_KERNEL=1"),
+        ("off", "SPY_COMPLAIN=2"),
+        ("full", "SPY_FAIL_KERNEL=3"),
+        ("full", "SPY_NO_CLOCK=1"),
+    ],
+)
+def test_a_failed_trial_is_an_error_and_is_not_cached(product, tmp_path, tune, fault):
+    name, number = fault.split("=")
+    said = product("--cache", tmp_path / "cache", f"--tune={tune}", code=2, **{name: number})
+    assert "the OpenCL driver" in said and not (tmp_path / "cache").exists()
+
+
+def test_a_tiling_is_halved_until_it_launches(product, read, tmp_path):
+    product("--cache", tmp_path / "cache", "--tune-seconds=1e-9", SPY_GROUP_SIZE="8")
+    for tuning in read(tmp_path / "cache")["backends"][0]["tunings"]:
+        across, down, lanes = tuning["localSize"][:3]
+        assert (across * down, lanes) == (8, 4)
+
+
+def test_the_khronos_dot_product_gets_a_language_that_has_it(product):
+    assert "-cl-std=CL3.0" in product("--cache=", "--tune=off", SPY_EXTENSIONS="cl_khr_integer_dot_product")
+
+
+def test_a_device_without_64_bit_integers_is_refused(product):
+    assert "no 64-bit integers" in product(code=2, SPY_PROFILE="EMBEDDED_PROFILE", SPY_EXTENSIONS="")
+
+
+def test_our_own_functions_keep_to_the_specification(tosart, spy, tmp_path):
+    specials = [0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-40, 3e38, -3e38, 88, -88, -100]
+    random = np.random.default_rng(1)
+    x = np.float32(
+        [*specials, *random.normal(0, 2, 2000), *np.exp(random.uniform(-85, 85, 2048 - len(specials) - 2000))]
+    )
+    graph = Graph()
+    operand = graph.input("x", "fp32", x.shape)
+    results = [graph.op(op, [operand], "fp32", x.shape) for op in ("RECIPROCAL", "ERF", "SIGMOID")]
+    results.append(
+        graph.op("POW", [operand, graph.const("fp32", np.resize([3, 2, 0.37, -1.5, 0], x.shape))], "fp32", x.shape)
+    )
+    np.save(tmp_path / "x.npy", x)
+    model = graph.save(tmp_path / "model.tosa", results)
+    env = {**spy, "SPY_ROUGH_DIVIDE": "1"}
+    said = tosart("bench", model, tmp_path / "x.npy", *UNTUNED, "--runs=1", "--check", "--json", env=env)
+    assert "correctly-rounded" not in said.stderr and json.loads(said.stdout)["reference_steps"] == 0

@@ -1,0 +1,57 @@
+#include "formats/tflite/arithmetic/floats.h"
+
+#include <math.h>
+
+#include "formats/tflite/arithmetic/shorthand.h"
+
+/* Two numbers of 12 bits each, so that a product of two such is exact. */
+typedef struct halves {
+    ir_tensor *high, *low;
+} halves;
+
+/* Veltkamp's splitting. */
+static halves split(lowering *l, ir_tensor *x) {
+    ir_tensor *spread = times_number(l, x, 0x1p12 + 1);
+    ir_tensor *high = minus(l, spread, minus(l, spread, x));
+    return (halves){high, minus(l, x, high)};
+}
+
+ir_tensor *tfl_residual(lowering *l, ir_tensor *a, ir_tensor *b, ir_tensor *c) {
+    halves first = split(l, b), second = split(l, c);
+    a = minus(l, a, times(l, first.high, second.high));
+    a = minus(l, a, times(l, first.high, second.low));
+    a = minus(l, a, times(l, first.low, second.high));
+    return minus(l, a, times(l, first.low, second.low));
+}
+
+/* A product with the reciprocal would not do: it makes 41 / 41 less than 1, which a later FLOOR or CAST makes 0. */
+ir_tensor *tfl_divide(lowering *l, ir_tensor *a, ir_tensor *b) {
+    ir_tensor *reciprocal = tfl_unary(l, TOSART_OP_RECIPROCAL, b);
+    ir_tensor *estimate = times(l, a, reciprocal);
+    ir_tensor *correction = times(l, tfl_residual(l, a, estimate, b), reciprocal);
+    /* The correction is NaN where an operand or the quotient is infinite or too large to split. */
+    return tfl_select(l, equals(l, correction, correction), plus(l, estimate, correction), estimate);
+}
+
+ir_tensor *tfl_square_root(lowering *l, ir_tensor *x) {
+    return tfl_unary(l, TOSART_OP_RECIPROCAL, tfl_unary(l, TOSART_OP_RSQRT, x));
+}
+
+ir_tensor *tfl_truncate(lowering *l, ir_tensor *x) {
+    ir_tensor *down = tfl_unary(l, TOSART_OP_FLOOR, x), *up = tfl_unary(l, TOSART_OP_CEIL, x);
+    return tfl_select(l, at_least_number(l, x, 0), down, up);
+}
+
+ir_tensor *tfl_to_integer(lowering *l, ir_tensor *x, tosart_type type) {
+    ir_tensor *least = tfl_raise_rank(l, tfl_filled(l, x->type, 0, NULL, (double)type_min(type)), x->rank);
+    const ir_attrs ignoring_nan = {.nan_mode = TOSART_NAN_IGNORE};
+    return tfl_cast(l, tfl_emit(l, TOSART_OP_MAXIMUM, x->type, &ignoring_nan, TFL_TENSORS(x, least)), type);
+}
+
+/* With 0.5 itself, the sum would round the float below 0.5 up to 1. */
+ir_tensor *tfl_round_away(lowering *l, ir_tensor *x) {
+    double almost_half = nextafterf(0.5F, 0);
+    ir_tensor *positive = tfl_unary(l, TOSART_OP_FLOOR, plus_number(l, x, almost_half));
+    ir_tensor *negative = tfl_unary(l, TOSART_OP_CEIL, minus_number(l, x, almost_half));
+    return tfl_select(l, at_least_number(l, x, 0), positive, negative);
+}

@@ -1,0 +1,147 @@
+/* Reductions over a list of axes, and ARG_MAX and ARG_MIN. */
+#include "base/numbers.h"
+#include "formats/tflite/arithmetic/families.h"
+
+enum { KEEP_DIMS_OPTION };
+
+typedef struct reduction {
+    bool is_reduced[TOSART_MAX_RANK];
+    int rank;
+    int64_t dims[TOSART_MAX_RANK]; /* of the result */
+    int64_t terms;                 /* of each of its elements */
+} reduction;
+
+static reduction read_reduction(lowering *l) {
+    const ir_tensor *x = tfl_input(l, 0)->value;
+    tfl_ints axes = tfl_input_ints(l, 1);
+    reduction r = {.terms = 1};
+    for (int i = 0; i < axes.count && x->rank > 0; i++)
+        r.is_reduced[tfl_axis(l, axes.at[i], x->rank)] = true;
+    bool keeps_dims = tfl_byte_option(l, KEEP_DIMS_OPTION, false);
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (r.is_reduced[axis])
+            r.terms *= x->dims[axis];
+        if (!r.is_reduced[axis] || keeps_dims)
+            r.dims[r.rank++] = r.is_reduced[axis] ? 1 : x->dims[axis];
+    }
+    return r;
+}
+
+/* TOSA has no product of integers, so one half of the middle axis is multiplied by the other until one is left. */
+static ir_tensor *integer_product(lowering *l, ir_tensor *x) {
+    while (x->dims[1] > 1) {
+        int64_t half = ceil_div(x->dims[1], 2);
+        x = tfl_pad_axis(l, x, 1, 0, x->dims[1] % 2, tfl_scalar(l, x->type, 1));
+        ir_tensor *first = tfl_slice_axis(l, x, 1, 0, half);
+        x = times(l, first, tfl_slice_axis(l, x, 1, half, half));
+    }
+    return x;
+}
+
+/* Reduces the axes from `first` up to `end` as one. */
+static ir_tensor *reduce_run(lowering *l, tosart_op op, ir_tensor *x, int first, int end) {
+    bool multiplies_integers = op == TOSART_OP_REDUCE_PRODUCT && !type_is_float(x->type);
+    if (end - first == 1 && !multiplies_integers)
+        return tfl_reduce(l, op, x, first);
+    int64_t dims[TOSART_MAX_RANK];
+    for (int axis = 0; axis < x->rank; axis++)
+        dims[axis] = axis >= first && axis < end ? 1 : x->dims[axis];
+    ir_tensor *joined = tfl_reshape(l, x, TFL_DIMS(tfl_span(x, 0, first), -1, tfl_span(x, end, x->rank)));
+    return tfl_reshape(l, multiplies_integers ? integer_product(l, joined) : tfl_reduce(l, op, joined, 1), x->rank,
+                       dims);
+}
+
+static ir_tensor *reduce(lowering *l, const reduction *r, tosart_op op, ir_tensor *x) {
+    if (!r->terms && (op == TOSART_OP_REDUCE_SUM || op == TOSART_OP_REDUCE_PRODUCT))
+        return tfl_filled(l, x->type, r->rank, r->dims, op == TOSART_OP_REDUCE_SUM ? 0 : 1);
+    for (int first = 0, end = 0; first < x->rank; first = ++end) {
+        while (end < x->rank && r->is_reduced[end])
+            end++;
+        if (tfl_span(x, first, end) != 1)
+            x = reduce_run(l, op, x, first, end);
+    }
+    return tfl_reshape(l, x, r->rank, r->dims);
+}
+
+static void lower_reduction(lowering *l) {
+    reduction r = read_reduction(l);
+    tfl_set_output(l, 0, reduce(l, &r, l->row->variant, tfl_input(l, 0)->value));
+}
+
+static tfl_multiplier scale_ratio(const lowering *l) {
+    return tfl_quantize_multiplier(l, (double)tfl_real_input(l)->scale / tfl_output(l, 0)->scale);
+}
+
+static ir_tensor *quantized_sum(lowering *l, const reduction *r, tfl_multiplier multiplier) {
+    const tfl_tensor *input = tfl_input(l, 0);
+    ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_centered(l, input));
+    return tfl_requantize(l, sum, saturating_mul(r->terms, tfl_centered_bound(input)), 1, &multiplier,
+                          tfl_destination_of(tfl_output(l, 0), TFL_NONE));
+}
+
+static bool has_narrow_input(const lowering *l) {
+    return type_bits(tfl_input(l, 0)->type) < 32;
+}
+
+static void lower_sum(lowering *l) {
+    if (!has_narrow_input(l)) {
+        lower_reduction(l);
+        return;
+    }
+    reduction r = read_reduction(l);
+    tfl_set_output(l, 0, quantized_sum(l, &r, scale_ratio(l)));
+}
+
+/* The kernel divides the multiplier by the count, and truncates. */
+static tfl_multiplier divided(tfl_multiplier multiplier, int64_t count) {
+    int bits = (int)min64(63 - __builtin_clzll((uint64_t)count), min64(32, 31 + multiplier.shift));
+    return (tfl_multiplier){(int32_t)(((int64_t)multiplier.value << bits) / count), multiplier.shift - bits};
+}
+
+static void lower_mean(lowering *l) {
+    reduction r = read_reduction(l);
+    TFL_EXPECT(l, r.terms > 0, "it takes the mean of no elements");
+    if (has_narrow_input(l)) {
+        tfl_set_output(l, 0, quantized_sum(l, &r, divided(scale_ratio(l), r.terms)));
+        return;
+    }
+    ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, tfl_input(l, 0)->value);
+    double count = (double)r.terms;
+    tfl_set_output(l, 0,
+                   type_is_float(sum->type) ? times_number(l, sum, 1 / count)
+                                            : tfl_with_scalar(l, TOSART_OP_INTDIV, sum, count));
+}
+
+/* In TOSA 1.0, ARGMAX takes no int32: it finds the first mark of the greatest value instead. */
+static void set_index_of_greatest(lowering *l, ir_tensor *x) {
+    int axis = tfl_axis(l, tfl_input_int(l, 1), x->rank);
+    tfl_expect_output_among(l, INDEX_TYPES);
+    if (x->type == TOSART_INT32 || x->type == TOSART_INT64)
+        x = equals(l, x, tfl_reduce(l, TOSART_OP_REDUCE_MAX, x, axis));
+    if (x->type == TOSART_BOOL)
+        x = tfl_cast(l, x, TOSART_INT8);
+    tfl_set_output(l, 0, tfl_cast(l, tfl_reduce(l, TOSART_OP_ARGMAX, x, axis), tfl_output(l, 0)->type));
+}
+
+static void lower_arg_max(lowering *l) {
+    set_index_of_greatest(l, tfl_input(l, 0)->value);
+}
+
+static void lower_arg_min(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value;
+    tosart_op reversal = type_is_float(x->type) ? TOSART_OP_NEGATE : TOSART_OP_BITWISE_NOT;
+    set_index_of_greatest(l, tfl_unary(l, x->type == TOSART_BOOL ? TOSART_OP_LOGICAL_NOT : reversal, x));
+}
+
+const tfl_operator tfl_reduction_operators[] = {
+    {"MEAN", lower_mean, 2, 2, 1, .types = NUMBER_TYPES},
+    {"SUM", lower_sum, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_SUM},
+    {"REDUCE_PROD", lower_reduction, 2, 2, 1, FLOAT_TYPES | INDEX_TYPES, .variant = TOSART_OP_REDUCE_PRODUCT},
+    {"REDUCE_MAX", lower_reduction, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_MAX},
+    {"REDUCE_MIN", lower_reduction, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_MIN},
+    {"REDUCE_ANY", lower_reduction, 2, 2, 1, TFL_TYPE(BOOL), .variant = TOSART_OP_REDUCE_ANY},
+    {"REDUCE_ALL", lower_reduction, 2, 2, 1, TFL_TYPE(BOOL), .variant = TOSART_OP_REDUCE_ALL},
+    {"ARG_MAX", lower_arg_max, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(BOOL)},
+    {"ARG_MIN", lower_arg_min, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(BOOL)},
+    {0},
+};

@@ -1,0 +1,146 @@
+/* Mathematical functions of one tensor. */
+#include <math.h>
+
+#include "formats/tflite/arithmetic/families.h"
+#include "formats/tflite/arithmetic/fixed_functions.h"
+#include "formats/tflite/arithmetic/floats.h"
+#include "formats/tflite/arithmetic/tables.h"
+
+/* The fraction bits that the int8 RSQRT keeps between its two multiplications. */
+enum { RSQRT_BITS = 20 };
+
+static void lower_float_function(lowering *l) {
+    tfl_set_output(l, 0, tfl_unary(l, l->row->variant, tfl_input(l, 0)->value));
+}
+
+static void lower_float_or_table(lowering *l, tfl_real_function *function) {
+    if (is_float(tfl_input(l, 0)))
+        lower_float_function(l);
+    else
+        tfl_set_tabulated_output(l, function);
+}
+
+static float real_exp(float x, const tfl_tensor *output) {
+    (void)output;
+    return expf(x);
+}
+
+static void lower_exp(lowering *l) {
+    lower_float_or_table(l, real_exp);
+}
+
+static float real_log(float x, const tfl_tensor *output) {
+    return x > 0 ? logf(x) : (float)(type_min(output->type) - output->zero_point) * output->scale;
+}
+
+static void lower_log(lowering *l) {
+    lower_float_or_table(l, real_log);
+}
+
+static float real_rsqrt(float x, const tfl_tensor *output) {
+    return x > 0 ? 1 / sqrtf(x) : INT16_MAX * output->scale;
+}
+
+/* The kernel's arithmetic, on all 256 inputs while the model loads. */
+static ir_tensor *rsqrt_of_bytes(lowering *l) {
+    const tfl_tensor *input = tfl_real_input(l), *output = tfl_output(l, 0);
+    int64_t centered[BYTE_ENTRIES];
+    for (int i = 0; i < BYTE_ENTRIES; i++)
+        centered[i] = i + INT8_MIN - input->zero_point;
+    ir_tensor *x = tfl_vector(l, TOSART_INT32, BYTE_ENTRIES, centered);
+    tfl_multipliers root = tfl_inverse_square_root(l, larger_number(l, x, 1));
+    ir_tensor *shifts = plus_number(l, root.shifts, RSQRT_BITS);
+    ir_tensor *raised = tfl_scale_by_tensors(l, int32_number(l, 1), root.values, shifts);
+    tfl_multiplier multiplier =
+        tfl_quantize_multiplier(l, ldexp(1.0 / (sqrtf(input->scale) * output->scale), -RSQRT_BITS));
+    ir_tensor *entries =
+        tfl_requantize(l, raised, 1 << RSQRT_BITS, 1, &multiplier, tfl_destination_of(output, TFL_NONE));
+    entries = tfl_select(l, above_number(l, x, 0), entries, tfl_scalar(l, TOSART_INT8, INT8_MAX));
+    return tfl_table(l, input->value, tfl_evaluate(l, entries));
+}
+
+static void lower_rsqrt(lowering *l) {
+    if (tfl_input(l, 0)->type == TOSART_INT8)
+        tfl_set_output(l, 0, rsqrt_of_bytes(l));
+    else
+        lower_float_or_table(l, real_rsqrt);
+}
+
+/* The kernel works in floats and truncates, so the root gets a step of Newton's method to make its last bit right. */
+static ir_tensor *quantized_square_root(lowering *l) {
+    const tfl_tensor *input = tfl_real_input(l), *output = tfl_output(l, 0);
+    ir_tensor *steps = tfl_cast(l, tfl_centered(l, input), TOSART_FP32);
+    ir_tensor *x = times_number(l, larger_number(l, steps, 1), input->scale);
+    ir_tensor *inverse = tfl_unary(l, TOSART_OP_RSQRT, x), *root = times(l, x, inverse);
+    root = plus(l, root, times_number(l, times(l, tfl_residual(l, x, root, root), inverse), 0.5));
+    root = times(l, root, tfl_clamp(l, steps, 0, 1));
+    ir_tensor *quotient = tfl_divide(l, root, tfl_scalar(l, TOSART_FP32, output->scale));
+    return tfl_cast(l, plus_number(l, tfl_unary(l, TOSART_OP_FLOOR, quotient), output->zero_point), output->type);
+}
+
+static void lower_sqrt(lowering *l) {
+    const tfl_tensor *input = tfl_input(l, 0);
+    tfl_set_output(l, 0, is_float(input) ? tfl_square_root(l, input->value) : quantized_square_root(l));
+}
+
+static void lower_square(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value;
+    tfl_set_output(l, 0, times(l, x, x));
+}
+
+/* Integers are multiplied, here and in NEG, because a product wraps where ABS and NEGATE are unpredictable. */
+static void lower_abs(lowering *l) {
+    const tfl_tensor *input = tfl_input(l, 0), *output = tfl_output(l, 0);
+    ir_tensor *x = input->value;
+    if (is_float(input)) {
+        x = tfl_unary(l, TOSART_OP_ABS, x);
+    } else if (is_quantized(input)) {
+        tfl_multiplier multiplier = tfl_quantize_multiplier(l, input->scale / output->scale);
+        x = tfl_requantize(l, tfl_unary(l, TOSART_OP_ABS, tfl_centered(l, input)), tfl_centered_bound(input), 1,
+                           &multiplier, tfl_destination_of(output, TFL_NONE));
+    } else {
+        x = tfl_cast(l, times(l, x, tfl_clamp(l, x, -1, 1)), x->type);
+    }
+    tfl_set_output(l, 0, x);
+}
+
+/* The kernel ignores scales and zero points. */
+static void lower_neg(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value;
+    ir_tensor *negated = type_is_float(x->type) ? tfl_unary(l, TOSART_OP_NEGATE, x) : times_number(l, x, -1);
+    tfl_set_output(l, 0, tfl_cast(l, negated, x->type));
+}
+
+static void lower_sign(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value, *zero = tfl_scalar(l, x->type, 0);
+    ir_tensor *unless_positive = tfl_select(l, above(l, zero, x), tfl_scalar(l, x->type, -1), x);
+    tfl_set_output(l, 0, tfl_select(l, above(l, x, zero), tfl_scalar(l, x->type, 1), unless_positive));
+}
+
+/* Floats from 2^23 up are whole, so a sum with 2^23 rounds, with halves to even. */
+static void lower_round(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value;
+    ir_tensor *large =
+        tfl_select(l, at_least_number(l, x, 0), tfl_scalar(l, x->type, 0x1p23), tfl_scalar(l, x->type, -0x1p23));
+    ir_tensor *is_whole = at_least_number(l, tfl_unary(l, TOSART_OP_ABS, x), 0x1p23);
+    tfl_set_output(l, 0, tfl_select(l, is_whole, x, minus(l, plus(l, x, large), large)));
+}
+
+enum { TABULATED_TYPES = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES };
+
+const tfl_operator tfl_unary_operators[] = {
+    {"ABS", lower_abs, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
+    {"NEG", lower_neg, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
+    {"SIGN", lower_sign, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT32)},
+    {"SQUARE", lower_square, 1, 1, 1, .types = FLOAT_TYPES},
+    {"SQRT", lower_sqrt, 1, 1, 1, .types = TABULATED_TYPES},
+    {"RSQRT", lower_rsqrt, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_RSQRT},
+    {"EXP", lower_exp, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_EXP},
+    {"LOG", lower_log, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_LOG},
+    {"SIN", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_SIN},
+    {"COS", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_COS},
+    {"CEIL", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_CEIL},
+    {"FLOOR", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_FLOOR},
+    {"ROUND", lower_round, 1, 1, 1, .types = FLOAT_TYPES},
+    {0},
+};

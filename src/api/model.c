@@ -3,6 +3,7 @@
 
 #include "backends/cpu/runtime/weight_store.h"
 #include "base/numbers.h"
+#include "formats/prune.h"
 #include "ir/constants.h"
 
 typedef struct load_request {
@@ -131,12 +132,9 @@ static void release_graph(void *graph) {
     arena_release(&((ir_graph *)graph)->memory);
 }
 
-tosart_status model_graph(const tosart_model *model, const graph_request *request, arena *memory,
-                          const ir_graph **graph, tosart_error *error) {
-    const ir_graph *loaded = *graph = &model->graph;
-    TRY(file_check_unchanged(loaded->file, error));
-    if (!model->source.lower_again)
-        return TOSART_OK;
+static tosart_status lower_again(const tosart_model *model, const graph_request *request, arena *memory,
+                                 const ir_graph **graph, tosart_error *error) {
+    const ir_graph *loaded = &model->graph;
     ir_graph *lowered = NEW(memory, ir_graph);
     ir_init(lowered, &loaded->limits);
     lowered->name = loaded->name;
@@ -148,6 +146,18 @@ tosart_status model_graph(const tosart_model *model, const graph_request *reques
         *graph = lowered;
     TRY(file_check_unchanged(loaded->file, error));
     return status;
+}
+
+tosart_status model_graph(const tosart_model *model, const graph_request *request, arena *memory,
+                          const ir_graph **graph, tosart_error *error) {
+    const tosart_program_options *options = request->options;
+    *graph = &model->graph;
+    TRY(file_check_unchanged(model->graph.file, error));
+    if (model->source.lower_again)
+        TRY(lower_again(model, request, memory, graph, error));
+    if (options->only_tensors)
+        *graph = prune_to_tensors(memory, *graph, options->tensors, options->tensor_count);
+    return TOSART_OK;
 }
 
 void tosart_model_release(tosart_model *model) {

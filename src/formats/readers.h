@@ -8,9 +8,8 @@
 
 /* What a graph is wanted for. */
 typedef struct graph_request {
-    const tosart_program_options *options; /* its inputs, tensors and custom_ops matter */
+    const tosart_program_options *options; /* its inputs, custom_ops and only_tensors matter */
     bool is_for_saving;                    /* no tensor is kept only so that it can be traced */
-    bool only_tensors;                     /* the outputs are not wanted */
 } graph_request;
 
 /* What a file holds besides its graph. Only `format` is set for a file that is a TOSA graph itself. */

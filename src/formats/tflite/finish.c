@@ -1,50 +1,9 @@
 /* Turns what the lowerings emitted into a model's graph: only what is needed, each tensor under a name of its own. */
 #include <string.h>
 
+#include "formats/prune.h"
 #include "formats/tflite/translation.h"
 #include "ir/queries.h"
-
-typedef struct finisher {
-    translation *t;
-    bool *is_needed; /* by tensor id */
-} finisher;
-
-static void need(finisher *f, ir_tensors tensors) {
-    for (int i = 0; i < tensors.count; i++)
-        f->is_needed[tensors.at[i]->id] = true;
-}
-
-static bool changes_state(const ir_node *node) {
-    for (int i = 0; i < ir_block_count(node); i++)
-        for (int j = 0; j < node->attrs.blocks[i]->nodes.count; j++)
-            if (changes_state(node->attrs.blocks[i]->nodes.at[j]))
-                return true;
-    return node->outputs.count ? node->outputs.at[0]->is_variable : node->op == TOSART_OP_CUSTOM;
-}
-
-static bool has_needed_output(const finisher *f, const ir_node *node) {
-    for (int i = 0; i < node->outputs.count; i++)
-        if (f->is_needed[node->outputs.at[i]->id])
-            return true;
-    return false;
-}
-
-static void drop_needless_nodes(finisher *f, ir_block *block) {
-    need(f, block->outputs);
-    int first_kept = block->nodes.count;
-    for (int i = block->nodes.count - 1; i >= 0; i--) {
-        ir_node *node = block->nodes.at[i];
-        if (!has_needed_output(f, node) && !changes_state(node))
-            continue;
-        need(f, node->inputs);
-        for (int j = 0; j < ir_block_count(node); j++)
-            drop_needless_nodes(f, node->attrs.blocks[j]);
-        block->nodes.at[--first_kept] = node;
-    }
-    if (first_kept)
-        block->nodes.at += first_kept;
-    block->nodes.count = block->nodes.capacity = block->nodes.count - first_kept;
-}
 
 /* How much of a name to repeat in those that are made from it: its start, ending between two characters. */
 static int stem_length(const char *name) {
@@ -85,9 +44,7 @@ static void list_contents(translation *t, ir_block *block) {
 
 void tfl_finish_graph(translation *t, ir_tensors kept) {
     ir_graph *graph = t->graph;
-    finisher f = {t, NEW_ARRAY(&t->scratch, bool, graph->tensors.count)};
-    need(&f, kept);
-    drop_needless_nodes(&f, graph->main);
+    graph->main = prune_block(&graph->memory, graph, graph->main, kept);
     graph->blocks.count = 0;
     list_contents(t, graph->main);
     for (int i = 0; i < graph->tensors.count; i++)

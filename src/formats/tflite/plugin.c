@@ -20,7 +20,7 @@ static void lower_plugin_operator(lowering *l) {
         .implementation_bytes = l->custom_options.size,
     };
     const tosart_custom_op *op = find_custom_op(t->request->options, node);
-    if (!op && t->request->only_tensors) {
+    if (!op && t->request->options->only_tensors) {
         tfl_skip_call(l);
         return;
     }

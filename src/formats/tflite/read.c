@@ -30,7 +30,7 @@ static tosart_status lower_again(const void *state, const graph_request *request
                                  tosart_error *error) {
     const loaded_file *loaded = state;
     const tosart_program_options *options = request->options;
-    bool asks_plugins = loaded->file->has_plugin_ops && (options->custom_op_count || request->only_tensors);
+    bool asks_plugins = loaded->file->has_plugin_ops && (options->custom_op_count || options->only_tensors);
     if (loaded->is_lowered && !request->is_for_saving && !asks_plugins && keeps_own_inputs(loaded->file, options))
         return TOSART_OK;
     return tfl_translate(loaded->file, request, graph, &(bool){false}, error);

@@ -72,7 +72,7 @@ static tosart_status translate(void *argument, tosart_error *error) {
     for (int i = 0; i < entry->outputs.count; i++)
         instances[entry->outputs.at[i]].is_output = true;
     tfl_lower_calls(&l, entry, instances);
-    for (int i = 0; i < entry->outputs.count && !t->request->only_tensors; i++)
+    for (int i = 0; i < entry->outputs.count && !options->only_tensors; i++)
         bind_output(&l, &instances[entry->outputs.at[i]]);
     ir_tensors traceable = {0};
     for (int i = 0; i < entry->tensor_count && !t->request->is_for_saving; i++)

@@ -80,5 +80,7 @@ tosart_status tfl_name_tensors(const tfl_source *source, const tosart_signature 
 
 /* operators.c: the row of a builtin operator or of a CUSTOM one that is built in; or NULL. */
 const tfl_operator *tfl_find_operator(const char *name, bool is_custom);
+/* NULL past the last row. */
+const tfl_operator *tfl_operator_at(int index);
 /* The row for any other CUSTOM operator. */
 extern const tfl_operator tfl_plugin_operator;

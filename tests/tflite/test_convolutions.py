@@ -1,0 +1,135 @@
+"""Convolutions, matrix products and pools against their oracles."""
+
+import numpy as np
+import pytest
+from tflite_cases import Case, agrees, choice, quantization, values
+from tflite_layers import FORMS, SAME, VALID, Layer, between, output_size
+from tflite_writer import Subgraph, Tensor
+
+
+def window(rng, axes="HW", dilates=True):
+    """The options of a sliding window, and its input's, kernel's and output's sizes."""
+    options = {"padding": choice(rng, SAME, VALID)}
+    sizes = []
+    for axis in axes:
+        kernel, stride, dilation = between(rng, 1, 4), between(rng, 1, 3), choice(rng, 1, 1, 2, 3) if dilates else 1
+        size = between(rng, 1, 8) + (kernel - 1) * dilation * options["padding"]
+        options[f"stride{axis}"] = stride
+        if dilates:
+            options[f"dilation{axis}Factor"] = dilation
+        sizes.append((size, kernel, output_size(options["padding"], size, kernel, stride, dilation)))
+    return options, *zip(*sizes, strict=True)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@agrees
+def test_conv_2d(rng, form):
+    options, image, kernel, result = window(rng)
+    groups = 1 if form == "hybrid" else choice(rng, 1, 1, 2, 3)
+    batch, depth, channels = between(rng, 1, 2), between(rng, 1, 20), groups * between(rng, 2, 20)
+    layer = Layer(rng, form, [batch, *image, groups * depth])
+    weights = layer.weights([channels, *kernel, depth], constant=rng.random() < 0.8)
+    output = layer.output([batch, *result, channels], np.prod(kernel) * depth)
+    inputs = [layer.input, weights, layer.bias(channels, constant=rng.random() < 0.8)]
+    layer.graph.op("CONV_2D", inputs, output, "Conv2DOptions", fusedActivationFunction=layer.activation(), **options)
+    return layer.case(output)
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if form not in ("hybrid", "int16-int32-bias")])
+@agrees
+def test_depthwise_conv_2d(rng, form):
+    options, image, kernel, result = window(rng)
+    batch, depth, multiplier = between(rng, 1, 2), choice(rng, 1, between(rng, 2, 40)), choice(rng, 1, 1, 2, 3)
+    layer = Layer(rng, form, [batch, *image, depth])
+    weights = layer.weights([1, *kernel, depth * multiplier], axis=3, constant=rng.random() < 0.8)
+    output = layer.output([batch, *result, depth * multiplier], np.prod(kernel))
+    options.update(depthMultiplier=multiplier, fusedActivationFunction=layer.activation())
+    inputs = [layer.input, weights, layer.bias(depth * multiplier)]
+    layer.graph.op("DEPTHWISE_CONV_2D", inputs, output, "DepthwiseConv2DOptions", **options)
+    return layer.case(output)
+
+
+@agrees
+def test_conv_3d(rng):
+    options, image, kernel, result = window(rng, "DHW")
+    batch, depth, channels = between(rng, 1, 2), between(rng, 1, 6), between(rng, 1, 20)
+    layer = Layer(rng, "float32", [batch, *image, depth])
+    inputs = [layer.input, layer.weights([*kernel, depth, channels]), choice(rng, None, layer.bias(channels))]
+    output = layer.output([batch, *result, channels], 1)
+    layer.graph.op("CONV_3D", inputs, output, "Conv3DOptions", fusedActivationFunction=layer.activation(), **options)
+    return Case(layer.graph.finish(output), [layer.graph.arrays], atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["float32", "int8", "int8-per-channel", "uint8", "int16", "hybrid-per-channel"])
+@agrees
+def test_transpose_conv(rng, form):
+    options, result, kernel, image = window(rng, dilates=False)
+    batch, depth, channels = between(rng, 1, 2), between(rng, 1, 20), between(rng, 1, 20)
+    layer = Layer(rng, form, [batch, *image, depth])
+    shape = [batch, *result, channels]
+    inputs = [np.int32(shape), layer.weights([channels, *kernel, depth], constant=rng.random() < 0.8), layer.input]
+    inputs += choice(rng, [], [layer.bias(channels)])
+    output = layer.output(shape, depth * 2)
+    # TFLite Micro reads a float layer's activation from the wrong field.
+    options["fusedActivationFunction"] = 0 if form == "float32" else layer.activation()
+    layer.graph.op("TRANSPOSE_CONV", inputs, output, "TransposeConvOptions", **options)
+    return layer.case(output)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@agrees
+def test_fully_connected(rng, form):
+    rows, depth, channels = [between(rng, 1, 3), between(rng, 1, 4)], between(rng, 1, 80), between(rng, 1, 40)
+    keeps = rng.random() < 0.5
+    layer = Layer(rng, form, [*rows, depth] if keeps else choice(rng, [*rows, depth], [rows[0], rows[1] * depth]))
+    inputs = [layer.input, layer.weights([channels, depth], constant=rng.random() < 0.8)]
+    inputs.append(None if rng.random() < 0.3 else layer.bias(channels))
+    output = layer.output([*rows, channels] if keeps else [rows[0] * rows[1], channels], depth)
+    options = {
+        "fusedActivationFunction": layer.activation(),
+        "keepNumDims": keeps,
+        "asymmetricQuantizeInputs": rng.random() < 0.5,
+        "quantizedBiasType": Tensor(layer.form.bias, []).type_code(),
+    }
+    layer.graph.op("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions", **options)
+    return layer.case(output)
+
+
+@pytest.mark.parametrize("form", ["float32", "int8", "int16", "hybrid", "hybrid-per-channel"])
+@agrees
+def test_batch_matmul(rng, form):
+    rows, depth, columns = (between(rng, 1, 30) for _ in range(3))
+    hybrid = form.startswith("hybrid")
+    # With several batch axes, LiteRT's hybrid kernel takes the scales of the wrong rows.
+    batch = rng.integers(1, 4, between(rng, 0, 1 if hybrid else 3)).tolist()
+    left_batch = [choice(rng, size, size, 1) for size in batch]
+    right_batch = [] if hybrid else [choice(rng, size, size, 1) for size in batch][between(rng, 0, 1) :]
+    adjoints = {"adjX": rng.random() < 0.3, "adjY": rng.random() < 0.5}
+    layer = Layer(rng, form, left_batch + ([depth, rows] if adjoints["adjX"] else [rows, depth]))
+    right_shape = right_batch + ([columns, depth] if adjoints["adjY"] else [depth, columns])
+    if hybrid:
+        right = layer.weights(right_shape, axis=0 if adjoints["adjY"] else 1)
+    else:
+        add = choice(rng, layer.graph.input, layer.graph.const)
+        right = add(values(rng, form, right_shape), *quantization(rng, form, 1, 2))
+    output = layer.output([*np.broadcast_shapes(left_batch, right_batch), rows, columns], depth)
+    options = {"asymmetricQuantizeInputs": rng.random() < 0.5, **adjoints}
+    layer.graph.op("BATCH_MATMUL", [layer.input, right], output, "BatchMatMulOptions", **options)
+    return layer.case(output)
+
+
+POOLS = [
+    (name, dtype) for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D") for dtype in ("float32", "int8", "uint8", "int16")
+]
+
+
+@pytest.mark.parametrize(("name", "dtype"), [*POOLS, ("L2_POOL_2D", "float32")])
+@agrees
+def test_pool(rng, name, dtype):
+    options, image, kernel, result = window(rng, dilates=False)
+    batch, channels = between(rng, 1, 2), between(rng, 1, 40)
+    graph = Subgraph()
+    x = graph.input(values(rng, dtype, [batch, *image, channels]), *quantization(rng, dtype))
+    output = Tensor(dtype, [batch, *result, channels], x.scale, x.zero_point)
+    options.update(filterHeight=kernel[0], filterWidth=kernel[1], fusedActivationFunction=between(rng, 0, 3))
+    return Case(graph.finish(graph.op(name, [x], output, "Pool2DOptions", **options)), [graph.arrays])

@@ -1,27 +1,30 @@
 #include "random_graphs/oracle.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "reference/reference.h"
 
-enum { MAX_INPUTS = 16, MAX_TURNS = 8, MAX_INEXACT_VALUE = 20000 };
-
-double element_at(const ir_tensor *tensor, const void *data, int64_t index) {
-    return type_is_float(tensor->type) ? load_float(tensor->type, data, index)
-                                       : (double)load_int(tensor->type, data, index);
-}
+enum { MAX_INPUTS = 16, MAX_TURNS = 8 };
 
 static void measure(const ir_tensor *tensor, known_value *value) {
-    *value = (known_value){.data = value->data};
+    value->largest = value->error = 0;
     for (int64_t i = 0, count = ir_count(tensor); i < count; i++) {
-        double size = fabs(element_at(tensor, value->data, i));
-        value->has_specials |= !isfinite(size);
-        value->has_zeros |= size == 0;
-        if (size > value->largest && isfinite(size))
-            value->largest = size;
+        double number = bounds_at(tensor, (tensor_bounds){.exact = value->data}, i).low;
+        interval allowed = bounds_at(tensor, value->bounds, i);
+        if (isfinite(number))
+            value->largest = fmax(value->largest, fabs(number));
+        if (allowed.low < allowed.high)
+            value->error =
+                fmax(value->error, isfinite(number) ? fmax(number - allowed.low, allowed.high - number) : INFINITY);
     }
+}
+
+static void store(oracle *o, const ir_tensor *tensor, const void *data, tensor_bounds bounds) {
+    known_value *value = oracle_value(o, tensor);
+    memmove(value->data, data, (size_t)ir_bytes(tensor));
+    value->bounds = bounds.exact ? (tensor_bounds){.exact = value->data} : bounds_copy(o->memory, tensor, bounds);
+    measure(tensor, value);
 }
 
 known_value *oracle_value(oracle *o, const ir_tensor *tensor) {
@@ -31,6 +34,7 @@ known_value *oracle_value(oracle *o, const ir_tensor *tensor) {
     if (!*value) {
         *value = NEW(o->memory, known_value);
         (*value)->data = arena_alloc(o->memory, 1, (size_t)ir_bytes(tensor));
+        (*value)->bounds.exact = (*value)->data;
         if (tensor->data)
             oracle_set(o, tensor, tensor->data);
     }
@@ -38,176 +42,32 @@ known_value *oracle_value(oracle *o, const ir_tensor *tensor) {
 }
 
 void oracle_set(oracle *o, const ir_tensor *tensor, const void *data) {
-    known_value *value = oracle_value(o, tensor);
-    memmove(value->data, data, (size_t)ir_bytes(tensor));
-    measure(tensor, value);
+    store(o, tensor, data, (tensor_bounds){.exact = data});
 }
 
 void oracle_copy(oracle *o, const ir_tensor *target, const ir_tensor *source) {
-    known_value *value = oracle_value(o, target), copy = *oracle_value(o, source);
-    copy.data = memmove(value->data, copy.data, (size_t)ir_bytes(target));
-    *value = copy;
+    const known_value *value = oracle_value(o, source);
+    store(o, target, value->data, value->bounds);
 }
 
-/* The distance from 1 to the next value. */
-static double spacing(tosart_type type) {
-    return type == TOSART_FP32      ? FLT_EPSILON
-           : type == TOSART_FP16    ? 0x1p-10
-           : type == TOSART_BF16    ? 0x1p-7
-           : type == TOSART_FP8E4M3 ? 0x1p-3
-                                    : 0x1p-2;
-}
-
-static bool is_transcendental(tosart_op op) {
-    return op == TOSART_OP_EXP || op == TOSART_OP_LOG || op == TOSART_OP_SIN || op == TOSART_OP_COS ||
-           op == TOSART_OP_ERF || op == TOSART_OP_TANH || op == TOSART_OP_SIGMOID || op == TOSART_OP_POW;
-}
-
-/* What the node itself may add. Sums may be reordered or transformed, and narrow floats are computed in fp32. */
-static double rounding_error(oracle *o, const ir_node *node) {
-    const ir_tensor *input = node->inputs.at[0], *output = node->outputs.at[0];
-    double in = oracle_value(o, input)->largest, out = oracle_value(o, output)->largest;
-    double stored = spacing(output->type) * (out + (output->type == TOSART_FP16 ? 0x1p-14 : FLT_MIN));
-    double terms = (double)ir_count(input) / (double)ir_count(output);
-    if (ir_op(node->op)->family == FAMILY_CONTRACTION) {
-        const ir_tensor *weights = node->inputs.at[1];
-        terms = node->op == TOSART_OP_MATMUL ? (double)weights->dims[1]
-                                             : (double)ir_count(weights) / (double)output->dims[output->rank - 1];
-        return stored + 64 * FLT_EPSILON * (out + sqrt(terms) * in * oracle_value(o, weights)->largest);
-    }
-    if (is_transcendental(node->op))
-        return stored + 8 * FLT_EPSILON * (out + 1) * (node->op == TOSART_OP_POW ? 8 : 1 + fmin(in, 100));
-    switch (node->op) {
-    case TOSART_OP_ADD:
-    case TOSART_OP_SUB:
-    case TOSART_OP_MUL:
-        return stored;
-    case TOSART_OP_RECIPROCAL:
-    case TOSART_OP_RSQRT:
-        return 3 * stored;
-    case TOSART_OP_REDUCE_SUM:
-        return stored + FLT_EPSILON * terms * (in + out);
-    case TOSART_OP_REDUCE_PRODUCT:
-        return stored * terms;
-    case TOSART_OP_AVG_POOL2D:
-        return stored + FLT_EPSILON * node->attrs.kernel.at[0] * node->attrs.kernel.at[1] * in;
-    case TOSART_OP_RESIZE:
-        return node->attrs.resize_mode == TOSART_RESIZE_BILINEAR ? stored + 20 * FLT_EPSILON * in : 0;
-    case TOSART_OP_CAST:
-        return oracle_value(o, input)->error > 0 ? stored : 0;
-    default:
-        return 0;
-    }
-}
-
-/* Where the specification allows results that differ by more than rounding. */
-static bool is_ambiguous(oracle *o, const ir_node *node) {
-    const known_value *first = oracle_value(o, node->inputs.at[0]);
-    const known_value *second = oracle_value(o, node->inputs.at[node->inputs.count > 1]);
-    switch (node->op) {
-    case TOSART_OP_EQUAL:
-    case TOSART_OP_ARGMAX:
-        return first->error > 0 || second->error > 0;
-    case TOSART_OP_RECIPROCAL:
-    case TOSART_OP_RSQRT:
-        return first->has_zeros; /* which may have either sign */
-    case TOSART_OP_CAST:
-        return first->has_specials && !type_is_float(node->outputs.at[0]->type);
-    case TOSART_OP_SIN:
-    case TOSART_OP_COS:
-        return first->largest > 100;
-    case TOSART_OP_REDUCE_PRODUCT:
-        return first->has_specials || pow(first->largest, (double)node->inputs.at[0]->dims[node->attrs.axis]) > 1e4;
-    case TOSART_OP_RESIZE:
-        return first->has_specials && node->attrs.resize_mode == TOSART_RESIZE_BILINEAR;
-    case TOSART_OP_MATMUL:
-        return false;
-    default:
-        return ir_op(node->op)->family == FAMILY_CONTRACTION &&
-               (second->has_specials || (first->has_specials && !node->attrs.local_bound));
-    }
-}
-
-static double distance(double a, double b) {
-    return a == b || (isnan(a) && isnan(b)) ? 0 : isfinite(a) && isfinite(b) ? fabs(a - b) : INFINITY;
-}
-
-/* Evaluates the node with each inexact input moved up or down, as the bits of `directions` say. */
-static double movement(oracle *o, const ir_node *node, unsigned directions, arena *scratch) {
-    const void *inputs[MAX_INPUTS];
-    for (int i = 0; i < node->inputs.count; i++) {
-        const ir_tensor *input = node->inputs.at[i];
-        const known_value *value = oracle_value(o, input);
-        inputs[i] = value->data;
-        if (value->error == 0)
-            continue;
-        void *moved = arena_alloc(scratch, 1, (size_t)ir_bytes(input));
-        double step = directions & 1 ? value->error : -value->error;
-        for (int64_t e = 0, count = ir_count(input); e < count; e++)
-            store_float(input->type, moved, e, load_float(input->type, value->data, e) + step);
-        inputs[i] = moved;
-        directions >>= 1;
-    }
-    const ir_tensor *output = node->outputs.at[0];
-    void *result = arena_alloc(scratch, 1, (size_t)ir_bytes(output));
-    if (reference_evaluate(node, inputs, &result, arena_alloc(scratch, 1, reference_scratch_bytes(node)), o->checks,
-                           NULL))
-        return INFINITY;
-    const void *centre = oracle_value(o, output)->data;
-    double most = 0;
-    for (int64_t e = 0, count = ir_count(output); e < count; e++) {
-        double moved = distance(element_at(output, result, e), element_at(output, centre, e));
-        most = moved > most ? moved : most;
-    }
-    return most;
-}
-
-/* Whether each output element is one of the inputs' elements, or its negation. */
-static bool only_selects(const ir_node *node) {
-    tosart_op op = node->op;
-    return ir_op(op)->family == FAMILY_LAYOUT || op == TOSART_OP_GATHER || op == TOSART_OP_SCATTER ||
-           op == TOSART_OP_SELECT || op == TOSART_OP_MAXIMUM || op == TOSART_OP_MINIMUM || op == TOSART_OP_CLAMP ||
-           op == TOSART_OP_ABS || op == TOSART_OP_NEGATE || op == TOSART_OP_MAX_POOL2D || op == TOSART_OP_REDUCE_MAX ||
-           op == TOSART_OP_REDUCE_MIN;
-}
-
-static verdict bound_error(oracle *o, const ir_node *node, arena *scratch) {
-    const ir_tensor *output = node->outputs.at[0];
-    known_value *value = oracle_value(o, output);
-    int inexact = 0;
-    for (int i = 0; i < node->inputs.count; i++) {
-        double error = oracle_value(o, node->inputs.at[i])->error;
-        inexact += error > 0;
-        value->error = fmax(value->error, error);
-    }
-    if (only_selects(node))
-        return STABLE;
-    double moved = 0;
-    for (unsigned directions = 0; inexact && directions < 1u << inexact; directions++)
-        moved = fmax(moved, movement(o, node, directions, scratch));
-    bool jumps = !type_is_float(output->type) || node->op == TOSART_OP_FLOOR || node->op == TOSART_OP_CEIL;
-    if (jumps) {
-        value->error = 0;
-        return moved > 0 ? UNSTABLE : STABLE;
-    }
-    /* Errors of one sign can cancel in a sum of products, where errors of mixed signs do not. */
-    double margin = ir_op(node->op)->family == FAMILY_ELEMENTWISE ? 1.25 : 4;
-    value->error = margin * moved + rounding_error(o, node);
-    if (inexact && ir_op(node->op)->family == FAMILY_CONTRACTION)
-        value->error += oracle_value(o, node->inputs.at[0])->error * oracle_value(o, node->inputs.at[1])->largest * 8 +
-                        oracle_value(o, node->inputs.at[1])->error * oracle_value(o, node->inputs.at[0])->largest * 8;
-    bool is_tame = value->largest < MAX_INEXACT_VALUE && value->error < value->largest / 8;
-    return value->error == 0 || is_tame ? STABLE : UNSTABLE;
+/* A strict run tests POW's base, which may be on either side of zero. */
+static bool may_break_requirement(oracle *o, const ir_node *node) {
+    const known_value *base = oracle_value(o, node->inputs.at[0]);
+    for (int64_t i = 0; node->op == TOSART_OP_POW && !base->bounds.exact && i < ir_count(node->inputs.at[0]); i++)
+        if (bounds_at(node->inputs.at[0], base->bounds, i).low <= 0)
+            return true;
+    return false;
 }
 
 static verdict compute(oracle *o, const ir_node *node, arena *scratch) {
     const void *inputs[MAX_INPUTS];
-    bool had_specials = false, is_exact = true;
+    tensor_bounds allowed_inputs[MAX_INPUTS], allowed;
+    bool is_exact = true;
     for (int i = 0; i < node->inputs.count; i++) {
         const known_value *input = oracle_value(o, node->inputs.at[i]);
         inputs[i] = input->data;
-        had_specials |= input->has_specials;
-        is_exact &= input->error == 0;
+        allowed_inputs[i] = input->bounds;
+        is_exact &= input->bounds.exact != NULL;
     }
     const ir_tensor *output = node->outputs.at[0];
     known_value *value = oracle_value(o, output);
@@ -216,14 +76,11 @@ static verdict compute(oracle *o, const ir_node *node, arena *scratch) {
         o->broken = node;
         return is_exact ? UNPREDICTABLE : UNSTABLE;
     }
-    if (type_is_float(node->inputs.at[0]->type) && is_ambiguous(o, node))
+    if (may_break_requirement(o, node) || bounds_evaluate(node, allowed_inputs, &allowed, CHECK_NONE, scratch, NULL))
         return UNSTABLE;
-    measure(output, value);
-    /* An overflow may or may not happen in a wider intermediate. */
-    if (value->has_specials && !had_specials && node->op != TOSART_OP_CAST)
-        return UNSTABLE;
-    return type_is_float(node->inputs.at[0]->type) || type_is_float(output->type) ? bound_error(o, node, scratch)
-                                                                                  : STABLE;
+    store(o, output, value->data, allowed);
+    bool is_narrow_enough = type_is_float(output->type) && value->error < value->largest / 3;
+    return allowed.exact || is_narrow_enough ? STABLE : UNSTABLE;
 }
 
 static void copy_all(oracle *o, const ir_tensors *targets, ir_tensor *const *sources) {
@@ -276,13 +133,4 @@ verdict oracle_run(oracle *o, const ir_block *block) {
     for (int n = 0; n < block->nodes.count && result == STABLE; n++)
         result = oracle_evaluate(o, block->nodes.at[n]);
     return result;
-}
-
-int64_t find_difference(const ir_tensor *tensor, const void *actual, const known_value *expected) {
-    if (!memcmp(actual, expected->data, (size_t)ir_bytes(tensor)))
-        return -1;
-    for (int64_t i = 0, count = ir_count(tensor); i < count; i++)
-        if (distance(element_at(tensor, actual, i), element_at(tensor, expected->data, i)) > expected->error)
-            return i;
-    return -1;
 }

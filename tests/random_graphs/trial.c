@@ -95,12 +95,9 @@ static tosart_status compare(run *r, expectation *e, void *const *outputs, tosar
     const ir_tensors *tensors = &r->t->g.graph->main->outputs;
     for (int i = 0; i < tensors->count; i++) {
         const ir_tensor *output = tensors->at[i];
-        const known_value *expected = oracle_value(&e->values, output);
-        int64_t index = find_difference(output, outputs[i], expected);
-        if (index >= 0)
-            return fail(error, TOSART_MISMATCH, "element %lld of %s %s is %.12g, not within %g of %.12g",
-                        (long long)index, output->name, ir_spell(output).text, element_at(output, outputs[i], index),
-                        expected->error, element_at(output, expected->data, index));
+        tensor_bounds actual = {.exact = outputs[i]}, allowed = oracle_value(&e->values, output)->bounds;
+        TRY(within(error, bounds_compare(output, actual, allowed, error), "%s %s", output->name,
+                   ir_spell(output).text));
     }
     return TOSART_OK;
 }
@@ -124,7 +121,11 @@ static tosart_status judge(run *r, expectation *e, tosart_status status, void *c
 
 static tosart_status run_on(run *r, tosart_context *context, expectation *e, void **outputs, tosart_error *error) {
     TRY(tosart_context_reset_variables(context, error));
-    return judge(r, e, tosart_context_run(context, e->inputs, outputs, error), outputs, error);
+    /* A check judges each step, which is stricter than bounds that have grown through the graph. It is slower, too. */
+    bool checks_steps = r->options.threads == 1 && !r->options.unchecked;
+    tosart_status status =
+        (checks_steps ? tosart_context_check : tosart_context_run)(context, e->inputs, outputs, error);
+    return status == TOSART_MISMATCH ? status : judge(r, e, status, outputs, error);
 }
 
 static tosart_status run_twice(run *r, int threads, expectation *given, void **outputs, tosart_error *error) {
@@ -155,7 +156,8 @@ static tosart_status compare_threads(run *r, expectation *given, void *const *al
     share_every_job(r->program);
     TRY(run_twice(r, r->options.threads, given, shared, error));
     for (int i = 0; i < tensors->count && given->verdict == STABLE; i++)
-        if (find_difference(tensors->at[i], shared[i], &(known_value){.data = alone[i]}) >= 0)
+        if (bounds_compare(tensors->at[i], (tensor_bounds){.exact = shared[i]}, (tensor_bounds){.exact = alone[i]},
+                           NULL))
             return fail(error, TOSART_MISMATCH, "%s depends on the number of threads", tensors->at[i]->name);
     return TOSART_OK;
 }

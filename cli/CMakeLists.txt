@@ -20,7 +20,8 @@ add_executable(tosart_command ${sources})
 set_target_properties(tosart_command PROPERTIES OUTPUT_NAME tosart)
 target_include_directories(tosart_command PRIVATE .)
 target_include_directories(tosart_command SYSTEM PRIVATE ${JANSSON_INCLUDE} ${MINIZIP_INCLUDE})
-target_link_libraries(tosart_command PRIVATE tosart_static ${JANSSON} ${MINIZIP} ${ZLIB} Threads::Threads m)
+# Beside the public API, the command uses src/os and src/base, whose names tosart_static hides.
+target_link_libraries(tosart_command PRIVATE tosart_internal ${JANSSON} ${MINIZIP} ${ZLIB} Threads::Threads m)
 # Under this name the command is a drop-in for Arm's. The link is not installed, where it could hide the original.
 file(CREATE_LINK tosart ${PROJECT_BINARY_DIR}/tosa_reference_model SYMBOLIC)
 

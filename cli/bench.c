@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "common/json.h"
-#include "common/progress.h"
 #include "common/table.h"
+#include "os/process.h"
 #include "session/session.h"
 
 #include <stdlib.h>
@@ -81,9 +81,9 @@ static uint64_t peak_memory(void) {
 
 static double timed_run(runner *model) {
     tosart_error error;
-    double start = seconds_now();
+    double start = os_seconds();
     or_exit(runner_run(model, false, &error), &error);
-    return seconds_now() - start;
+    return os_seconds() - start;
 }
 
 static void time_runs(bench *self, runner *model) {
@@ -119,13 +119,13 @@ static void time_steps(bench *self, runner *model) {
 }
 
 static void measure(bench *self) {
-    double start = seconds_now();
+    double start = os_seconds();
     session_load(&self->job);
-    self->load = seconds_now() - start;
+    self->load = os_seconds() - start;
     session_bind_inputs(&self->job);
-    start = seconds_now();
+    start = os_seconds();
     session_prepare(&self->job);
-    self->prepare = seconds_now() - start;
+    self->prepare = os_seconds() - start;
     self->program = tosart_program_describe(self->job.program);
     for (size_t i = 0; i < self->program.step_count; i++)
         self->reference_steps += strcmp(tosart_program_step(self->job.program, i).kernel, "reference") == 0;
@@ -150,23 +150,35 @@ static json_t *profile_json(const bench *self) {
     for (size_t i = 0; i < self->program.step_count; i++) {
         tosart_step_info step = tosart_program_step(self->job.program, i);
         double seconds = self->step_seconds[i];
-        json_array_append_new(steps, json_pack("{so so so sf sf sf}", "operators", json_text(step.operators), "kernel",
-                                               json_text(step.kernel), "output", json_tensor(&step.output), "ms",
-                                               seconds * 1e3, "operations", step.operations, "gops",
-                                               billions_a_second(step.operations, seconds)));
+        json_t *entry = json_object();
+        json_object_set_new(entry, "operators", json_text(step.operators));
+        json_object_set_new(entry, "kernel", json_text(step.kernel));
+        json_object_set_new(entry, "output", json_tensor(&step.output));
+        json_object_set_new(entry, "ms", json_real(seconds * 1e3));
+        json_object_set_new(entry, "operations", json_real(step.operations));
+        json_object_set_new(entry, "gops", json_real(billions_a_second(step.operations, seconds)));
+        json_array_append_new(steps, entry);
     }
     return steps;
 }
 
 static void print_as_json(const bench *self) {
     const tosart_program_info *program = &self->program;
-    json_t *report =
-        json_pack("{so so si sI sf sf sf sf sf sI sI sI sI sI}", "model", json_text(self->job.model_path), "device",
-                  json_text(program->device), "threads", program->threads, "runs", (json_int_t)self->runs, "load_ms",
-                  self->load * 1e3, "prepare_ms", self->prepare * 1e3, "first_ms", self->first * 1e3, "median_ms",
-                  self->median * 1e3, "min_ms", self->fastest * 1e3, "peak_memory_bytes", (json_int_t)self->peak_bytes,
-                  "weight_bytes", (json_int_t)program->weight_bytes, "arena_bytes", (json_int_t)program->arena_bytes,
-                  "steps", (json_int_t)program->step_count, "reference_steps", (json_int_t)self->reference_steps);
+    json_t *report = json_object();
+    json_object_set_new(report, "model", json_text(self->job.model_path));
+    json_object_set_new(report, "device", json_text(program->device));
+    json_object_set_new(report, "threads", json_integer(program->threads));
+    json_object_set_new(report, "runs", json_count(self->runs));
+    json_object_set_new(report, "load_ms", json_real(self->load * 1e3));
+    json_object_set_new(report, "prepare_ms", json_real(self->prepare * 1e3));
+    json_object_set_new(report, "first_ms", json_real(self->first * 1e3));
+    json_object_set_new(report, "median_ms", json_real(self->median * 1e3));
+    json_object_set_new(report, "min_ms", json_real(self->fastest * 1e3));
+    json_object_set_new(report, "peak_memory_bytes", json_count(self->peak_bytes));
+    json_object_set_new(report, "weight_bytes", json_count(program->weight_bytes));
+    json_object_set_new(report, "arena_bytes", json_count(program->arena_bytes));
+    json_object_set_new(report, "steps", json_count(program->step_count));
+    json_object_set_new(report, "reference_steps", json_count(self->reference_steps));
     if (self->profile)
         json_object_set_new(report, "profile", profile_json(self));
     print_json(report);
@@ -229,17 +241,21 @@ int bench_command(int argc, char **argv) {
         {"profile", KEY_PROFILE, 0, 0, "List each step with its kernel, time and GOP/s", 0},
         {"json", KEY_JSON, 0, 0, "Print JSON", 0},
         {"check", KEY_CHECK, 0, 0, "After the timing, compare every step with the reference interpreter", 0},
-        {"shape", KEY_SHAPE, "NAME=1,224,224,3", 0, "Shape of a random input; dynamic dimensions are otherwise 1", 0},
+        {"shape", KEY_SHAPE, "NAME=1,224,224,3", 0,
+         "Shape of a random input; dynamic dimensions are otherwise 1, or a .tflite file's own", 0},
         {0},
     };
     static const struct argp_child children[] = {{.argp = &session_argp}, {0}};
-    static const struct argp parser = {options, parse_option, "MODEL [INPUT.npy | NAME=INPUT.npy | INPUTS.npz]...",
+    static const struct argp parser = {options, parse_option, SESSION_ARGUMENTS,
                                        "Time a model. Inputs without an array get random values.",
                                        .children = children};
     bench self = {.job.random_inputs = true};
     argp_parse(&parser, argc, argv, 0, NULL, &self);
     measure(&self);
-    (self.json ? print_as_json : print_as_text)(&self);
+    if (self.json)
+        print_as_json(&self);
+    else
+        print_as_text(&self);
     free(self.step_seconds);
     session_close(&self.job);
     return 0;

@@ -7,9 +7,10 @@
     ROW(run_command, "run", "Run a model on arrays") \
     ROW(bench_command, "bench", "Time a model, or each of its steps") \
     ROW(inspect_command, "inspect", "Show what a model holds") \
+    ROW(convert_command, "convert", "Write a .tflite model as TOSA, with the same integers") \
     ROW(upgrade_command, "upgrade", "Rewrite a model as TOSA 1.0 or 1.1, for Arm's current tools") \
     ROW(verify_command, "verify", "Check a model against the specification") \
-    ROW(compare_command, "compare", "Compare two arrays, or two folders of them") \
+    ROW(compare_command, "compare", "Compare two arrays, two folders of them, or two models") \
     ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
     ROW(cache_command, "cache", "Show, check, merge, prune or convert CLCache files") \
     ROW(devices_command, "devices", "List the OpenCL devices") \

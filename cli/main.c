@@ -24,7 +24,8 @@ static void print_version(FILE *stream, struct argp_state *state) {
 }
 
 static void print_usage(FILE *stream) {
-    fputs("Usage: tosart COMMAND [ARGUMENT...]\nLoad, verify and run TOSA models.\n\nCommands:\n", stream);
+    fputs("Usage: tosart COMMAND [ARGUMENT...]\nLoad, verify and run TOSA and TensorFlow Lite models.\n\nCommands:\n",
+          stream);
     for (size_t i = 0; i < LENGTH(commands); i++)
         fprintf(stream, "  %-17s %s\n", commands[i].name, commands[i].summary);
     fputs("\n`tosart COMMAND --help' describes a command; `tosart --version' gives the release.\n", stream);
@@ -52,7 +53,7 @@ static int dispatch(const char *name, int argc, char **argv) {
         argv[0] = title;
         return commands[i].function(argc, argv);
     }
-    fail("there is no command '%s'; `tosart --help' lists them", name);
+    die("there is no command '%s'; `tosart --help' lists them", name);
 }
 
 int main(int argc, char **argv) {

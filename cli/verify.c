@@ -1,9 +1,9 @@
 /* tosart verify: every problem of a model, and the profiles and extensions that it needs. */
 #include "commands.h"
+#include "common/inputs.h"
 #include "common/json.h"
 #include "common/options.h"
 #include "common/report.h"
-#include "session/session.h"
 
 #include <stdlib.h>
 #include <tosart/verify.h>
@@ -48,7 +48,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
 }
 
 static const char *verdict_name(tosart_status status) {
-    return status == TOSART_OK ? "valid" : status == TOSART_UNPREDICTABLE ? "unpredictable" : "error";
+    if (status == TOSART_OK)
+        return "valid";
+    return status == TOSART_UNPREDICTABLE ? "unpredictable" : "error";
 }
 
 static void say_names(const char *heading, const char *const *names, size_t count, const char *otherwise) {
@@ -71,48 +73,44 @@ static void report_as_text(const settings *chosen, const tosart_report *report) 
         say("Some shapes are dynamic; give --shape to check the rules that need them.");
 }
 
-static json_t *json_names(const char *const *names, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, json_string(names[i]));
-    return list;
-}
-
 static json_t *json_problem(const tosart_problem *problem) {
     bool has_operator = problem->index >= 0;
-    return json_pack("{ss ss? so so? so so so so so}", "kind", verdict_name(problem->status), "operator",
-                     has_operator ? tosart_op_name(problem->op) : NULL, "block", json_text(problem->block), "index",
-                     has_operator ? json_integer(problem->index) : NULL, "location", json_text(problem->location),
-                     "tensor", json_text(problem->tensor), "rule", json_text(problem->rule), "value",
-                     json_text(problem->value), "message", json_text(problem->message));
+    json_t *entry = json_object();
+    json_object_set_new(entry, "kind", json_string(verdict_name(problem->status)));
+    json_object_set_new(entry, "operator", has_operator ? json_string(tosart_op_name(problem->op)) : json_null());
+    json_object_set_new(entry, "block", json_text(problem->block));
+    json_object_set_new(entry, "index", has_operator ? json_integer(problem->index) : json_null());
+    json_object_set_new(entry, "location", json_text(problem->location));
+    json_object_set_new(entry, "tensor", json_text(problem->tensor));
+    json_object_set_new(entry, "rule", json_text(problem->rule));
+    json_object_set_new(entry, "value", json_text(problem->value));
+    json_object_set_new(entry, "message", json_text(problem->message));
+    return entry;
 }
 
 static void report_as_json(const settings *chosen, const tosart_report *report) {
     json_t *problems = json_array();
     for (size_t i = 0; i < report->problem_count; i++)
         json_array_append_new(problems, json_problem(&report->problems[i]));
-    print_json(json_pack(
-        "{so ss ss so so sb so}", "model", json_text(chosen->path), "level", levels[chosen->level], "verdict",
-        verdict_name(report->verdict), "profiles", json_names(report->profiles, report->profile_count), "extensions",
-        json_names(report->extensions, report->extension_count), "dynamic", report->is_dynamic, "problems", problems));
+    json_t *root = json_object();
+    json_object_set_new(root, "model", json_text(chosen->path));
+    json_object_set_new(root, "level", json_string(levels[chosen->level]));
+    json_object_set_new(root, "verdict", json_string(verdict_name(report->verdict)));
+    json_object_set_new(root, "profiles", json_texts(report->profiles, report->profile_count));
+    json_object_set_new(root, "extensions", json_texts(report->extensions, report->extension_count));
+    json_object_set_new(root, "dynamic", json_boolean(report->is_dynamic));
+    json_object_set_new(root, "problems", problems);
+    print_json(root);
 }
 
 static tosart_report *verify_model(const settings *chosen, const tosart_model *model) {
-    size_t count = tosart_model_input_count(model);
-    input_shape *shapes = allocate(count, sizeof *shapes);
-    tosart_input *inputs = allocate(count, sizeof *inputs);
-    for (size_t i = 0; i < chosen->shapes.count; i++) {
-        input_shape shape;
-        size_t index = parse_shape(model, chosen->shapes.items[i], &shape);
-        shapes[index] = shape;
-        inputs[index] = (tosart_input){.rank = shape.rank, .dims = shapes[index].dims};
-    }
+    given_shapes shapes = parse_shapes(model, &chosen->shapes);
     tosart_report *report = NULL;
     tosart_error error;
-    tosart_verify_options options = {.level = chosen->level, .inputs = inputs, .input_count = count};
+    tosart_verify_options options = {
+        .level = chosen->level, .inputs = shapes.inputs, .input_count = tosart_model_input_count(model)};
     tosart_status status = tosart_model_verify(model, &options, &report, &error);
-    free(inputs);
-    free(shapes);
+    release_shapes(&shapes);
     if (!report)
         or_exit(status, &error);
     return report;
@@ -136,7 +134,10 @@ int verify_command(int argc, char **argv) {
 
     tosart_model *model = load_model(chosen.path, &chosen.load);
     tosart_report *report = verify_model(&chosen, model);
-    (chosen.json ? report_as_json : report_as_text)(&chosen, report);
+    if (chosen.json)
+        report_as_json(&chosen, report);
+    else
+        report_as_text(&chosen, report);
     int code = exit_code(report->verdict);
     tosart_report_release(report);
     tosart_model_release(model);

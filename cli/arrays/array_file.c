@@ -1,6 +1,5 @@
 #include "arrays/array_file.h"
 
-#include "common/output.h"
 #include "common/report.h"
 
 #include <minizip/unzip.h>
@@ -9,16 +8,22 @@
 
 /* The most that deflate can achieve: a member that claims more is damaged. */
 #define MAX_COMPRESSION 1032
+/* A member's two headers take more than this. */
+#define MIN_MEMBER_BYTES 64
 #define MAX_READ ((size_t)1 << 24)
 
-static int length_without_suffix(const char *name) {
-    size_t length = strlen(name);
-    return (int)(length >= 4 && strcmp(name + length - 4, ".npy") == 0 ? length - 4 : length);
+static _Noreturn void refuse(const array_file *file, const char *origin, const char *cause) {
+    file_confirm(file->bytes.mapping, file->path);
+    die("%s: the .npz file is %s", origin, cause);
 }
 
-static void parse_member(array_member *member, const uint8_t *bytes, size_t size) {
+static void parse_member(const array_file *file, array_member *member, const uint8_t *bytes, size_t size) {
     tosart_error error;
-    or_exit(npy_parse(bytes, size, member->origin, &member->array, &error), &error);
+    tosart_status status = npy_parse(bytes, size, member->origin, &member->array, &error);
+    file_confirm(file->bytes.mapping, file->path);
+    or_exit(status, &error);
+    member->array.mapping = member->inflated ? NULL : file->bytes.mapping;
+    member->is_open = true;
 }
 
 /* Reads the open member to its end, which checks its CRC, and keeps the bytes in `kept` unless that is NULL. */
@@ -35,128 +40,114 @@ static bool read_member(unzFile archive, uint8_t *kept, size_t size) {
     return unzCloseCurrentFile(archive) == UNZ_OK;
 }
 
-/* A member that is stored plainly is used where it lies in the mapped file. */
-static void open_member(unzFile archive, const file_bytes *file, const char *path, array_member *member) {
-    char name[UINT16_MAX + 1];
+/* A member that is stored plainly is used where it lies in the file. */
+static void open_member(array_file *file, size_t index) {
+    array_member *member = &file->members[index];
+    unz64_file_pos place = {member->directory_offset, index};
     unz_file_info64 info;
-    if (unzGetCurrentFileInfo64(archive, &info, name, sizeof name, NULL, 0, NULL, 0) != UNZ_OK ||
-        unzOpenCurrentFile(archive) != UNZ_OK)
-        fail("%s: the .npz file is damaged", path);
-    member->name = format_text("%.*s", length_without_suffix(name), name);
-    member->origin = format_text("%s[%s]", path, member->name);
-    size_t size = info.uncompressed_size, start = unzGetCurrentFileZStreamPos64(archive);
-    bool stored = info.compression_method == 0;
-    if (start > file->size || size / (stored ? 1 : MAX_COMPRESSION) > file->size - start)
-        fail("%s: the .npz file is damaged", member->origin);
-    member->inflated = stored ? NULL : allocate(size, 1);
-    if (!read_member(archive, member->inflated, size))
-        fail("%s: the .npz file is damaged", member->origin);
-    parse_member(member, stored ? file->data + start : member->inflated, size);
+    if (unzGoToFilePos64(file->archive, &place) != UNZ_OK ||
+        unzGetCurrentFileInfo64(file->archive, &info, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK ||
+        unzOpenCurrentFile(file->archive) != UNZ_OK)
+        refuse(file, member->origin, "damaged");
+    size_t size = info.uncompressed_size, start = unzGetCurrentFileZStreamPos64(file->archive);
+    bool is_stored = info.compression_method == 0;
+    if (start > file->bytes.size || size / (is_stored ? 1 : MAX_COMPRESSION) > file->bytes.size - start)
+        refuse(file, member->origin, "damaged");
+    member->inflated = is_stored ? NULL : allocate(size, 1);
+    if (!read_member(file->archive, member->inflated, size))
+        refuse(file, member->origin, "damaged");
+    file_evict_all(file->bytes.mapping);
+    parse_member(file, member, is_stored ? file->bytes.data + start : member->inflated, size);
 }
 
-static void open_archive(array_file *file, const char *path) {
-    if (!file->bytes.mapped)
-        fail("%s: a .npz file cannot be read from a pipe", path);
+static void list_member(array_file *file, size_t index) {
+    char name[UINT16_MAX + 1];
+    unz64_file_pos place;
+    if ((index > 0 && unzGoToNextFile(file->archive) != UNZ_OK) ||
+        unzGetCurrentFileInfo64(file->archive, NULL, name, sizeof name, NULL, 0, NULL, 0) != UNZ_OK ||
+        unzGetFilePos64(file->archive, &place) != UNZ_OK)
+        refuse(file, file->path, "damaged");
+    if (has_extension(name, ".npy"))
+        *strrchr(name, '.') = '\0';
+    file->members[index] = (array_member){.name = format_text("%s", name),
+                                          .origin = format_text("%s[%s]", file->path, name),
+                                          .directory_offset = place.pos_in_zip_directory};
+    name_index_add(&file->names, name, index);
+}
+
+/* minizip reads the bytes that we hold: by its path it might find another file. */
+static voidpf open_bytes(voidpf unused, const void *bytes, int mode) {
+    (void)unused, (void)mode;
+    const file_bytes *file = bytes;
+    return fmemopen((void *)file->data, file->size, "rb");
+}
+
+static void open_archive(array_file *file) {
+    zlib_filefunc64_def access;
+    fill_fopen64_filefunc(&access);
+    access.zopen64_file = open_bytes;
+    file->archive = unzOpen2_64(&file->bytes, &access);
     unz_global_info64 info;
-    unzFile archive = unzOpen64(path);
-    if (!archive || unzGetGlobalInfo64(archive, &info) != UNZ_OK || info.number_entry > file->bytes.size / 64)
-        fail("%s: the .npz file is damaged or cut short", path);
+    if (!file->archive || unzGetGlobalInfo64(file->archive, &info) != UNZ_OK ||
+        info.number_entry > file->bytes.size / MIN_MEMBER_BYTES)
+        refuse(file, file->path, "damaged, empty or cut short");
     file->count = info.number_entry;
     file->members = allocate(file->count, sizeof *file->members);
-    for (size_t i = 0; i < file->count; i++) {
-        if (i > 0 && unzGoToNextFile(archive) != UNZ_OK)
-            fail("%s: the .npz file is damaged", path);
-        open_member(archive, &file->bytes, path, &file->members[i]);
-    }
-    unzClose(archive);
+    for (size_t i = 0; i < file->count; i++)
+        list_member(file, i);
 }
 
-array_file array_file_open(const char *path) {
-    array_file file = {.bytes = file_open(path)};
-    if (file.bytes.size >= 4 && memcmp(file.bytes.data, "PK", 2) == 0) {
-        open_archive(&file, path);
+array_file *array_file_open(const char *path) {
+    array_file *file = allocate(1, sizeof *file);
+    *file = (array_file){.path = format_text("%s", path), .bytes = file_open(path)};
+    const file_bytes *bytes = &file->bytes;
+    file->is_raw =
+        has_extension(path, ".bin") && !file_starts_with(bytes, "\x93NUMPY") && !file_starts_with(bytes, "PK\3\4");
+    if (!file->is_raw && file_starts_with(bytes, "PK")) {
+        open_archive(file);
         return file;
     }
-    file.count = 1;
-    file.members = allocate(1, sizeof *file.members);
-    file.members->origin = format_text("%s", path);
-    parse_member(file.members, file.bytes.data, file.bytes.size);
+    file->count = 1;
+    array_member *member = file->members = allocate(1, sizeof *file->members);
+    member->origin = format_text("%s", path);
+    member->is_open = true;
+    if (file->is_raw)
+        member->array = (npy_array){.origin = member->origin,
+                                    .mapping = bytes->mapping,
+                                    .stored = {.kind = 'u', .item_size = 1, .items = bytes->data, .count = bytes->size},
+                                    .rank = 1,
+                                    .dims = {(int64_t)bytes->size}};
+    else
+        parse_member(file, member, bytes->data, bytes->size);
     return file;
 }
 
-const npy_array *array_file_pick(const array_file *file, const char *path, const char *name) {
-    for (size_t i = 0; i < file->count; i++) {
-        if (file->count == 1 || strcmp(file->members[i].name, name) == 0)
-            return &file->members[i].array;
-    }
-    fail("%s: it holds %zu arrays, and none is named '%s'", path, file->count, name);
+const npy_array *array_file_member(array_file *file, size_t index) {
+    if (!file->members[index].is_open)
+        open_member(file, index);
+    return &file->members[index].array;
+}
+
+const npy_array *array_file_pick(array_file *file, const char *name) {
+    size_t index = 0;
+    if (file->count != 1 && !name_index_find(&file->names, name, &index))
+        die("%s: it holds %zu arrays, and none is named '%s'", file->path, file->count, name);
+    return array_file_member(file, index);
 }
 
 void array_file_close(array_file *file) {
+    if (!file)
+        return;
     for (size_t i = 0; i < file->count; i++) {
         free(file->members[i].name);
         free(file->members[i].origin);
         free(file->members[i].inflated);
     }
-    free(file->members);
+    if (file->archive)
+        unzClose(file->archive);
+    name_index_release(&file->names);
     file_close(&file->bytes);
-}
-
-char *scale_path(const char *path) {
-    return format_text("%.*s_scale.npy", length_without_suffix(path), path);
-}
-
-tosart_tensor_info scale_tensor(const tosart_tensor_info *tensor, int64_t dims[TOSART_MAX_RANK]) {
-    tosart_tensor_info scales = {.name = tensor->name, .type = tensor->scale_type, .rank = tensor->rank, .dims = dims};
-    for (int axis = 0; axis < tensor->rank; axis++)
-        dims[axis] = tensor->dims[axis] / (axis == tensor->rank - 1 ? tensor->block_size : 1);
-    scales.bytes = element_count(scales.rank, dims) * tosart_type_size(scales.type);
-    return scales;
-}
-
-static size_t value_bytes(const tosart_tensor_info *tensor) {
-    return element_count(tensor->rank, tensor->dims) * tosart_type_size(tensor->type);
-}
-
-static void read_plain(const npy_array *array, const tosart_tensor_info *tensor, void *data) {
-    tosart_error error;
-    if (array->count != element_count(tensor->rank, tensor->dims))
-        fail("%s: '%s' expects shape %s, but the array has shape %s", array->origin, tensor->name,
-             shape_text(tensor->rank, tensor->dims).text, shape_text(array->rank, array->dims).text);
-    or_exit(npy_read(array, tensor, 0, array->count, data, &error), &error);
-}
-
-static void write_plain(const char *path, const tosart_tensor_info *tensor, const void *data) {
-    FILE *stream = output_open(path);
-    npy_write_header(stream, tensor->type, tensor->rank, tensor->dims);
-    fwrite(data, 1, value_bytes(tensor), stream);
-    output_close(stream);
-}
-
-void read_tensor(const npy_array *array, const char *path, const tosart_tensor_info *tensor, void *data) {
-    read_plain(array, tensor, data);
-    if (!tensor->block_size)
-        return;
-    int64_t dims[TOSART_MAX_RANK];
-    tosart_tensor_info scales = scale_tensor(tensor, dims);
-    char *beside = scale_path(path);
-    array_file file = array_file_open(beside);
-    read_plain(array_file_pick(&file, beside, tensor->name), &scales, (uint8_t *)data + value_bytes(tensor));
-    array_file_close(&file);
-    free(beside);
-}
-
-void write_tensor(const char *path, const tosart_tensor_info *tensor, const void *data) {
-    write_plain(path, tensor, data);
-    write_scales(path, tensor, data);
-}
-
-void write_scales(const char *path, const tosart_tensor_info *tensor, const void *data) {
-    if (!tensor->block_size)
-        return;
-    int64_t dims[TOSART_MAX_RANK];
-    tosart_tensor_info scales = scale_tensor(tensor, dims);
-    char *beside = scale_path(path);
-    write_plain(beside, &scales, (const uint8_t *)data + value_bytes(tensor));
-    free(beside);
+    free(file->members);
+    free(file->path);
+    free(file);
 }

@@ -95,23 +95,23 @@ static bool set_type(const char *descr, npy_array *array) {
         descr++;
     if (strlen(descr) != 2 || !strchr("1248", descr[1]))
         return false;
-    array->kind = descr[0];
-    array->item_size = (size_t)(descr[1] - '0');
-    return npy_natural_type(array) != TOSART_TYPE_UNKNOWN;
+    array->stored.kind = descr[0];
+    array->stored.item_size = (size_t)(descr[1] - '0');
+    return tosart_array_type(&array->stored) != TOSART_TYPE_UNKNOWN;
 }
 
 static tosart_status locate_data(npy_array *array, const uint8_t *data, size_t size, tosart_error *error) {
-    size_t bytes = array->item_size;
+    size_t bytes = array->stored.item_size;
     for (int axis = 0; axis < array->rank; axis++) {
         if (__builtin_mul_overflow(bytes, (size_t)array->dims[axis], &bytes))
             bytes = SIZE_MAX;
     }
     if (bytes > size)
-        return set_error(error, TOSART_INVALID_FILE,
-                         "%s: the file is cut short: %zu bytes of data are too few for %s %s", array->origin, size,
-                         npy_type_name(array), shape_text(array->rank, array->dims).text);
-    array->count = bytes / array->item_size;
-    array->data = data;
+        return fail(error, TOSART_INVALID_FILE, "%s: the file is cut short: %zu bytes of data are too few for %s %s",
+                    array->origin, size, tosart_array_type_name(&array->stored),
+                    shape_text(array->rank, array->dims).text);
+    array->stored.count = bytes / array->stored.item_size;
+    array->stored.items = data;
     return TOSART_OK;
 }
 
@@ -123,46 +123,51 @@ static const char *foreign_kind(const void *bytes, size_t size) {
         return ": it is a Git LFS pointer; `git lfs pull' fetches the file";
     if (size >= 8 && memcmp((const char *)bytes + 4, "TOSA", 4) == 0)
         return ": it is a TOSA model";
-    return "; numpy.save writes one";
+    if (size >= 8 && memcmp((const char *)bytes + 4, "TFL3", 4) == 0)
+        return ": it is a TensorFlow Lite model";
+    return "; numpy.save writes one, and a file of raw elements is named .bin";
 }
 
 tosart_status npy_parse(const void *bytes, size_t size, const char *origin, npy_array *array, tosart_error *error) {
     const uint8_t *file = bytes;
     *array = (npy_array){.origin = origin};
     if (size < 12 || memcmp(file, magic, sizeof magic) != 0)
-        return set_error(error, TOSART_INVALID_FILE, "%s: not a .npy file%s", origin, foreign_kind(bytes, size));
+        return fail(error, TOSART_INVALID_FILE, "%s: not a .npy file%s", origin, foreign_kind(bytes, size));
     if (file[6] < 1 || file[6] > 3)
-        return set_error(error, TOSART_UNSUPPORTED, "%s: .npy format %d.%d is not one of 1.0 to 3.0", origin, file[6],
-                         file[7]);
+        return fail(error, TOSART_UNSUPPORTED, "%s: .npy format %d.%d is not one of 1.0 to 3.0", origin, file[6],
+                    file[7]);
     size_t start = file[6] == 1 ? 10 : 12, length = 0;
     memcpy(&length, file + 8, start - 8);
     if (length > size - start)
-        return set_error(error, TOSART_INVALID_FILE, "%s: the file is cut short within its .npy header", origin);
+        return fail(error, TOSART_INVALID_FILE, "%s: the file is cut short within its .npy header", origin);
 
     header found = {0};
     cursor text = {(const char *)file + start, (const char *)file + start + length};
     bool whole = take_dictionary(&text, &found, array);
     if (*found.descr && !set_type(found.descr, array))
-        return set_error(error, TOSART_UNSUPPORTED, "%s: the array holds '%s', and a tensor needs plain numbers",
-                         origin, found.descr);
+        return fail(error, TOSART_UNSUPPORTED, "%s: the array holds '%s', and a tensor needs plain numbers", origin,
+                    found.descr);
     if (!whole)
-        return set_error(error, TOSART_INVALID_FILE, "%s: the .npy header is damaged", origin);
+        return fail(error, TOSART_INVALID_FILE, "%s: the .npy header is damaged", origin);
     return locate_data(array, file + start + length, size - start - length, error);
 }
 
-static const char *descr_of(tosart_type type) {
-    static const char *const descrs[] = {
-        [TOSART_BOOL] = "|b1",  [TOSART_INT4] = "|i1",   [TOSART_INT8] = "|i1",    [TOSART_INT16] = "<i2",
-        [TOSART_INT32] = "<i4", [TOSART_INT48] = "<i8",  [TOSART_INT64] = "<i8",   [TOSART_SHAPE] = "<i8",
-        [TOSART_UINT8] = "|u1", [TOSART_UINT16] = "<u2", [TOSART_FP16] = "<f2",    [TOSART_FP32] = "<f4",
-        [TOSART_FP64] = "<f8",  [TOSART_BF16] = "<V2",   [TOSART_FP8E5M2] = "|u1", [TOSART_MXINT8] = "|i1",
-    };
-    return (size_t)type < LENGTH(descrs) && descrs[type] ? descrs[type] : "<V1";
+char npy_kind_of(tosart_type type) {
+    if (type == TOSART_BOOL)
+        return 'b';
+    if (type == TOSART_UINT8 || type == TOSART_UINT16 || type == TOSART_FP8E5M2)
+        return 'u';
+    if (type == TOSART_FP16 || type == TOSART_FP32 || type == TOSART_FP64)
+        return 'f';
+    return tosart_type_describe(type).is_integer || type == TOSART_MXINT8 ? 'i' : 'V';
 }
 
 void npy_write_header(FILE *stream, tosart_type type, int rank, const int64_t *dims) {
     char text[64 + NPY_MAX_RANK * 22];
-    int length = sprintf(text, "{'descr': '%s', 'fortran_order': False, 'shape': (", descr_of(type));
+    char kind = npy_kind_of(type);
+    size_t size = tosart_type_size(type);
+    char order = size == 1 && kind != 'V' ? '|' : '<';
+    int length = sprintf(text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (", order, kind, size);
     for (int axis = 0; axis < rank; axis++)
         length += sprintf(text + length, "%s%" PRId64, axis ? ", " : "", dims[axis]);
     length += sprintf(text + length, "%s), }", rank == 1 ? "," : "");

@@ -35,14 +35,16 @@ typedef struct action {
 } action;
 
 static bool is_json(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".json") == 0;
+    return has_extension(path, ".json");
 }
 
 static const tosart_clcache *load(const char *path) {
-    if (is_json(path))
-        return cache_read_json(path);
     const tosart_clcache *cache;
+    if (is_json(path)) {
+        cache = cache_read_json(path);
+        output_allow(path); /* a cache may be updated in place */
+        return cache;
+    }
     tosart_error error;
     or_exit(tosart_clcache_load_file(path, &cache, &error), &error);
     return cache;
@@ -51,7 +53,7 @@ static const tosart_clcache *load(const char *path) {
 static void save_json(const tosart_clcache *cache, const char *path) {
     struct stat facts;
     if (stat(path, &facts) == 0 && facts.st_size && !holds_cache_json(path))
-        fail("%s: not overwritten: it is not a cache's JSON", path);
+        die("%s: not overwritten: it is not a cache's JSON", path);
     if (cache->prefix.count)
         warn_user("%s: JSON has no place for the model's first %d bytes", path, PREFIX_BYTES);
     json_t *root = cache_to_json(cache);
@@ -71,14 +73,14 @@ static const tosart_clcache *convert(const cache_job *job, const tosart_clcache 
                                               .user = (void *)path};
     file_bytes model = job->model ? file_open(job->model) : (file_bytes){0};
     if (job->model && model.size < PREFIX_BYTES)
-        fail("%s: a model has at least %d bytes", job->model, PREFIX_BYTES);
+        die("%s: a model has at least %d bytes", job->model, PREFIX_BYTES);
     options.prefix = (tosart_clcache_bytes){model.data, job->model ? PREFIX_BYTES : 0};
     const tosart_clcache *converted;
     tosart_error error;
     if (tosart_clcache_convert(cache, &options, &converted, &error) != TOSART_OK)
-        fail("%s: %s", path, error.message);
-    if (job->model)
-        file_close(&model);
+        die("%s: %s", path, error.message);
+    file_confirm(model.mapping, job->model);
+    file_close(&model);
     return converted;
 }
 
@@ -173,7 +175,7 @@ static tosart_status merge_into(void *user, const tosart_clcache *current, const
 
 static int merge_action(cache_job *job) {
     if (is_json(job->output))
-        fail("%s: merge writes a cache, which `tosart cache convert' can turn into JSON", job->output);
+        die("%s: merge writes a cache, which `tosart cache convert' can turn into JSON", job->output);
     return edit_output(job, merge_into);
 }
 
@@ -190,7 +192,7 @@ static const tosart_clcache *prune(const cache_job *job, const tosart_clcache *c
     const tosart_clcache *pruned;
     tosart_error error;
     if (tosart_clcache_prune(cache, &options, &pruned, &error) != TOSART_OK)
-        fail("%s: %s; `tosart cache show' lists the backends", job->files[0], error.message);
+        die("%s: %s; `tosart cache show' lists the backends", job->files[0], error.message);
     if (count_entries(pruned) == count_entries(cache))
         warn_user("%s: there was nothing to drop", job->files[0]);
     if (!job->layout)
@@ -202,7 +204,7 @@ static const tosart_clcache *prune(const cache_job *job, const tosart_clcache *c
 
 static int prune_action(cache_job *job) {
     if (!job->device_name && !job->driver_version && (!job->binaries || job->invert))
-        fail("prune needs --device-name, --driver-version or --binaries");
+        die("prune needs --device-name, --driver-version or --binaries");
     return rewrite(job, prune);
 }
 
@@ -238,7 +240,7 @@ static void choose_action(cache_job *job, struct argp_state *state) {
         if (strcmp(actions[i].name, state->argv[state->next]) == 0)
             job->action = &actions[i];
     if (!job->action)
-        fail("cache has no action '%s'; `tosart cache --help' lists them", state->argv[state->next]);
+        die("cache has no action '%s'; `tosart cache --help' lists them", state->argv[state->next]);
     job->files = state->argv + state->next + 1;
     job->file_count = (size_t)(state->argc - state->next - 1);
     if (!job->file_count || (job->file_count > 1 && !job->action->takes_many))

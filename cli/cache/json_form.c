@@ -129,7 +129,7 @@ typedef struct json_reader {
 } json_reader;
 
 static _Noreturn void refuse(const json_reader *reader, const char *cause) {
-    fail("%s: %s %s", reader->path, *reader->place ? reader->place + 1 : "the top level", cause);
+    die("%s: %s %s", reader->path, *reader->place ? reader->place + 1 : "the top level", cause);
 }
 
 static void number_from_json(const json_reader *reader, form kind, const json_t *value, void *at) {

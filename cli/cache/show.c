@@ -79,7 +79,7 @@ static void add_shapes(table *rows, const tosart_clcache_tensor *tensors, size_t
     for (size_t i = 0; stream && i < count; i++)
         fprintf(stream, "%s%s", i ? " " : "", numbers_text(tensors[i].shape.at, tensors[i].shape.count).text);
     if (!stream || fclose(stream))
-        fail("out of memory");
+        die("out of memory");
     table_add(rows, "%s", text);
     free(text);
 }

@@ -1,62 +1,59 @@
 #include "common/file.h"
 
+#include "common/output.h"
 #include "common/report.h"
+#include "os/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define MAX_STREAM_BYTES ((size_t)1 << 31)
+/* A pipe's buffer doubles as it fills, and the smaller ones stay: this lets it reach 2 GiB. */
+#define MAX_MEMORY ((uint64_t)5 << 30)
 
-static file_bytes read_stream(int descriptor, const char *path) {
-    file_bytes file = {0};
-    for (size_t capacity = 0;;) {
-        if (file.size == MAX_STREAM_BYTES)
-            fail("%s: a pipe may carry up to 2 GiB; save the data to a file", path);
-        if (file.size == capacity) {
-            capacity = capacity ? capacity * 2 : 65536;
-            file.data = reallocate(file.data, capacity, 1);
-        }
-        ssize_t count = read(descriptor, file.data + file.size, capacity - file.size);
-        if (count < 0)
-            fail("%s: %s", path, strerror(errno));
-        if (count == 0)
-            return file;
-        file.size += (size_t)count;
-    }
-}
+typedef struct opening {
+    const char *path;
+    file_bytes file;
+} opening;
 
-static file_bytes map(int descriptor, size_t size, const char *path) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
-        fail("%s: %s", path, strerror(errno));
-    return (file_bytes){data, size, true};
+static tosart_status open_guarded(void *argument, tosart_error *error) {
+    opening *self = argument;
+    byte_span contents;
+    TRY(file_map(&self->file.memory, self->path, &contents, &self->file.mapping, error));
+    self->file.data = contents.data;
+    self->file.size = contents.size;
+    return TOSART_OK;
 }
 
 file_bytes file_open(const char *path) {
-    struct stat status;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        fail("%s: %s", path, strerror(errno));
-    file_bytes file = S_ISREG(status.st_mode) && status.st_size > 0 ? map(descriptor, (size_t)status.st_size, path)
-                                                                    : read_stream(descriptor, path);
-    close(descriptor);
-    return file;
+    os_file_facts facts;
+    int problem = os_facts_at(path, &facts);
+    if (problem || facts.is_folder)
+        die("%s: %s", path, strerror(problem ? problem : EISDIR));
+    output_protect(path);
+    opening self = {path, {.memory.limit = MAX_MEMORY}};
+    tosart_error error;
+    tosart_status status = arena_guard(open_guarded, &self, &error);
+    if (status == TOSART_LIMIT)
+        die("%s: a pipe may carry up to 2 GiB; save the data to a file", path);
+    or_exit(within(&error, status, "%s", path), &error);
+    return self.file;
 }
 
-void file_forget_pages(const file_bytes *file) {
-    if (file->mapped)
-        madvise(file->data, file->size, MADV_DONTNEED);
+void file_confirm(const file_mapping *mapping, const char *path) {
+    tosart_error error;
+    or_exit(within(&error, file_check_unchanged(mapping, &error), "%s", path), &error);
+}
+
+bool file_starts_with(const file_bytes *file, const char *magic) {
+    return file->size >= strlen(magic) && memcmp(file->data, magic, strlen(magic)) == 0;
 }
 
 void file_close(file_bytes *file) {
-    if (file->mapped)
-        munmap(file->data, file->size);
-    else
-        free(file->data);
+    arena_release(&file->memory);
     *file = (file_bytes){0};
+}
+
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }

@@ -1,21 +1,24 @@
-/* The bytes of an input file: mapped, or read to the end if it is a pipe. */
+/* The bytes of an input file or a pipe. */
 #ifndef CLI_FILE_H
 #define CLI_FILE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/file.h"
 
 typedef struct file_bytes {
-    uint8_t *data; /* read-only */
+    const uint8_t *data;
     size_t size;
-    bool mapped;
+    const file_mapping *mapping; /* unless NULL, what was read counts only after file_check_unchanged */
+    arena memory;
 } file_bytes;
 
-/* Exits if the file cannot be read. */
+/* Exits if the file cannot be read. No output can replace it afterwards. */
 file_bytes file_open(const char *path);
-/* Gives back the memory of the pages that were read so far; they stay readable. */
-void file_forget_pages(const file_bytes *file);
+/* Exits if the file has changed since it was opened. */
+void file_confirm(const file_mapping *mapping, const char *path);
+bool file_starts_with(const file_bytes *file, const char *magic);
 void file_close(file_bytes *file);
+
+/* In either case. */
+bool has_extension(const char *path, const char *extension);
 
 #endif

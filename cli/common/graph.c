@@ -23,3 +23,21 @@ const tosart_block *entry_block(const tosart_graph *graph) {
 bool is_constant_op(tosart_op op) {
     return op == TOSART_OP_CONST || op == TOSART_OP_CONST_SHAPE;
 }
+
+bool is_tflite(const tosart_model *model) {
+    return strcmp(tosart_model_format(model), "tflite") == 0;
+}
+
+tosart_encoding *find_encodings(const tosart_model *model, const tosart_tensor_info *tensors, size_t count) {
+    tosart_encoding *encodings = allocate(count, sizeof *encodings);
+    tosart_error error;
+    or_exit(tosart_model_encodings(model, tensors, count, encodings, &error), &error);
+    return encodings;
+}
+
+float *dequantize(const tosart_encoding *encoding, const void *elements, size_t count) {
+    float *values = allocate(count, sizeof *values);
+    tosart_error error;
+    or_exit(tosart_dequantize(encoding, elements, count, values, &error), &error);
+    return values;
+}

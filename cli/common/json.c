@@ -8,38 +8,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool starts_with(const file_bytes *file, const char *mark) {
-    return file->size >= strlen(mark) && memcmp(file->data, mark, strlen(mark)) == 0;
-}
-
-/* As Windows PowerShell writes. Closes `file`. */
-static file_bytes from_utf16(file_bytes file, const char *path) {
-    size_t left = file.size, room = 2 * file.size;
-    char *text = allocate(room, 1), *from = (char *)file.data, *to = text;
+/* As Windows PowerShell writes. The caller frees the text. */
+static char *from_utf16(const file_bytes *file, const char *path, size_t *size) {
+    size_t left = file->size, room = 2 * file->size;
+    char *text = allocate(room, 1), *from = (char *)file->data, *to = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1 || iconv(converter, &from, &left, &to, &room) == (size_t)-1)
-        fail("%s: cannot decode the file as UTF-16; save it as UTF-8", path);
+        die("%s: cannot decode the file as UTF-16; save it as UTF-8", path);
     iconv_close(converter);
-    file_close(&file);
-    return (file_bytes){.data = (uint8_t *)text, .size = (size_t)(to - text)};
+    *size = (size_t)(to - text);
+    return text;
 }
 
 json_t *read_json(const char *path) {
     file_bytes file = file_open(path);
-    if (starts_with(&file, "\xff\xfe") || starts_with(&file, "\xfe\xff"))
-        file = from_utf16(file, path);
-    size_t skip = starts_with(&file, "\xef\xbb\xbf") ? 3 : 0;
+    size_t skip = file_starts_with(&file, "\xef\xbb\xbf") ? 3 : 0, size = file.size - skip;
+    bool is_utf16 = file_starts_with(&file, "\xff\xfe") || file_starts_with(&file, "\xfe\xff");
+    char *decoded = is_utf16 ? from_utf16(&file, path, &size) : NULL;
     json_error_t error;
-    json_t *value = json_loadb((const char *)file.data + skip, file.size - skip, JSON_DECODE_INT_AS_REAL, &error);
+    json_t *value =
+        json_loadb(decoded ? decoded : (const char *)file.data + skip, size, JSON_DECODE_INT_AS_REAL, &error);
+    file_confirm(file.mapping, path);
     if (!value)
-        fail("%s: line %d, column %d: not valid JSON: %s", path, error.line, error.column, error.text);
+        die("%s: line %d, column %d: not valid JSON: %s", path, error.line, error.column, error.text);
+    free(decoded);
     file_close(&file);
     return value;
 }
 
 void write_json(json_t *value, FILE *stream) {
     if (!value)
-        fail("a value has no form in JSON");
+        die("a value has no form in JSON");
     json_dumpf(value, stream, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', stream);
     json_decref(value);
@@ -59,6 +58,13 @@ json_t *json_text(const char *text) {
     return value;
 }
 
+json_t *json_texts(const char *const *texts, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_text(texts[i]));
+    return list;
+}
+
 json_t *json_finite(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
@@ -76,4 +82,34 @@ json_t *json_tensor(const tosart_tensor_info *tensor) {
     if (tensor->location && *tensor->location)
         json_object_set_new(object, "location", json_text(tensor->location));
     return object;
+}
+
+static void add_quantization(json_t *object, const tosart_quantization *quantization) {
+    if (quantization->count == 1) {
+        json_object_set_new(object, "scale", json_finite(quantization->scales[0]));
+        json_object_set_new(object, "zero_point", json_integer(quantization->zero_points[0]));
+        return;
+    }
+    json_t *scales = json_array(), *zero_points = json_array();
+    for (size_t i = 0; i < quantization->count; i++) {
+        json_array_append_new(scales, json_finite(quantization->scales[i]));
+        json_array_append_new(zero_points, json_integer(quantization->zero_points[i]));
+    }
+    json_object_set_new(object, "scale", scales);
+    json_object_set_new(object, "zero_point", zero_points);
+    json_object_set_new(object, "axis", json_integer(quantization->axis));
+}
+
+json_t *json_encoded_tensor(const tosart_tensor_info *tensor, const tosart_encoding *encoding) {
+    json_t *object = json_tensor(tensor);
+    json_object_set_new(object, "type", json_string(tosart_type_name(encoding->type)));
+    if (encoding->is_unsigned)
+        json_object_set_new(object, "unsigned", json_true());
+    if (encoding->quantization.count)
+        add_quantization(object, &encoding->quantization);
+    return object;
+}
+
+json_t *json_count(size_t count) {
+    return json_integer((json_int_t)count);
 }

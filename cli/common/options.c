@@ -1,8 +1,10 @@
 #include "common/options.h"
 
+#include "common/output.h"
 #include "common/progress.h"
 #include "common/report.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -12,6 +14,7 @@
 
 enum {
     KEY_TOSA_VERSION = 0x1000,
+    KEY_SIGNATURE,
     KEY_MAX_RANK,
     KEY_MAX_NESTING,
     KEY_MAX_OPERATORS,
@@ -21,6 +24,7 @@ enum {
     KEY_DEVICE,
     KEY_THREADS,
     KEY_STRICT,
+    KEY_UNCHECKED,
     KEY_PLUGIN,
     KEY_TUNE,
     KEY_TUNE_SECONDS,
@@ -29,14 +33,13 @@ enum {
 
 #define MAX_NESTING 256
 #define MAX_THREADS 1024
-#define MAX_LISTED_INPUTS 12
 
 int64_t parse_integer(const char *option, const char *text, int64_t least, int64_t most) {
     char *end = NULL;
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
     if (errno || end == text || *end || value < least || value > most)
-        fail("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, least, most, text);
+        die("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, least, most, text);
     return value;
 }
 
@@ -44,15 +47,8 @@ double parse_real(const char *option, const char *text) {
     char *end = NULL;
     double value = strtod(text, &end);
     if (end == text || *end || !isfinite(value) || value < 0)
-        fail("%s takes a number that is 0 or more, not '%s'", option, text);
+        die("%s takes a number that is 0 or more, not '%s'", option, text);
     return value;
-}
-
-/* Frees `list`. */
-static char *extend_list(char *list, const char *item) {
-    char *longer = list ? format_text("%s, %s", list, item) : format_text("%s", item);
-    free(list);
-    return longer;
 }
 
 int parse_choice(const char *option, const char *text, const char *const *choices) {
@@ -63,20 +59,20 @@ int parse_choice(const char *option, const char *text, const char *const *choice
     char *list = NULL;
     for (int i = 0; choices[i]; i++)
         list = extend_list(list, choices[i]);
-    fail("%s takes one of %s, not '%s'", option, list, text);
+    die("%s takes one of %s, not '%s'", option, list, text);
 }
 
 static uint64_t parse_bytes(const char *option, const char *text) {
     static const char units[] = "KMGT";
     char *end = NULL;
     double value = strtod(text, &end);
-    const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
-    if (unit && *unit) {
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
         value = ldexp(value, 10 * (int)(unit - units + 1));
         end++;
     }
     if (*end || !(value >= 1 && value < 0x1p63))
-        fail("%s takes a size such as 4096, 512M or 2G, not '%s'", option, text);
+        die("%s takes a size such as 4096, 512M or 2G, not '%s'", option, text);
     return (uint64_t)value;
 }
 
@@ -85,6 +81,9 @@ static error_t parse_model_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case KEY_TOSA_VERSION:
         options->tosa_version = text;
+        return 0;
+    case KEY_SIGNATURE:
+        options->signature = text;
         return 0;
     case KEY_MAX_RANK:
         options->limits.max_rank = (int)parse_integer("--max-rank", text, 1, TOSART_MAX_RANK);
@@ -113,6 +112,7 @@ static error_t parse_model_option(int key, char *text, struct argp_state *state)
 static const struct argp_option model_options[] = {
     {0, 0, 0, 0, "Loading, and limits:", 20},
     {"tosa-version", KEY_TOSA_VERSION, "VERSION", 0, "Version of an old file that carries none, such as 0.50", 0},
+    {"signature", KEY_SIGNATURE, "NAME", 0, "Which signature of a .tflite file to load (its first subgraph)", 0},
     {"max-rank", KEY_MAX_RANK, "N", 0, "Largest rank of a tensor (32)", 0},
     {"max-nesting", KEY_MAX_NESTING, "N", 0, "Deepest nesting of COND_IF and WHILE_LOOP (64)", 0},
     {"max-operators", KEY_MAX_OPERATORS, "N", 0, "Most operators in a model (4000000)", 0},
@@ -124,6 +124,7 @@ static const struct argp_option model_options[] = {
 const struct argp model_argp = {.options = model_options, .parser = parse_model_option};
 
 tosart_model *load_model(const char *path, const tosart_load_options *options) {
+    output_protect(path);
     tosart_model *model = NULL;
     tosart_error error;
     or_exit(tosart_model_load_file(path, options, &model, &error), &error);
@@ -132,6 +133,7 @@ tosart_model *load_model(const char *path, const tosart_load_options *options) {
 
 static void add_plugin(tosart_program_options *options, const char *path) {
     static tosart_custom_op *ops; /* lasts as long as the libraries do */
+    output_protect(path);
     const tosart_plugin *plugin = NULL;
     tosart_error error;
     or_exit(tosart_plugin_load(path, &plugin, &error), &error);
@@ -193,6 +195,9 @@ static error_t parse_program_option(int key, char *text, struct argp_state *stat
     case KEY_STRICT:
         options->strict = true;
         return 0;
+    case KEY_UNCHECKED:
+        options->unchecked = true;
+        return 0;
     case KEY_PLUGIN:
         add_plugin(options, text);
         return 0;
@@ -204,6 +209,11 @@ static error_t parse_program_option(int key, char *text, struct argp_state *stat
         return 0;
     case KEY_CACHE:
         options->cache = text;
+        output_protect(text);
+        return 0;
+    case ARGP_KEY_END:
+        if (options->strict && options->unchecked)
+            argp_error(state, "choose one of --strict and --unchecked");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -214,7 +224,8 @@ static const struct argp_option program_options[] = {
     {0, 0, 0, 0, "Running:", 10},
     {"device", KEY_DEVICE, "DEVICE", 0, "cpu (the default), reference, opencl or opencl:N", 0},
     {"threads", KEY_THREADS, "N", 0, "Threads to use (one for each available CPU)", 0},
-    {"strict", KEY_STRICT, 0, 0, "Check the REQUIREs that depend on data; exit 1 if one fails", 0},
+    {"strict", KEY_STRICT, 0, 0, "Also exit 1 for a broken REQUIRE that leaves the values true", 0},
+    {"unchecked", KEY_UNCHECKED, 0, 0, "Check no REQUIRE: an overflow or a bad index then gives some value", 0},
     {"plugin", KEY_PLUGIN, "LIB.so", 0, "Load CUSTOM operators from a library; may be repeated", 0},
     {0, 0, 0, 0, "OpenCL:", 11},
     {"tune", KEY_TUNE, "MODE", 0, "off, fast (the default) or full", 0},
@@ -223,44 +234,3 @@ static const struct argp_option program_options[] = {
     {0},
 };
 const struct argp program_argp = {.options = program_options, .parser = parse_program_option};
-
-bool split_input_name(const tosart_model *model, const char *text, size_t *index, const char **value) {
-    *value = text;
-    for (size_t i = 0; i < tosart_model_input_count(model); i++) {
-        const char *name = tosart_model_input(model, i).name;
-        size_t length = strlen(name);
-        if (strncmp(text, name, length) == 0 && text[length] == '=' && text + length >= *value) {
-            *index = i;
-            *value = text + length + 1;
-        }
-    }
-    return *value != text;
-}
-
-char *describe_inputs(const tosart_model *model) {
-    size_t count = tosart_model_input_count(model);
-    char *list = count ? NULL : format_text("none");
-    for (size_t i = 0; i < count && i < MAX_LISTED_INPUTS; i++) {
-        tosart_tensor_info input = tosart_model_input(model, i);
-        char *item = format_text("'%s' %s", input.name, tensor_text(&input).text);
-        list = extend_list(list, item);
-        free(item);
-    }
-    return count > MAX_LISTED_INPUTS ? extend_list(list, "...") : list;
-}
-
-size_t parse_shape(const tosart_model *model, const char *text, input_shape *shape) {
-    size_t index = 0;
-    const char *value = NULL;
-    if (!split_input_name(model, text, &index, &value) && (strchr(text, '=') || tosart_model_input_count(model) != 1))
-        fail("--shape %s names no input; the model's inputs are: %s", text, describe_inputs(model));
-    char *copy = format_text("%s", value), *rest = NULL;
-    shape->rank = 0;
-    for (char *dim = strtok_r(copy, ",x []()", &rest); dim; dim = strtok_r(NULL, ",x []()", &rest)) {
-        if (shape->rank == TOSART_MAX_RANK)
-            fail("--shape %s has more than %d dimensions", text, TOSART_MAX_RANK);
-        shape->dims[shape->rank++] = parse_integer("each dimension of --shape", dim, 1, INT32_MAX);
-    }
-    free(copy);
-    return index;
-}

@@ -6,12 +6,12 @@
 #include <argp.h>
 #include <tosart/tosart.h>
 
-/* --tosa-version and the limits, into a zeroed tosart_load_options. */
+/* --tosa-version, --signature and the limits, into a zeroed tosart_load_options. */
 extern const struct argp model_argp;
 /* Exits on failure. */
 tosart_model *load_model(const char *path, const tosart_load_options *options);
 
-/* --device, --threads, --strict, --plugin, --tune, --tune-seconds and --cache, into a zeroed tosart_program_options.
+/* --device, --threads, --strict, --unchecked, --plugin and those for OpenCL, into a zeroed tosart_program_options.
  * It also sets `warn` and `progress`. */
 extern const struct argp program_argp;
 /* tosart_program_create for those options. After a Ctrl-C during tuning it does not return. */
@@ -23,17 +23,5 @@ int64_t parse_integer(const char *option, const char *text, int64_t least, int64
 double parse_real(const char *option, const char *text);
 /* The position of `text` among the NULL-terminated choices. */
 int parse_choice(const char *option, const char *text, const char *const *choices);
-
-/* Where `text` is NAME=VALUE for an input of the model, gives the input's index and the value. Names may hold '='. */
-bool split_input_name(const tosart_model *model, const char *text, size_t *index, const char **value);
-/* The model's inputs, as a list for a message. The caller frees it. */
-char *describe_inputs(const tosart_model *model);
-
-typedef struct input_shape {
-    int rank;
-    int64_t dims[TOSART_MAX_RANK];
-} input_shape;
-/* Reads the value of --shape, NAME=1,224,224,3, and returns the input's index. A model's only input needs no NAME=. */
-size_t parse_shape(const tosart_model *model, const char *text, input_shape *shape);
 
 #endif

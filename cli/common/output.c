@@ -1,20 +1,22 @@
 #include "common/output.h"
 
 #include "common/report.h"
+#include "os/file.h"
 
 #include <errno.h>
-#include <search.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+typedef enum change { WRITE_FILE, REMOVE_FILE, MAKE_FOLDER } change;
+
 typedef struct pending {
     struct pending *next;
+    change change;
     char *path;
-    char *temporary; /* NULL for a folder, and for a device or pipe, which is written in place */
-    bool is_folder;
+    os_replacement file; /* for WRITE_FILE, like the stream */
     FILE *stream;
 } pending;
 
@@ -24,9 +26,8 @@ static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 static void remove_pending(void) {
     for (const pending *entry = newest; entry; entry = entry->next) {
-        if (entry->temporary)
-            unlink(entry->temporary);
-        if (entry->is_folder)
+        os_replace_discard(&entry->file);
+        if (entry->change == MAKE_FOLDER)
             rmdir(entry->path);
     }
 }
@@ -56,70 +57,29 @@ static void hold_signals(int how) {
     pthread_sigmask(how, &set, NULL);
 }
 
-static void add_pending(pending value) {
+static pending *add_pending(pending value) {
     pending *entry = allocate(1, sizeof *entry);
     *entry = value;
     entry->next = newest;
     newest = entry;
-}
-
-typedef struct input_file {
-    dev_t device;
-    ino_t inode;
-    char *path;
-} input_file;
-
-static void *input_files; /* a tsearch tree */
-
-static int compare_files(const void *left, const void *right) {
-    const input_file *a = left, *b = right;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
-}
-
-/* A pipe or a terminal may well be read and written. */
-static bool identify(const char *path, input_file *file) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    *file = (input_file){.device = status.st_dev, .inode = status.st_ino};
-    return true;
-}
-
-void output_protect(const char *input) {
-    input_file file;
-    if (!identify(input, &file) || tfind(&file, &input_files, compare_files))
-        return;
-    input_file *kept = allocate(1, sizeof *kept);
-    *kept = file;
-    kept->path = format_text("%s", input);
-    if (!tsearch(kept, &input_files, compare_files))
-        fail("out of memory");
-}
-
-void output_check(const char *path) {
-    input_file file;
-    input_file *const *input = identify(path, &file) ? tfind(&file, &input_files, compare_files) : NULL;
-    if (input)
-        fail("%s: writing it would replace the input %s; choose another place", path, (*input)->path);
+    return entry;
 }
 
 static void make_folder(const char *path) {
     struct stat status;
     if (stat(path, &status) == 0) {
         if (!S_ISDIR(status.st_mode))
-            fail("%s: this is a file, where a folder is needed", path);
+            die("%s: this is a file, where a folder is needed", path);
     } else if (mkdir(path, 0777) == 0) {
-        add_pending((pending){.path = format_text("%s", path), .is_folder = true});
+        add_pending((pending){.change = MAKE_FOLDER, .path = format_text("%s", path)});
     } else if (errno != EEXIST) {
-        fail("%s: cannot make the folder: %s", path, strerror(errno));
+        die("%s: cannot make the folder: %s", path, strerror(errno));
     }
 }
 
 void output_folder(const char *path) {
     char *prefix = format_text("%s", path);
-    for (char *slash = strchr(prefix + (*prefix == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strchr(prefix + strspn(prefix, "/"), '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         make_folder(prefix);
         *slash = '/';
@@ -128,39 +88,24 @@ void output_folder(const char *path) {
     free(prefix);
 }
 
-static FILE *open_temporary(pending *entry, const struct stat *replaced) {
-    int folder_length = (int)(basename(entry->path) - entry->path);
-    entry->temporary = format_text("%.*s.tosart-XXXXXX", folder_length, entry->path);
-    int descriptor = mkstemp(entry->temporary);
-    if (descriptor < 0)
-        return NULL;
-    mode_t mask = umask(0);
-    umask(mask);
-    fchmod(descriptor, replaced ? replaced->st_mode & 0777 : 0666 & ~mask);
-    return fdopen(descriptor, "wb");
-}
-
 FILE *output_open(const char *path) {
     output_check(path);
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!exists && errno != ENOENT)
-        fail("%s: cannot write: %s", path, strerror(errno));
-    char *target = exists ? realpath(path, NULL) : NULL; /* a link stays a link */
-    pending entry = {.path = target ? target : format_text("%s", path)};
-    entry.stream =
-        exists && !S_ISREG(status.st_mode) ? fopen(path, "wb") : open_temporary(&entry, exists ? &status : NULL);
-    if (!entry.stream)
-        fail("%s: cannot write: %s", path, strerror(errno));
-    add_pending(entry);
-    return entry.stream;
+    pending entry = {.change = WRITE_FILE, .path = format_text("%s", path)};
+    int problem = os_replace_begin(path, &entry.file);
+    if (problem)
+        die("%s: cannot write: %s", path, strerror(problem));
+    pending *added = add_pending(entry);
+    added->stream = fdopen(entry.file.descriptor, "wb");
+    if (!added->stream)
+        die("%s: cannot write: %s", path, strerror(errno));
+    return added->stream;
 }
 
 static void close_entry(pending *entry) {
     FILE *stream = entry->stream;
     entry->stream = NULL;
     if (stream && (fflush(stream) != 0 || ferror(stream) || fclose(stream) != 0))
-        fail("%s: cannot write: %s", entry->path, strerror(errno));
+        die("%s: cannot write: %s", entry->path, strerror(errno));
 }
 
 void output_close(FILE *stream) {
@@ -170,15 +115,27 @@ void output_close(FILE *stream) {
     close_entry(entry);
 }
 
+void output_remove(const char *path) {
+    output_check(path);
+    add_pending((pending){.change = REMOVE_FILE, .path = format_text("%s", path)});
+}
+
+static void apply(pending *entry) {
+    if (entry->change == REMOVE_FILE && unlink(entry->path) != 0 && errno != ENOENT)
+        die("%s: cannot remove this earlier result: %s", entry->path, strerror(errno));
+    int problem = entry->change == WRITE_FILE ? os_replace_commit(&entry->file, false) : 0;
+    if (problem)
+        die("%s: cannot write: %s", entry->path, strerror(problem));
+}
+
 void output_commit(void) {
     for (pending *entry = newest; entry; entry = entry->next)
         close_entry(entry);
     hold_signals(SIG_BLOCK);
     for (pending *entry = newest; entry; entry = newest) {
-        if (entry->temporary && rename(entry->temporary, entry->path) != 0)
-            fail("%s: cannot write: %s", entry->path, strerror(errno));
+        apply(entry);
         newest = entry->next;
-        free(entry->temporary);
+        os_replace_end(&entry->file);
         free(entry->path);
         free(entry);
     }

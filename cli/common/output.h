@@ -9,8 +9,11 @@
 /* Installs the handlers that clean up. */
 void output_guard_process(void);
 
-/* Records a file that the command reads, if it exists, so that no output can replace it. */
+/* Records a file that the command reads, if it exists, so that no output can replace it. file_open and load_model
+ * do this themselves. */
 void output_protect(const char *input);
+/* Takes that back, for a file that is meant to be updated in place. */
+void output_allow(const char *input);
 /* Exits if `path` leads to such a file. output_open asks this itself: call it before the library writes a file. */
 void output_check(const char *path);
 
@@ -19,6 +22,8 @@ void output_folder(const char *path);
 FILE *output_open(const char *path);
 /* Checks that all was written. */
 void output_close(FILE *stream);
+/* Has output_commit remove a file that the new ones make stale. */
+void output_remove(const char *path);
 /* Closes what is still open, and gives every file its name. */
 void output_commit(void);
 

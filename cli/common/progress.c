@@ -1,23 +1,18 @@
 #include "common/progress.h"
 
+#include "os/process.h"
+
 #include <stdbool.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 static bool drawn;
 static double first_time, last_time;
 
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 void progress_show(const char *label, size_t done, size_t total) {
     static const char full[] = "##############################";
     const int width = sizeof full - 1;
-    double now = seconds_now();
+    double now = os_seconds();
     if (done >= total) {
         progress_clear();
         first_time = 0;

@@ -7,7 +7,4 @@
 void progress_show(const char *label, size_t done, size_t total);
 void progress_clear(void);
 
-/* A monotonic clock. */
-double seconds_now(void);
-
 #endif

@@ -24,6 +24,11 @@ void *reallocate(void *memory, size_t count, size_t size) {
     return or_out_of_memory(reallocarray(memory, count ? count : 1, size));
 }
 
+void *grow(void *list, size_t count, size_t size) {
+    bool is_full = (count & (count - 1)) == 0; /* the capacity is a power of two */
+    return is_full ? reallocate(list, count * 2, size) : list;
+}
+
 static char *format_list(const char *format, va_list arguments) {
     char *text = NULL;
     return or_out_of_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
@@ -35,6 +40,12 @@ char *format_text(const char *format, ...) {
     char *text = format_list(format, arguments);
     va_end(arguments);
     return text;
+}
+
+char *extend_list(char *list, const char *item) {
+    char *longer = list ? format_text("%s, %s", list, item) : format_text("%s", item);
+    free(list);
+    return longer;
 }
 
 static bool reorders_text(wchar_t character) {
@@ -81,7 +92,7 @@ void warn_user(const char *format, ...) {
     va_end(arguments);
 }
 
-void fail(const char *format, ...) {
+void die(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     print_line(stderr, "tosart: ", format, arguments);
@@ -90,7 +101,9 @@ void fail(const char *format, ...) {
 }
 
 int exit_code(tosart_status status) {
-    return status == TOSART_OK ? 0 : status == TOSART_UNPREDICTABLE ? EXIT_UNPREDICTABLE : EXIT_ERROR;
+    if (status == TOSART_OK)
+        return 0;
+    return status == TOSART_UNPREDICTABLE ? EXIT_UNPREDICTABLE : EXIT_ERROR;
 }
 
 void or_exit(tosart_status status, const tosart_error *error) {
@@ -98,14 +111,6 @@ void or_exit(tosart_status status, const tosart_error *error) {
         return;
     warn_user("%s", error->message);
     exit(exit_code(status));
-}
-
-tosart_status set_error(tosart_error *error, tosart_status status, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    return error->status = status;
 }
 
 short_text shape_text(int rank, const int64_t *dims) {
@@ -133,6 +138,18 @@ short_text tensor_text(const tosart_tensor_info *tensor) {
     return result;
 }
 
+short_text encoding_text(const tosart_encoding *encoding) {
+    const tosart_quantization *quantization = &encoding->quantization;
+    short_text result = {""};
+    if (quantization->count == 1)
+        sprintf(result.text, "scale %.9g, zero point %" PRId64, quantization->scales[0], quantization->zero_points[0]);
+    else if (quantization->count > 1)
+        sprintf(result.text, "%zu scales along axis %d", quantization->count, quantization->axis);
+    else if (encoding->is_unsigned)
+        sprintf(result.text, "unsigned (%s)", tosart_type_name(tosart_value_type(encoding)));
+    return result;
+}
+
 short_text size_text(uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
     double size = (double)bytes;
@@ -140,6 +157,6 @@ short_text size_text(uint64_t bytes) {
     for (; size >= 1000 && unit + 1 < LENGTH(units); unit++)
         size /= 1000;
     short_text result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, size, units[unit]);
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0 ? 1 : 0, size, units[unit]);
     return result;
 }

@@ -2,11 +2,12 @@
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
+#include "base/error.h"
+
 #include <stdio.h>
-#include <tosart/types.h>
+#include <tosart/arrays.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 enum { EXIT_UNPREDICTABLE = 1, EXIT_DIFFERENT = 1, EXIT_ERROR = 2 };
 
@@ -15,18 +16,20 @@ PRINTF_LIKE(1) void say(const char *format, ...);
 /* One line on standard error, after "tosart: ". */
 PRINTF_LIKE(1) void warn_user(const char *format, ...);
 /* The same, then exits with EXIT_ERROR. Output that was not committed is removed. */
-PRINTF_LIKE(1) _Noreturn void fail(const char *format, ...);
+PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
 
 int exit_code(tosart_status status);
 /* Unless `status` is TOSART_OK, reports the error and exits with the status's code. */
 void or_exit(tosart_status status, const tosart_error *error);
-/* Fills `error` and returns `status`. */
-PRINTF_LIKE(3) tosart_status set_error(tosart_error *error, tosart_status status, const char *format, ...);
 
 /* These exit when memory runs out. The caller frees what they return. */
 void *allocate(size_t count, size_t size); /* zeroed */
 void *reallocate(void *memory, size_t count, size_t size);
+/* Makes room for one more in a list of `count`, which only this function has allocated. */
+void *grow(void *list, size_t count, size_t size);
 PRINTF_LIKE(1) char *format_text(const char *format, ...);
+/* Adds an item to a text such as "a, b", or to NULL. Frees `list`. */
+char *extend_list(char *list, const char *item);
 /* Control characters and bytes that are not UTF-8 become \xNN. */
 char *escape_text(const char *text);
 
@@ -37,6 +40,8 @@ typedef struct short_text {
 short_text shape_text(int rank, const int64_t *dims);
 /* Such as "int8 [1, 10]". */
 short_text tensor_text(const tosart_tensor_info *tensor);
+/* Such as "scale 0.5, zero point -128"; empty for a tensor whose type says all. */
+short_text encoding_text(const tosart_encoding *encoding);
 /* Such as "3.2 MB". */
 short_text size_text(uint64_t bytes);
 

@@ -22,7 +22,7 @@ void table_add(table *rows, const char *format, ...) {
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length < 0)
-        fail("out of memory");
+        die("out of memory");
     if (rows->count == rows->capacity) {
         rows->capacity = rows->capacity * 2 + 64;
         rows->cells = reallocate(rows->cells, rows->capacity, sizeof *rows->cells);

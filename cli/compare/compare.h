@@ -1,32 +1,39 @@
-/* How two arrays differ, and which arrays of two files or folders belong together. */
+/* What `compare` finds, and how it tells. These functions exit on failure. */
 #ifndef CLI_COMPARE_H
 #define CLI_COMPARE_H
 
-#include "arrays/npy.h"
 #include "common/json.h"
-#include "common/report.h"
+#include "session/session.h"
 
-typedef struct compare_rules {
-    double tolerance;         /* as a share of the first array's largest magnitude */
-    double scale, zero_point; /* for an integer array that is compared with a float one */
-    tosart_type opaque_type;  /* what opaque or unsigned items of this type's size are; or unknown */
-} compare_rules;
+/* Two arrays that belong together. */
+typedef struct array_pair {
+    const char *name;
+    const char *tensor, *producer, *location; /* each may be NULL */
+    tosart_tensor_info a, b;                  /* their types and shapes */
+    tosart_difference difference;             /* if the shapes are the same */
+} array_pair;
 
-typedef struct difference {
-    bool same_shape;
-    short_text kinds[2]; /* each array's type and shape */
-    size_t count, differing;
-    short_text first_index, first_values[2];
-    double largest_error; /* infinite where just one side is finite */
-    short_text largest_index;
-    double sqnr; /* in dB, with the first array as the signal */
-} difference;
+bool pair_has_one_shape(const array_pair *pair);
+bool pair_is_equal(const array_pair *pair);
+void print_pair(const array_pair *pair);
+json_t *pair_json(const array_pair *pair);
 
-difference compare_arrays(const npy_array *first, const npy_array *second, const compare_rules *rules);
+typedef struct comparison {
+    tosart_compare_options options;
+    tosart_type opaque_type; /* what opaque or unsigned items of this type's size are; or unknown */
+    json_t *arrays;          /* NULL unless JSON is wanted */
+    size_t pairs, differing, unpaired;
+    char *first; /* the name of the first pair that differs */
+} comparison;
 
-/* `arrays[N]` is NULL where side N has none of this name. `tensor` is its entry in tensors.json, or NULL. */
-typedef void pair_receiver(void *user, const char *name, const npy_array *const arrays[2], const json_t *tensor);
+/* These count and report one finding. */
+void add_pair(comparison *self, const array_pair *pair);
+void add_unpaired(comparison *self, const char *name, const char *path);
+
 /* Two files, or two folders: in the order of their tensors.json if they have one, then by name. */
-void pair_arrays(const char *const paths[2], pair_receiver *receive, void *user);
+void compare_arrays(comparison *self, const char *path_a, const char *path_b);
+/* Runs both sessions, which have their command lines, on the arrays of `a`. Where JSON is wanted, `report` gains what
+ * is known of their inner tensors. */
+void compare_models(comparison *self, session *a, session *b, json_t *report);
 
 #endif

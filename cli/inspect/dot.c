@@ -31,7 +31,7 @@ static size_t number_of(drawing *sheet, const void *thing) {
     *entry = (numbered){thing, sheet->count};
     numbered **found = tsearch(entry, &sheet->numbers, compare_things);
     if (!found)
-        fail("out of memory");
+        die("out of memory");
     if (*found == entry)
         sheet->count++;
     else

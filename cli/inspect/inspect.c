@@ -47,6 +47,25 @@ char *hex_text(const uint8_t *bytes, size_t count) {
     return text;
 }
 
+tosart_encoding encoding_of(const inspection *model, const tosart_tensor_info *tensor) {
+    size_t index = 0;
+    bool is_known = name_index_find(&model->entry_names, tensor->name, &index);
+    if (is_known && model->encodings[index].type == tensor->type)
+        return model->encodings[index];
+    return (tosart_encoding){.name = tensor->name, .type = tensor->type};
+}
+
+static void find_entry_encodings(inspection *model) {
+    const tosart_block *entry = entry_block(model->graph);
+    tosart_tensor_info *tensors = allocate(entry->tensor_count, sizeof *tensors);
+    for (size_t i = 0; i < entry->tensor_count; i++) {
+        tensors[i] = entry->tensors[i].info;
+        name_index_add(&model->entry_names, tensors[i].name, i);
+    }
+    model->encodings = find_encodings(model->model, tensors, entry->tensor_count);
+    free(tensors);
+}
+
 static void add_weight(weight_count *count, const tosart_tensor_info *tensor) {
     count->tensors++;
     count->elements += element_count(tensor->rank, tensor->dims);
@@ -88,7 +107,8 @@ int inspect_command(int argc, char **argv) {
     };
     static const struct argp_child children[] = {{.argp = &model_argp}, {0}};
     static const struct argp parser = {options, parse_option, "MODEL",
-                                       "Show a model's version, inputs, outputs, operators and weights.",
+                                       "Show a model's version, inputs, outputs, scales, operators and weights. A "
+                                       ".tflite file is shown as the TOSA graph that it becomes.",
                                        .children = children};
     settings chosen = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &chosen);
@@ -96,6 +116,7 @@ int inspect_command(int argc, char **argv) {
     tosart_model *loaded = load_model(chosen.path, &chosen.load);
     inspection model = {.path = chosen.path, .model = loaded, .graph = describe_model(loaded)};
     take_stock(&model);
+    find_entry_encodings(&model);
     if (chosen.form == KEY_JSON)
         inspect_as_json(&model);
     else if (chosen.form == KEY_DOT)
@@ -103,6 +124,8 @@ int inspect_command(int argc, char **argv) {
     else
         inspect_as_text(&model, chosen.form == KEY_OPERATORS);
     free(model.blocks);
+    free(model.encodings);
+    name_index_release(&model.entry_names);
     tosart_graph_release(model.graph);
     tosart_model_release(loaded);
     return 0;

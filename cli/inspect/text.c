@@ -6,28 +6,50 @@
 
 #define SHOWN_ITEMS 32
 
-static void add_tensor_row(table *rows, const char *role, const tosart_tensor_info *tensor) {
+static void add_tensor_row(const inspection *model, table *rows, const char *role, const tosart_tensor_info *tensor) {
     table_add(rows, "%s", role);
     table_add(rows, "%s", tensor->name);
     table_add(rows, "%s", tensor_text(tensor).text);
+    tosart_encoding encoding = encoding_of(model, tensor);
+    table_add(rows, "%s", encoding_text(&encoding).text);
 }
 
 static void print_interface(const inspection *model) {
-    table rows = table_start("lll", NULL);
+    table rows = table_start("llll", NULL);
     for (size_t i = 0; i < tosart_model_input_count(model->model); i++) {
         tosart_tensor_info input = tosart_model_input(model->model, i);
-        add_tensor_row(&rows, "input", &input);
+        add_tensor_row(model, &rows, "input", &input);
     }
     for (size_t i = 0; i < tosart_model_output_count(model->model); i++) {
         tosart_tensor_info output = tosart_model_output(model->model, i);
-        add_tensor_row(&rows, "output", &output);
+        add_tensor_row(model, &rows, "output", &output);
     }
     const tosart_block *entry = entry_block(model->graph);
     for (size_t i = 0; i < entry->tensor_count; i++) {
         if (entry->tensors[i].is_variable)
-            add_tensor_row(&rows, "variable", &entry->tensors[i].info);
+            add_tensor_row(model, &rows, "variable", &entry->tensors[i].info);
     }
     table_print(&rows);
+}
+
+static char *list_names(const tosart_signature_tensor *tensors, size_t count) {
+    char *list = count ? NULL : format_text("none");
+    for (size_t i = 0; i < count && i < SHOWN_ITEMS; i++)
+        list = extend_list(list, tensors[i].name);
+    return count > SHOWN_ITEMS ? extend_list(list, "...") : list;
+}
+
+static void print_signatures(const tosart_model *model) {
+    for (size_t i = 0; i < tosart_model_signature_count(model); i++) {
+        const tosart_signature *signature = tosart_model_signature(model, i);
+        char *inputs = list_names(signature->inputs, signature->input_count);
+        char *outputs = list_names(signature->outputs, signature->output_count);
+        if (i == 0)
+            putchar('\n');
+        say("signature %s: %s -> %s", signature->name, inputs, outputs);
+        free(inputs);
+        free(outputs);
+    }
 }
 
 static void print_counts(const inspection *model) {
@@ -81,18 +103,27 @@ static char *attribute_text(const tosart_attribute *attribute) {
         free(hex);
         return text;
     }
-    default:
-        return format_text("%s", attribute->text ? attribute->text : "");
+    case TOSART_ATTRIBUTE_ENUM:
+    case TOSART_ATTRIBUTE_TEXT:
+    case TOSART_ATTRIBUTE_BLOCK:
+        break;
     }
+    return format_text("%s", attribute->text ? attribute->text : "");
 }
 
-static void print_operator(const tosart_operator *op) {
+static void print_operand(const inspection *model, const char *role, const tosart_tensor_info *tensor) {
+    tosart_encoding encoding = encoding_of(model, tensor);
+    short_text meaning = encoding_text(&encoding);
+    say("    %-3s  %s  %s%s%s", role, tensor->name, tensor_text(tensor).text, *meaning.text ? "  " : "", meaning.text);
+}
+
+static void print_operator(const inspection *model, const tosart_operator *op) {
     say("%s%s%s", tosart_op_name(op->op), op->location && *op->location ? "  from " : "",
         op->location ? op->location : "");
     for (size_t i = 0; i < op->input_count; i++)
-        say("    in   %s  %s", op->inputs[i], tensor_text(&op->input_tensors[i]->info).text);
+        print_operand(model, "in", &op->input_tensors[i]->info);
     for (size_t i = 0; i < op->output_count; i++)
-        say("    out  %s  %s", op->outputs[i], tensor_text(&op->output_tensors[i]->info).text);
+        print_operand(model, "out", &op->output_tensors[i]->info);
     for (size_t i = 0; i < op->attribute_count; i++) {
         char *text = attribute_text(&op->attributes[i]);
         say("    %s: %s", op->attributes[i].name, text);
@@ -110,15 +141,17 @@ static void print_operators(const inspection *model, const tosart_block *block, 
         const tosart_operator *op = &block->operators[i];
         if (all ? !is_constant_op(op->op) : op->op == TOSART_OP_CUSTOM) {
             putchar('\n');
-            print_operator(op);
+            print_operator(model, op);
         }
     }
 }
 
 void inspect_as_text(const inspection *model, bool list_operators) {
-    say("%s: TOSA %s", model->path, tosart_model_version(model->model));
+    say("%s: %sTOSA %s", model->path, is_tflite(model->model) ? "TensorFlow Lite, read as " : "",
+        tosart_model_version(model->model));
     putchar('\n');
     print_interface(model);
+    print_signatures(model->model);
     print_counts(model);
     print_weights(model);
     for (size_t i = 0; i < model->block_count; i++)

@@ -2,6 +2,7 @@
 #include "arrays/array_file.h"
 #include "commands.h"
 #include "common/graph.h"
+#include "common/inputs.h"
 #include "common/options.h"
 #include "common/output.h"
 #include "common/report.h"
@@ -17,6 +18,7 @@ typedef struct test {
     request job;
     FILE *log;
     tosart_model *model;
+    const tosart_graph *graph; /* NULL unless tensors are logged or variables listed */
     size_t input_count, output_count;
     tosart_input *inputs;
     input_shape *shapes;
@@ -40,7 +42,7 @@ static void judge(tosart_status status, const tosart_error *error) {
 static void load(test *self) {
     request *job = &self->job;
     tosart_error error;
-    if (is_json_graph(job->model_path)) {
+    if (has_extension(job->model_path, ".json")) {
         file_bytes compiled = compile_json_graph(job->model_path, job->schema_path);
         job->load.name = job->model_path;
         judge(tosart_model_load_memory(compiled.data, compiled.size, &job->load, &self->model, &error), &error);
@@ -66,23 +68,30 @@ static void shape_input(const npy_array *array, tosart_tensor_info *input, input
         is_static &= input->dims[axis] >= 0;
     shape->rank = is_static ? input->rank : array->rank;
     if (shape->rank > TOSART_MAX_RANK)
-        fail("%s: the array has rank %d, and a tensor at most %d", array->origin, array->rank, TOSART_MAX_RANK);
+        die("%s: the array has rank %d, and a tensor at most %d", array->origin, array->rank, TOSART_MAX_RANK);
     for (int axis = 0; axis < shape->rank; axis++)
         shape->dims[axis] = is_static ? input->dims[axis] : array->dims[axis];
     input->rank = shape->rank;
     input->dims = shape->dims;
 }
 
+/* Arm's model takes an unsigned array for any int8 or int16 tensor, as bits. */
+static void read_like_arm(const npy_array *array, const char *path, const tosart_tensor_info *tensor, void *data) {
+    bool takes_bits = array->stored.kind == 'u' && (tensor->type == TOSART_INT8 || tensor->type == TOSART_INT16);
+    tosart_encoding encoding = {.name = tensor->name, .type = tensor->type, .is_unsigned = takes_bits};
+    read_tensor(array, path, tensor, &encoding, data);
+}
+
 static void read_input(test *self, size_t index, const char *path) {
     tosart_tensor_info input = tosart_model_input(self->model, index);
-    array_file file = array_file_open(path);
-    npy_array array = *array_file_pick(&file, path, input.name);
+    array_file *file = array_file_open(path);
+    npy_array array = *array_file_pick(file, input.name);
     uint8_t *unpacked = unpack_array(&array, input.type);
     shape_input(&array, &input, &self->shapes[index]);
-    void *data = allocate(array.count, tosart_type_size(input.type) + tosart_type_size(input.scale_type));
-    read_tensor(&array, path, &input, data);
+    void *data = allocate(array.stored.count, tosart_type_size(input.type) + tosart_type_size(input.scale_type));
+    read_like_arm(&array, path, &input, data);
     free(unpacked);
-    array_file_close(&file);
+    array_file_close(file);
     /* Fixed parameters let their operators use tuned kernels, and precise mode widens whatever is fixed. */
     bool fixed = input.is_parameter || input.type == TOSART_SHAPE || self->job.precise;
     self->inputs[index] = (tosart_input){input.rank, input.dims, fixed ? data : NULL};
@@ -92,23 +101,25 @@ static void read_input(test *self, size_t index, const char *path) {
 static void read_inputs(test *self) {
     const request *job = &self->job;
     if (job->inputs.count != self->input_count)
-        fail("%s: ifm_name has %zu entries, but the graph's inputs are: %s", job->model_path, job->inputs.count,
-             describe_inputs(self->model));
+        die("%s: ifm_name has %zu entries, but the graph's inputs are: %s", job->model_path, job->inputs.count,
+            describe_inputs(self->model));
     self->inputs = allocate(self->input_count, sizeof *self->inputs);
     self->shapes = allocate(self->input_count, sizeof *self->shapes);
     self->input_data = allocate(self->input_count, sizeof *self->input_data);
+    name_index entries = {0};
+    for (size_t entry = 0; entry < job->inputs.count; entry++)
+        name_index_add(&entries, listed_name(&job->inputs, entry), entry);
     for (size_t index = 0; index < self->input_count; index++) {
         const char *name = tosart_model_input(self->model, index).name;
         size_t entry = 0;
-        while (entry < job->inputs.count && strcmp(listed_name(&job->inputs, entry), name) != 0)
-            entry++;
-        if (entry == job->inputs.count)
-            fail("%s: ifm_name lacks '%s'; the graph's inputs are: %s", job->model_path, name,
-                 describe_inputs(self->model));
+        if (!name_index_find(&entries, name, &entry))
+            die("%s: ifm_name lacks '%s'; the graph's inputs are: %s", job->model_path, name,
+                describe_inputs(self->model));
         char *path = join_path(job->input_folder, listed_file(&job->inputs, entry));
         read_input(self, index, path);
         free(path);
     }
+    name_index_release(&entries);
 }
 
 static void choose_dumped(test *self, const tosart_block *block) {
@@ -121,48 +132,85 @@ static void choose_dumped(test *self, const tosart_block *block) {
     }
 }
 
-typedef tosart_tensor_info tensor_getter(const tosart_program *program, size_t index);
-
-static size_t find_listed(const test *self, const tosart_program *program, tensor_getter *get, const tensor_files *list,
-                          size_t entry) {
-    for (size_t index = 0; get(program, index).name; index++) {
-        if (strcmp(get(program, index).name, listed_name(list, entry)) == 0)
-            return index;
-    }
-    fail("%s: %s lists '%s', which the graph lacks; `tosart inspect' shows its names", self->job.model_path,
-         list->names_key, listed_name(list, entry));
+static size_t find_listed(const test *self, const name_index *names, const tensor_files *list, size_t entry) {
+    size_t index = 0;
+    if (!name_index_find(names, listed_name(list, entry), &index))
+        die("%s: %s lists '%s', which the graph lacks; `tosart inspect' shows its names", self->job.model_path,
+            list->names_key, listed_name(list, entry));
+    return index;
 }
 
-/* Reads each listed variable from its file, or else writes it there. */
-static void move_variables(const test *self, const tosart_program *program, tosart_context *context, bool from_files) {
-    const request *job = &self->job;
+/* A description names a variable by its tensor, as for Arm's model, or else by its own name, as a program does. */
+static name_index index_variables(const test *self, const tosart_program *program) {
+    name_index own_names = {0}, names = {0};
+    size_t count = tosart_program_variable_count(program);
+    for (size_t i = 0; i < count; i++)
+        name_index_add(&own_names, tosart_program_variable(program, i).name, i);
+    const tosart_block *block = entry_block(self->graph);
+    for (const tosart_tensor *tensor = block->tensors; tensor < block->tensors + block->tensor_count; tensor++) {
+        size_t index = 0;
+        if (tensor->variable_name && name_index_find(&own_names, tensor->variable_name, &index))
+            name_index_add(&names, tensor->info.name, index);
+    }
+    for (size_t i = 0; i < count; i++)
+        name_index_add(&names, tosart_program_variable(program, i).name, i);
+    name_index_release(&own_names);
+    return names;
+}
+
+/* `data` has room for the variable. */
+typedef void variable_transfer(tosart_context *context, size_t index, const tosart_tensor_info *variable,
+                               const char *path, void *data);
+
+static void read_variable(tosart_context *context, size_t index, const tosart_tensor_info *variable, const char *path,
+                          void *data) {
+    array_file *file = array_file_open(path);
+    read_like_arm(array_file_pick(file, variable->name), path, variable, data);
+    array_file_close(file);
     tosart_error error;
+    or_exit(tosart_context_write_variable(context, index, data, &error), &error);
+}
+
+/* The file is the variable's state from one run to the next, so it is updated in place. */
+static void write_variable(tosart_context *context, size_t index, const tosart_tensor_info *variable, const char *path,
+                           void *data) {
+    tosart_error error;
+    or_exit(tosart_context_read_variable(context, index, data, &error), &error);
+    char *scales = scale_path(path);
+    output_allow(path);
+    output_allow(scales);
+    free(scales);
+    write_tensor(path, variable, data);
+}
+
+static void transfer_variables(const test *self, const tosart_program *program, tosart_context *context,
+                               variable_transfer *transfer) {
+    const request *job = &self->job;
+    if (job->variables.count == 0)
+        return;
+    name_index names = index_variables(self, program);
     for (size_t entry = 0; entry < job->variables.count; entry++) {
-        size_t index = find_listed(self, program, tosart_program_variable, &job->variables, entry);
+        size_t index = find_listed(self, &names, &job->variables, entry);
         tosart_tensor_info variable = tosart_program_variable(program, index);
         char *path = join_path(job->input_folder, listed_file(&job->variables, entry));
         void *data = allocate(variable.bytes, 1);
-        if (from_files) {
-            array_file file = array_file_open(path);
-            read_tensor(array_file_pick(&file, path, variable.name), path, &variable, data);
-            array_file_close(&file);
-            or_exit(tosart_context_write_variable(context, index, data, &error), &error);
-        } else {
-            or_exit(tosart_context_read_variable(context, index, data, &error), &error);
-            write_tensor(path, &variable, data);
-        }
+        transfer(context, index, &variable, path, data);
         free(data);
         free(path);
     }
+    name_index_release(&names);
 }
 
 static void write_outputs(const test *self, const tosart_program *program, void *const *outputs, const char *prefix) {
     const request *job = &self->job;
     if (job->outputs.count == 0 && self->output_count > 0)
-        fail("%s: ofm_name and ofm_file list no output; --output_tensors 0 runs without any", job->model_path);
+        die("%s: ofm_name and ofm_file list no output; --output_tensors 0 runs without any", job->model_path);
     output_folder(*job->output_folder ? job->output_folder : "/");
+    name_index names = {0};
+    for (size_t i = 0; i < tosart_program_output_count(program); i++)
+        name_index_add(&names, tosart_program_output(program, i).name, i);
     for (size_t entry = 0; entry < job->outputs.count; entry++) {
-        size_t index = find_listed(self, program, tosart_program_output, &job->outputs, entry);
+        size_t index = find_listed(self, &names, &job->outputs, entry);
         tosart_tensor_info output = tosart_program_output(program, index);
         char *plain = join_path(job->output_folder, listed_file(&job->outputs, entry));
         char *path = format_text("%.*s%s%s", (int)(basename(plain) - plain), plain, prefix, basename(plain));
@@ -170,6 +218,7 @@ static void write_outputs(const test *self, const tosart_program *program, void 
         free(path);
         free(plain);
     }
+    name_index_release(&names);
 }
 
 /* A run for bounds changes no variable's file, and logs no tensor. */
@@ -179,7 +228,7 @@ static void execute(const test *self, tosart_program *program, bool for_bounds) 
     tosart_context *context = NULL;
     judge(tosart_context_create(program, 0, &context, &error), &error);
     if (job->read_variables)
-        move_variables(self, program, context, true);
+        transfer_variables(self, program, context, read_variable);
     size_t count = tosart_program_output_count(program);
     void **outputs = allocate(count, sizeof *outputs);
     for (size_t i = 0; i < count; i++)
@@ -193,7 +242,7 @@ static void execute(const test *self, tosart_program *program, bool for_bounds) 
     if (job->write_outputs)
         write_outputs(self, program, outputs, for_bounds ? "bounds_" : "");
     if (job->write_outputs && !for_bounds)
-        move_variables(self, program, context, false);
+        transfer_variables(self, program, context, write_variable);
     for (size_t i = 0; i < count; i++)
         free(outputs[i]);
     free(outputs);
@@ -221,14 +270,15 @@ static void evaluate(const test *self, tosart_precision precision) {
 static void run_test(test *self) {
     const request *job = &self->job;
     read_inputs(self);
-    const tosart_graph *graph = job->dump_tensors ? describe_model(self->model) : NULL;
-    if (graph)
-        choose_dumped(self, entry_block(graph));
+    if (job->dump_tensors || job->variables.count)
+        self->graph = describe_model(self->model);
+    if (job->dump_tensors)
+        choose_dumped(self, entry_block(self->graph));
     evaluate(self, job->precise ? TOSART_PRECISION_FP64 : TOSART_PRECISION_NATIVE);
     if (job->precise && job->needs_bounds && job->evaluate)
         evaluate(self, TOSART_PRECISION_FP64_BOUNDS);
 
-    tosart_graph_release(graph);
+    tosart_graph_release(self->graph);
     for (size_t i = 0; i < self->input_count; i++)
         free(self->input_data[i]);
     free(self->input_data);
@@ -241,6 +291,7 @@ int reference_model_command(int argc, char **argv) {
     test self = {0};
     parse_request(&self.job, argc, argv);
     read_description(&self.job);
+    protect_inputs(&self.job);
     self.log = log_open(&self.job);
     load(&self);
     validate(&self);

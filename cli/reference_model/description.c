@@ -1,4 +1,6 @@
 /* desc.json, with the flags that replace its keys. */
+#include "arrays/array_file.h"
+#include "common/output.h"
 #include "common/report.h"
 #include "reference_model/request.h"
 
@@ -27,15 +29,15 @@ static json_t *text_list_at(const request *job, const char *key) {
     for (size_t i = 0; i < json_array_size(list); i++)
         fits &= json_is_string(json_array_get(list, i));
     if (!fits)
-        fail("%s: \"%s\" must be a list of strings", job->description_path, key);
+        die("%s: \"%s\" must be a list of strings", job->description_path, key);
     return list;
 }
 
 static tensor_files tensor_files_at(const request *job, const char *names_key, const char *files_key) {
     json_t *names = text_list_at(job, names_key), *files = text_list_at(job, files_key);
     if (json_array_size(names) != json_array_size(files))
-        fail("%s and %s must be equally long, but have %zu and %zu entries", names_key, files_key,
-             json_array_size(names), json_array_size(files));
+        die("%s and %s must be equally long, but have %zu and %zu entries", names_key, files_key,
+            json_array_size(names), json_array_size(files));
     return (tensor_files){names_key, names, files, json_array_size(names)};
 }
 
@@ -45,7 +47,7 @@ void read_description(request *job) {
     bool absent = json_object_get(job->overrides, "tosa_file") && access(path, F_OK) != 0;
     job->description = absent ? json_object() : read_json(path);
     if (json_object_update(job->description, job->overrides) != 0)
-        fail("%s: a test description is a JSON object, with keys such as \"tosa_file\"", path);
+        die("%s: a test description is a JSON object, with keys such as \"tosa_file\"", path);
 
     const char *slash = strrchr(path, '/');
     job->description_folder = slash ? format_text("%.*s", (int)(slash - path), path) : format_text(".");
@@ -54,13 +56,40 @@ void read_description(request *job) {
 
     const char *model = json_string_value(json_object_get(job->description, "tosa_file"));
     if (!model || !*model)
-        fail("%s: \"tosa_file\" must name the graph", path);
+        die("%s: \"tosa_file\" must name the graph", path);
     job->model_path = join_path(job->input_folder, model);
     job->inputs = tensor_files_at(job, "ifm_name", "ifm_file");
     job->outputs = tensor_files_at(job, "ofm_name", "ofm_file");
     job->variables = tensor_files_at(job, "variable_name", "variable_file");
     job->needs_bounds =
         json_is_true(json_object_get(json_object_get(job->description, "test_requirements"), "bounds_file_required"));
+}
+
+/* With its scales, if it has any. */
+static void protect_array(const char *path) {
+    char *scales = scale_path(path);
+    output_protect(path);
+    output_protect(scales);
+    free(scales);
+}
+
+void protect_inputs(const request *job) {
+    output_protect(job->model_path);
+    if (job->schema_path)
+        output_protect(job->schema_path);
+    for (size_t i = 0; i < job->inputs.count; i++) {
+        char *path = join_path(job->input_folder, listed_file(&job->inputs, i));
+        protect_array(path);
+        free(path);
+    }
+    for (size_t i = 0; i < job->variables.count; i++) {
+        char *path = join_path(job->input_folder, listed_file(&job->variables, i));
+        if (job->write_outputs)
+            output_check(path);
+        if (job->read_variables)
+            protect_array(path);
+        free(path);
+    }
 }
 
 void release_description(request *job) {

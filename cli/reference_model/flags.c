@@ -104,7 +104,7 @@ static void parse_float_format(request *job, const char *text) {
     if (*end == '.')
         precision = strtoul(end + 1, &end, 10);
     if (*end || width > MAX_FLOAT_DIGITS || precision > MAX_FLOAT_DIGITS)
-        fail("--fp_format takes a width and a precision up to %d, such as 0.5, not '%s'", MAX_FLOAT_DIGITS, text);
+        die("--fp_format takes a width and a precision up to %d, such as 0.5, not '%s'", MAX_FLOAT_DIGITS, text);
     job->float_width = (int)width;
     job->float_precision = (int)precision;
 }
@@ -190,10 +190,10 @@ static error_t parse_flag(int key, char *text, struct argp_state *state) {
             break;
         case KEY_CUSTOM_LIBRARY:
             if (*text)
-                fail("--custom_op_lib_path is not supported: it loads Arm's C++ plug-ins; --plugin loads tosart's");
+                die("--custom_op_lib_path is not supported: it loads Arm's C++ plug-ins; --plugin loads tosart's");
             break;
         case 'i':
-            fail("-i, --input_tensor_file is not supported: use --ifm_name and --ifm_file");
+            die("-i, --input_tensor_file is not supported: use --ifm_name and --ifm_file");
         default:
             return ARGP_ERR_UNKNOWN;
         }
@@ -215,6 +215,7 @@ void parse_request(request *job, int argc, char **argv) {
                      .evaluate = true,
                      .write_outputs = true,
                      .float_precision = 5,
-                     .options = {.strict = true, .level = TOSART_LEVEL_8K}};
+                     .options = {.level = TOSART_LEVEL_8K}};
     argp_parse(&parser, argc, argv, ARGP_NO_HELP, NULL, job);
+    job->options.arm_verdicts = !job->options.unchecked;
 }

@@ -1,5 +1,6 @@
 #include "reference_model/json_graph.h"
 
+#include "common/output.h"
 #include "common/report.h"
 #include "reference_model/request.h"
 
@@ -10,18 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SUFFIX ".json"
-
-bool is_json_graph(const char *path) {
-    size_t length = strlen(path);
-    return length >= strlen(SUFFIX) && strcasecmp(path + length - strlen(SUFFIX), SUFFIX) == 0;
-}
-
 /* Absolute, so that flatc cannot take it for an option. */
 static char *existing_path(const char *path, const char *advice) {
     char *folder = getcwd(NULL, 0);
     if (!folder || access(path, R_OK) != 0)
-        fail("%s: %s%s", path, strerror(errno), advice);
+        die("%s: %s%s", path, strerror(errno), advice);
+    output_protect(path);
     char *absolute = join_path(folder, path);
     free(folder);
     return absolute;
@@ -47,17 +42,18 @@ file_bytes compile_json_graph(const char *path, const char *schema_path) {
     const char *scratch = getenv("TMPDIR"), *name = basename(graph);
     char *folder = join_path(scratch && *scratch ? scratch : P_tmpdir, "tosart-XXXXXX");
     if (!mkdtemp(folder))
-        fail("%s: cannot make the folder: %s", folder, strerror(errno));
-    char *compiled = format_text("%s/%.*s.tosa", folder, (int)(strlen(name) - strlen(SUFFIX)), name);
+        die("%s: cannot make the folder: %s", folder, strerror(errno));
+    char *compiled = format_text("%s/%.*s.tosa", folder, (int)(strrchr(name, '.') - name), name);
 
     const char *cause = run_flatc(folder, schema, graph);
     if (!cause && access(compiled, R_OK) != 0)
         cause = "flatc wrote no .tosa file; check that --operator_fbs is TOSA's schema";
     file_bytes bytes = cause ? (file_bytes){0} : file_open(compiled);
+    output_allow(compiled); /* another file may get its inode */
     unlink(compiled);
     rmdir(folder);
     if (cause)
-        fail("%s: %s", path, cause);
+        die("%s: %s", path, cause);
     free(compiled);
     free(folder);
     free(schema);

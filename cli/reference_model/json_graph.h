@@ -4,7 +4,6 @@
 
 #include "common/file.h"
 
-bool is_json_graph(const char *path);
 /* The graph as a .tosa file. Exits on failure. */
 file_bytes compile_json_graph(const char *path, const char *schema_path);
 

@@ -1,6 +1,8 @@
 #include "reference_model/log.h"
 
 #include "arrays/npy.h"
+#include "base/elements.h"
+#include "common/output.h"
 #include "common/report.h"
 
 #include <errno.h>
@@ -13,15 +15,16 @@ FILE *log_open(const request *job) {
         setvbuf(stderr, NULL, _IOLBF, 0);
         return stderr;
     }
+    output_check(job->log_path);
     FILE *log = fopen(job->log_path, "we");
     if (!log)
-        fail("%s: cannot write: %s", job->log_path, strerror(errno));
+        die("%s: cannot write: %s", job->log_path, strerror(errno));
     return log;
 }
 
 void log_close(const request *job, FILE *log) {
     if (job->log_path && (ferror(log) || fclose(log) != 0))
-        fail("%s: cannot write: %s", job->log_path, strerror(errno));
+        die("%s: cannot write: %s", job->log_path, strerror(errno));
 }
 
 void log_steps(FILE *log, const tosart_program *program) {
@@ -34,18 +37,10 @@ void log_steps(FILE *log, const tosart_program *program) {
 }
 
 static void log_element(FILE *log, const request *job, tosart_type type, const void *element) {
-    double value = 0;
-    tosart_to_doubles(type, element, 1, &value);
-    if (!is_integer_type(type)) {
-        fprintf(log, " %*.*f", job->float_width, job->float_precision, value);
-        return;
-    }
-    int64_t integer = 0;
-    if (tosart_type_size(type) == sizeof integer) /* more than a double holds */
-        memcpy(&integer, element, sizeof integer);
+    if (type_is_float(type))
+        fprintf(log, " %*.*f", job->float_width, job->float_precision, load_float(type, element, 0));
     else
-        integer = (int64_t)value;
-    fprintf(log, " %" PRId64, integer);
+        fprintf(log, " %" PRId64, load_int(type, element, 0));
 }
 
 /* One line for each row along the last axis. */

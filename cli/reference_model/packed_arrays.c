@@ -10,7 +10,9 @@
 static int packed_bits(tosart_type type) {
     if (type == TOSART_FP6E2M3 || type == TOSART_FP6E3M2)
         return 6;
-    return type == TOSART_FP4E2M1 ? 4 : type == TOSART_MXINT8 ? 8 : 0;
+    if (type == TOSART_FP4E2M1)
+        return 4;
+    return type == TOSART_MXINT8 ? 8 : 0;
 }
 
 /* Copies the low `bits` of each of `count` fields into zeroed memory, from one spacing in bits to another. */
@@ -24,17 +26,18 @@ static void respace(const uint8_t *from, int from_spacing, uint8_t *to, int to_s
 
 uint8_t *unpack_array(npy_array *array, tosart_type type) {
     int bits = packed_bits(type);
-    if (!bits || array->kind != 'u' || array->item_size != 1 || array->fortran || !array->rank || !array->count)
+    if (!bits || array->stored.kind != 'u' || array->stored.item_size != 1 || array->fortran || !array->rank ||
+        !array->stored.count)
         return NULL;
     int64_t *row = &array->dims[array->rank - 1];
     if (*row * 8 % bits)
-        fail("%s: a uint8 array holds %s packed, but a row of %zu bytes is no whole number of values", array->origin,
-             tosart_type_name(type), (size_t)*row);
+        die("%s: a uint8 array holds %s packed, but a row of %zu bytes is no whole number of values", array->origin,
+            tosart_type_name(type), (size_t)*row);
     *row = *row * 8 / bits;
-    array->count = element_count(array->rank, array->dims);
-    uint8_t *elements = allocate(array->count, 1);
-    respace(array->data, bits, elements, 8, array->count, bits);
-    array->data = elements;
+    array->stored.count = element_count(array->rank, array->dims);
+    uint8_t *elements = allocate(array->stored.count, 1);
+    respace(array->stored.items, bits, elements, 8, array->stored.count, bits);
+    array->stored.items = elements;
     return elements;
 }
 

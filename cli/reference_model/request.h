@@ -34,6 +34,9 @@ void parse_request(request *job, int argc, char **argv);
 void read_description(request *job);
 void release_description(request *job);
 
+/* Keeps the outputs, the log and the variables from replacing a file that the test reads. */
+void protect_inputs(const request *job);
+
 /* `file` is under `folder` unless it is absolute. The caller frees the path. */
 char *join_path(const char *folder, const char *file);
 const char *listed_name(const tensor_files *list, size_t index);

@@ -9,12 +9,10 @@
 /* Narrow integers cover their range. Wide ones are often indices, so they stay 0 or 1. Parameters stay 0. */
 static void fill_random(const tosart_tensor_info *tensor, uint8_t *data, unsigned short seed[3]) {
     size_t size = tosart_type_size(tensor->type), count = element_count(tensor->rank, tensor->dims);
-    int64_t least = 0, most = 1;
-    if (is_integer_type(tensor->type) && size <= 2)
-        integer_bounds(tensor->type, &least, &most);
+    tosart_type_info type = tosart_type_describe(tensor->type);
+    int64_t least = size <= 2 ? type.least : 0, most = size <= 2 ? type.most : 1;
     for (size_t i = 0; i < count && !tensor->is_parameter; i++) {
-        double value = is_integer_type(tensor->type) ? (double)(least + nrand48(seed) % (most - least + 1))
-                                                     : erand48(seed) * 2 - 1;
+        double value = type.is_integer ? (double)(least + nrand48(seed) % (most - least + 1)) : erand48(seed) * 2 - 1;
         tosart_from_doubles(tensor->type, &value, 1, data + i * size);
     }
     for (size_t at = count * size; at < tensor->bytes; at += tosart_type_size(tensor->scale_type))
@@ -30,38 +28,53 @@ runner runner_create(const session *job, int threads) {
         tosart_tensor_info input = tosart_program_input(job->program, i);
         const input_source *source = &job->sources[i];
         self.inputs[i] = allocate(input.bytes, 1);
-        if (!source->array)
+        if (!source->file)
             fill_random(&input, self.inputs[i], seed);
         else if (!source->has_samples)
-            read_tensor(source->array, source->path, &input, self.inputs[i]);
+            read_tensor(&source->array, source->file->path, &input, &job->input_encodings[i], self.inputs[i]);
         else if (input.block_size)
-            fail("%s: '%s' is block-scaled, and --batch takes only plain tensors", job->model_path, input.name);
+            die("%s: '%s' is block-scaled, so it cannot differ from sample to sample", job->model_path, input.name);
     }
     for (size_t i = 0; i < job->output_count; i++)
         self.outputs[i] = allocate(tosart_program_output(job->program, i).bytes, 1);
     return self;
 }
 
-tosart_status runner_load_sample(runner *self, size_t sample, tosart_error *error) {
-    for (size_t i = 0; i < self->job->input_count; i++) {
-        const input_source *source = &self->job->sources[i];
+static tosart_status load_sample(runner *self, size_t sample, tosart_error *error) {
+    const session *job = self->job;
+    for (size_t i = 0; i < job->input_count; i++) {
+        const input_source *source = &job->sources[i];
         if (!source->has_samples)
             continue;
-        tosart_tensor_info input = tosart_program_input(self->job->program, i);
-        size_t count = element_count(input.rank, input.dims), bytes = count * source->array->item_size;
-        tosart_status status = npy_read(source->array, &input, sample * count, count, self->inputs[i], error);
-        if (status != TOSART_OK)
-            return status;
+        const npy_array *array = &source->array;
+        size_t count = element_count(source->shape.rank, source->shape.dims), bytes = count * array->stored.item_size;
+        TRY(npy_read(array, &job->input_encodings[i], sample * count, count, self->inputs[i], error));
         /* In Fortran order every sample touches every page. */
-        if (!source->array->fortran && sample * bytes % RESIDENT_INPUT_BYTES < bytes)
-            file_forget_pages(&source->file->bytes);
+        if (!array->fortran && sample * bytes % RESIDENT_INPUT_BYTES < bytes)
+            file_evict_all(array->mapping);
     }
     return TOSART_OK;
 }
 
 tosart_status runner_run(runner *self, bool check, tosart_error *error) {
     const void *const *inputs = (const void *const *)self->inputs;
-    return (check ? tosart_context_check : tosart_context_run)(self->context, inputs, self->outputs, error);
+    if (check)
+        return tosart_context_check(self->context, inputs, self->outputs, error);
+    return tosart_context_run(self->context, inputs, self->outputs, error);
+}
+
+static tosart_status run_sample(runner *self, size_t sample, bool check, tosart_error *error) {
+    if (self->job->sampling == BATCH)
+        TRY(tosart_context_reset_variables(self->context, error));
+    TRY(load_sample(self, sample, error));
+    return runner_run(self, check, error);
+}
+
+tosart_status runner_run_sample(runner *self, size_t sample, bool check, tosart_error *error) {
+    tosart_status status = run_sample(self, sample, check, error);
+    if (self->job->sampling == ONE_RUN)
+        return status;
+    return within(error, status, "%s %zu", self->job->sampling == STREAM ? "frame" : "sample", sample);
 }
 
 void runner_release(runner *self) {

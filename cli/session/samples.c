@@ -27,8 +27,8 @@ static bool take_sample(sample_queue *queue, size_t *sample) {
     pthread_mutex_lock(&queue->lock);
     *sample = queue->next++;
     bool more = *sample < queue->job->sample_count && queue->failed == SIZE_MAX;
-    if (queue->job->batch)
-        progress_show("samples", *sample, queue->job->sample_count);
+    if (queue->job->sampling != ONE_RUN)
+        progress_show(queue->job->sampling == STREAM ? "frames" : "samples", *sample, queue->job->sample_count);
     pthread_mutex_unlock(&queue->lock);
     return more;
 }
@@ -47,10 +47,8 @@ static void *work(void *argument) {
     sample_queue *queue = self->queue;
     tosart_error error;
     for (size_t sample = 0; take_sample(queue, &sample);) {
-        if (tosart_context_reset_variables(self->runner.context, &error) == TOSART_OK &&
-            runner_load_sample(&self->runner, sample, &error) == TOSART_OK &&
-            runner_run(&self->runner, queue->check, &error) == TOSART_OK)
-            queue->receive(queue->user, sample, self->runner.outputs);
+        if (runner_run_sample(&self->runner, sample, queue->check, &error) == TOSART_OK)
+            queue->receive(queue->user, sample, &self->runner);
         else
             record_failure(queue, sample, &error);
     }
@@ -61,7 +59,8 @@ void session_run_samples(const session *job, bool check, sample_receiver *receiv
     sample_queue queue = {job, check, receive, user, PTHREAD_MUTEX_INITIALIZER, .failed = SIZE_MAX};
     int available = tosart_program_describe(job->program).threads;
     size_t threads = available > 1 ? (size_t)available : 1;
-    size_t count = threads < job->sample_count ? threads : job->sample_count, started = 1;
+    size_t side_by_side = job->sampling == BATCH ? job->sample_count : 1;
+    size_t count = threads < side_by_side ? threads : side_by_side, started = 1;
     worker *workers = allocate(count, sizeof *workers);
     for (size_t i = 0; i < count; i++)
         workers[i] = (worker){.queue = &queue, .runner = runner_create(job, (int)(threads / count))};
@@ -74,12 +73,6 @@ void session_run_samples(const session *job, bool check, sample_receiver *receiv
         runner_release(&workers[i].runner);
     free(workers);
     progress_clear();
-
-    if (queue.failed == SIZE_MAX)
-        return;
-    if (job->batch)
-        warn_user("sample %zu: %s", queue.failed, queue.error.message);
-    else
-        warn_user("%s", queue.error.message);
-    exit(exit_code(queue.error.status));
+    if (queue.failed != SIZE_MAX)
+        or_exit(queue.error.status, &queue.error);
 }

@@ -1,25 +1,24 @@
-/* What run, bench and stats share: a model, the arrays that the user gave for it, and a program for their shapes.
- * These functions exit on failure unless they take an error. */
+/* What run, bench, stats and compare share: a model, the arrays that the user gave for it, and a program for their
+ * shapes. These functions exit on failure unless they take an error. */
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
 #include "arrays/array_file.h"
 #include "common/graph.h"
+#include "common/inputs.h"
 #include "common/options.h"
 
-typedef struct text_list {
-    const char **items;
-    size_t count;
-} text_list;
-
-void text_list_add(text_list *list, const char *item);
+typedef enum sampling {
+    ONE_RUN,
+    BATCH,  /* samples, each from the model's initial variables */
+    STREAM, /* frames in order, each from the variables that the last one left */
+} sampling;
 
 typedef struct input_source {
-    const npy_array *array; /* NULL: the input gets random values */
-    const char *path;
-    const array_file *file;
-    bool has_shape, has_samples;
-    input_shape shape; /* of one sample */
+    const array_file *file; /* NULL: the input gets random values */
+    npy_array array;
+    bool has_samples;
+    input_shape shape; /* of one sample; a rank of -1 leaves it to the model */
 } input_source;
 
 typedef struct session {
@@ -28,32 +27,48 @@ typedef struct session {
     text_list arguments, shapes, tensor_patterns;
     tosart_load_options load;
     tosart_program_options options;
-    bool batch, random_inputs;
+    sampling sampling;
+    bool random_inputs;
+    bool tensors_suffice; /* where an operator cannot run, the tensors before it will do without the outputs */
 
     /* From session_load. */
     tosart_model *model;
-    size_t input_count, sample_count;
+    size_t input_count;
+    tosart_encoding *input_encodings;
+
+    /* From session_bind_inputs. */
     input_source *sources;
-    array_file *files; /* one for each argument */
+    size_t sample_count;
+    array_file **files;
+    size_t file_count;
 
     /* From session_select_tensors. */
     const tosart_graph *graph;
     text_list tensors;
     const tosart_operator **producers; /* one for each of `tensors`; NULL for an input */
 
-    /* From session_prepare. The outputs are the model's, then `tensors`. */
+    /* From session_prepare. The outputs are the model's, if it can give them, and then `tensors`. */
     tosart_program *program;
     size_t output_count;
+    tosart_encoding *output_encodings;
 } session;
+
+#define SESSION_ARGUMENTS "MODEL [INPUT.npy | INPUT.bin | NAME=INPUT.npy | INPUTS.npz]..."
 
 /* MODEL [INPUT...], with the model and program options, into a zeroed session. */
 extern const struct argp session_argp;
+/* The same with --batch, --stream, --shape and --tensors. */
+extern const struct argp sampled_session_argp;
 
 void session_load(session *job);
-/* Gives each input its array and its shape. */
+/* Gives each input its array, and then its shape with session_find_shapes. */
 void session_bind_inputs(session *job);
+void session_find_shapes(session *job);
 /* Finds the entry block's tensors that match a pattern, in the order in which they are computed. */
 void session_select_tensors(session *job);
+/* Drops those that come from a CUSTOM operator, or after one. Returns false if that leaves none, or drops one that was
+ * asked for by name. */
+bool session_keep_tensors_before_custom(session *job);
 /* The name of the operator that produces one of `tensors`, or "input". */
 const char *session_producer_name(const session *job, size_t index);
 void session_prepare(session *job);
@@ -68,13 +83,13 @@ typedef struct runner {
 
 /* Fills the inputs that are the same for every sample. */
 runner runner_create(const session *job, int threads);
-tosart_status runner_load_sample(runner *self, size_t sample, tosart_error *error);
 tosart_status runner_run(runner *self, bool check, tosart_error *error);
+/* Sets the variables and inputs for a sample, and runs it. A message starts with the sample's number. */
+tosart_status runner_run_sample(runner *self, size_t sample, bool check, tosart_error *error);
 void runner_release(runner *self);
 
-/* Runs every sample, several at a time if there are threads for it, each from the model's initial variables.
- * `receive` is called in no set order and from several threads at once. */
-typedef void sample_receiver(void *user, size_t sample, void *const *outputs);
+/* Runs every sample. For a batch, `receive` is called in no set order and from several threads at once. */
+typedef void sample_receiver(void *user, size_t sample, const runner *done);
 void session_run_samples(const session *job, bool check, sample_receiver *receive, void *user);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The page marks more saturation at the top of the range than this, and less headroom. */
 #define WORRYING_SHARE 0.01
@@ -44,16 +45,16 @@ static const char tail[] =
 static void write_text(FILE *stream, const char *text) {
     char *escaped = escape_text(text);
     for (const char *at = escaped; *at; at++)
-        fprintf(stream, *at == '&' || *at == '<' || *at == '>' || *at == '"' || *at == '\'' ? "&#%d;" : "%c", *at);
+        fprintf(stream, strchr("&<>\"'", *at) ? "&#%d;" : "%c", *at);
     free(escaped);
 }
 
-static bool saturates(const tensor_stats *stats) {
-    return stats_share(stats, stats->total.at_most) > WORRYING_SHARE;
+static bool saturates(const stats_row *stats) {
+    return stats->high_share > WORRYING_SHARE;
 }
 
-static bool lacks_headroom(const tensor_stats *stats) {
-    return stats_headroom(stats) >= 0 && stats_headroom(stats) < WORRYING_BITS;
+static bool lacks_headroom(const stats_row *stats) {
+    return stats->found.headroom_bits >= 0 && stats->found.headroom_bits < WORRYING_BITS;
 }
 
 static void start_plot(FILE *stream, const char *title, const char *caption, const char *top, size_t bars) {
@@ -76,7 +77,7 @@ static void write_bar(FILE *stream, size_t position, size_t row, const char *nam
 static void write_saturation_plot(const stats_report *report, FILE *stream) {
     double top = WORRYING_SHARE;
     for (size_t i = 0; i < report->count; i++)
-        top = fmax(top, ceil(stats_saturated(&report->tensors[i]) * 100) / 100);
+        top = fmax(top, ceil((report->rows[i].low_share + report->rows[i].high_share) * 100) / 100);
     char label[32];
     snprintf(label, sizeof label, "%.0f%%", top * 100);
     start_plot(stream, "Saturation",
@@ -84,9 +85,8 @@ static void write_saturation_plot(const stats_report *report, FILE *stream) {
                "of computation. After a ReLU, the bottom usually stands for zero.",
                label, report->count);
     for (size_t i = 0; i < report->count; i++) {
-        const tensor_stats *stats = &report->tensors[i];
-        write_bar(stream, i, i, stats->tensor.name, stats_share(stats, stats->total.at_least) / top,
-                  stats_share(stats, stats->total.at_most) / top);
+        const stats_row *stats = &report->rows[i];
+        write_bar(stream, i, i, stats->tensor.name, stats->low_share / top, stats->high_share / top);
     }
     fputs("</svg></div>\n", stream);
 }
@@ -95,7 +95,7 @@ static void write_headroom_plot(const stats_report *report, FILE *stream) {
     size_t bars = 0, position = 0;
     int top = PLOTTED_BITS;
     for (size_t i = 0; i < report->count; i++) {
-        int bits = stats_headroom(&report->tensors[i]);
+        int bits = report->rows[i].found.headroom_bits;
         bars += bits >= 0;
         top = bits > top ? bits : top;
     }
@@ -106,19 +106,19 @@ static void write_headroom_plot(const stats_report *report, FILE *stream) {
     start_plot(stream, "Headroom", "The bits that each accumulator's results leave unused. At 0, overflow is near.",
                label, bars);
     for (size_t i = 0; i < report->count; i++) {
-        const tensor_stats *stats = &report->tensors[i];
-        double height = fmax((double)stats_headroom(stats) / top, 0.02);
+        const stats_row *stats = &report->rows[i];
+        double height = fmax((double)stats->found.headroom_bits / top, 0.02);
         bool bad = lacks_headroom(stats);
-        if (stats_headroom(stats) >= 0)
+        if (stats->found.headroom_bits >= 0)
             write_bar(stream, position++, i, stats->tensor.name, bad ? 0 : height, bad ? height : 0);
     }
     fputs("</svg></div>\n", stream);
 }
 
 /* Heights are square roots, so that one crowded bin does not hide the others. */
-static void write_histogram(const histogram *bins, FILE *stream) {
-    size_t first = HISTOGRAM_BINS, last = 0, tallest = 0;
-    for (size_t i = 0; i < HISTOGRAM_BINS; i++) {
+static void write_histogram(const tosart_histogram *bins, FILE *stream) {
+    size_t first = TOSART_HISTOGRAM_BINS, last = 0, tallest = 0;
+    for (size_t i = 0; i < TOSART_HISTOGRAM_BINS; i++) {
         if (bins->counts[i] == 0)
             continue;
         first = i < first ? i : first;
@@ -133,20 +133,20 @@ static void write_histogram(const histogram *bins, FILE *stream) {
     fputs("V99z'/></svg>", stream);
 }
 
-static void write_row(const tensor_stats *stats, size_t row, FILE *stream) {
-    const summary *values = &stats->total.values;
+static void write_row(const stats_row *stats, size_t row, FILE *stream) {
+    const tosart_summary *values = &stats->found.values;
     fprintf(stream, "<tr id=t%zu><td><span>", row);
     write_text(stream, stats->tensor.name);
     fputs("</span><small>", stream);
     write_text(stream, stats->tensor.location ? stats->tensor.location : "");
     fprintf(stream, "</small><td>%s<td>%s", stats->producer, tensor_text(&stats->tensor).text);
-    fprintf(stream, values->finite ? "<td>%.*g<td>" : "<td><td>", stats_digits(stats), values->least);
-    write_histogram(stats->bins, stream);
-    fprintf(stream, values->finite ? "<td>%.*g" : "<td>", stats_digits(stats), values->most);
-    fprintf(stream, "<td>%.2f%%<td%s>%.2f%%", 100 * stats_share(stats, stats->total.at_least),
-            saturates(stats) ? " class=bad" : "", 100 * stats_share(stats, stats->total.at_most));
-    fprintf(stream, stats_headroom(stats) < 0 ? "<td%s>" : "<td%s>%d bits", lacks_headroom(stats) ? " class=bad" : "",
-            stats_headroom(stats));
+    fprintf(stream, values->finite ? "<td>%.*g<td>" : "<td><td>", stats->digits, values->least);
+    write_histogram(stats->found.histogram, stream);
+    fprintf(stream, values->finite ? "<td>%.*g" : "<td>", stats->digits, values->most);
+    fprintf(stream, "<td>%.2f%%<td%s>%.2f%%", 100 * stats->low_share, saturates(stats) ? " class=bad" : "",
+            100 * stats->high_share);
+    fprintf(stream, stats->found.headroom_bits < 0 ? "<td%s>" : "<td%s>%d bits",
+            lacks_headroom(stats) ? " class=bad" : "", stats->found.headroom_bits);
     fprintf(stream, values->nans ? "<td class=bad>%zu\n" : "<td>\n", values->nans);
 }
 
@@ -166,6 +166,6 @@ void stats_write_html(const stats_report *report, FILE *stream) {
         "<th>NaN</thead><tbody>\n",
         stream);
     for (size_t i = 0; i < report->count; i++)
-        write_row(&report->tensors[i], i, stream);
+        write_row(&report->rows[i], i, stream);
     fputs(tail, stream);
 }

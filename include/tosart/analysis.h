@@ -68,19 +68,22 @@ typedef struct tosart_compared_value {
     double real;
 } tosart_compared_value;
 
-/* NaN equals NaN. Positions count the items in order. */
+/* NaN equals NaN. Positions count the items in order, from `a->first`. */
 typedef struct tosart_difference {
     size_t differing; /* the items whose error is past the tolerance */
     size_t first_at;  /* the first of them, with its values */
     tosart_compared_value first_a, first_b;
     double largest_error; /* infinite where just one side is finite */
     size_t largest_at;
-    double sqnr; /* in dB, with `a` as the signal; infinite if the arrays are equal */
+    double signal, noise; /* the sums of the squares of `a` and of the errors */
+    double sqnr;          /* their ratio in dB; infinite if the arrays are equal */
 } tosart_difference;
 
 /* The arrays have as many items, of any types. A difference is no failure. */
 TOSART_API tosart_status tosart_compare(const tosart_array *a, const tosart_array *b,
                                         const tosart_compare_options *options, tosart_difference *difference,
                                         tosart_error *error);
+/* Adds the difference of a later part of two arrays to that of the earlier parts, or to zeros. */
+TOSART_API void tosart_difference_merge(tosart_difference *total, const tosart_difference *part);
 
 #endif

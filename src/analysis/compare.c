@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "base/elements.h"
 #include "base/error.h"
+#include "os/float_mode.h"
 
 /* One array, a block of it at a time. */
 typedef struct side {
@@ -69,28 +70,34 @@ static double distance(tosart_compared_value a, tosart_compared_value b) {
     return isfinite(a.real) && isfinite(b.real) ? fabs(a.real - b.real) : INFINITY;
 }
 
-static tosart_status measure(side *a, side *b, double allowed, tosart_difference *found, tosart_error *error) {
-    double signal = 0, noise = 0;
+static double sqnr_of(const tosart_difference *found) {
+    return found->noise > 0 ? 10 * log10(found->signal / found->noise) : INFINITY;
+}
+
+static tosart_status measure(side *a, side *b, double tolerance, tosart_difference *found, tosart_error *error) {
+    double largest = 0;
+    if (tolerance > 0)
+        TRY(find_largest_magnitude(a, &largest, error));
     for (size_t first = 0; first < a->array->count; first += VALUE_BLOCK) {
         TRY(read_block(a, first, error));
         TRY(read_block(b, first, error));
         for (size_t i = 0; i < block_length(a, first); i++) {
             tosart_compared_value value_a = value_at(a, i), value_b = value_at(b, i);
             double gap = distance(value_a, value_b);
-            signal += isfinite(value_a.real) ? value_a.real * value_a.real : 0;
-            noise += gap * gap;
+            found->signal += isfinite(value_a.real) ? value_a.real * value_a.real : 0;
+            found->noise += gap * gap;
             if (gap > found->largest_error) {
                 found->largest_error = gap;
-                found->largest_at = first + i;
+                found->largest_at = a->array->first + first + i;
             }
-            if (gap > allowed && found->differing++ == 0) {
-                found->first_at = first + i;
+            if (gap > tolerance * largest && found->differing++ == 0) {
+                found->first_at = a->array->first + first + i;
                 found->first_a = value_a;
                 found->first_b = value_b;
             }
         }
     }
-    found->sqnr = noise > 0 ? 10 * log10(signal / noise) : INFINITY;
+    found->sqnr = sqnr_of(found);
     return TOSART_OK;
 }
 
@@ -105,9 +112,25 @@ tosart_status tosart_compare(const tosart_array *a, const tosart_array *b, const
     side side_a, side_b;
     start_side(&side_a, "a", a, b, options);
     start_side(&side_b, "b", b, a, options);
-    double largest = 0;
-    if (options->tolerance > 0)
-        TRY(find_largest_magnitude(&side_a, &largest, error));
     *difference = (tosart_difference){0};
-    return measure(&side_a, &side_b, options->tolerance * largest, difference, error);
+    os_float_mode mode = os_use_standard_float_mode();
+    tosart_status status = measure(&side_a, &side_b, options->tolerance, difference, error);
+    os_restore_float_mode(mode);
+    return status;
+}
+
+void tosart_difference_merge(tosart_difference *total, const tosart_difference *part) {
+    if (total->differing == 0) {
+        total->first_at = part->first_at;
+        total->first_a = part->first_a;
+        total->first_b = part->first_b;
+    }
+    if (part->largest_error > total->largest_error) {
+        total->largest_error = part->largest_error;
+        total->largest_at = part->largest_at;
+    }
+    total->differing += part->differing;
+    total->signal += part->signal;
+    total->noise += part->noise;
+    total->sqnr = sqnr_of(total);
 }

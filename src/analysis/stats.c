@@ -1,12 +1,13 @@
 /* Statistics of a model's tensors over many runs. */
 #include <float.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "analysis/tally.h"
 #include "api/program.h"
 #include "base/names.h"
+#include "os/float_mode.h"
+#include "os/thread.h"
 
 enum { NO_HEADROOM = -1 };
 
@@ -24,7 +25,7 @@ struct tosart_stats {
     const watched_tensor **by_id; /* NULL for a tensor that is not watched */
     tosart_model *model;
     bool has_unchecked_run;
-    pthread_mutex_t lock;
+    os_mutex lock;
 };
 
 typedef struct create_request {
@@ -69,7 +70,7 @@ static tosart_status create_guarded(void *argument, tosart_error *error) {
 
     stats->model = model_retain(request->model);
     stats->memory = *memory;
-    pthread_mutex_init(&stats->lock, NULL);
+    stats->lock = (os_mutex)OS_MUTEX_INITIALIZER;
     request->stats = stats;
     return TOSART_OK;
 }
@@ -89,7 +90,6 @@ tosart_status tosart_stats_create(const tosart_model *model, const char *const *
 void tosart_stats_release(tosart_stats *stats) {
     if (!stats)
         return;
-    pthread_mutex_destroy(&stats->lock);
     tosart_model_release(stats->model);
     arena memory = stats->memory;
     arena_release(&memory);
@@ -121,19 +121,21 @@ tosart_status tosart_stats_add(tosart_stats *stats, const tosart_program *progra
     if (!stats || !program || !outputs || !ends_with_watched(stats, program))
         return fail(error, TOSART_INVALID_ARGUMENT, "tosart_stats_add needs a run that gives the same tensors");
     size_t first = tosart_program_output_count(program) - stats->count;
+    os_float_mode mode = os_use_standard_float_mode();
     for (size_t i = 0; i < stats->count; i++) {
         watched_tensor *watched = &stats->watched[i];
         tosart_tensor_info output = tosart_program_output(program, first + i);
         tosart_histogram histogram;
         tally part = tally_elements(watched->type, outputs[first + i], count_elements(&output),
                                     watched->histogram ? &histogram : NULL);
-        pthread_mutex_lock(&stats->lock);
+        os_mutex_lock(&stats->lock);
         tally_merge(&watched->total, &part);
         if (watched->histogram)
             histogram_merge(watched->histogram, &histogram);
         stats->has_unchecked_run |= program->graph.checks == CHECK_NONE;
-        pthread_mutex_unlock(&stats->lock);
+        os_mutex_unlock(&stats->lock);
     }
+    os_restore_float_mode(mode);
     return TOSART_OK;
 }
 

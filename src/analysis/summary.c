@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "os/float_mode.h"
+
 size_t load_block(tosart_type type, const void *elements, size_t count, size_t first, double values[VALUE_BLOCK]) {
     size_t length = count - first < VALUE_BLOCK ? count - first : VALUE_BLOCK;
     tosart_to_doubles(type, (const char *)elements + first * tosart_type_size(type), length, values);
@@ -24,6 +26,7 @@ static void add_value(tosart_summary *total, double value, size_t position) {
 }
 
 tosart_summary tosart_summarize(tosart_type type, const void *elements, size_t count, size_t first) {
+    os_float_mode mode = os_use_standard_float_mode();
     tosart_summary total = {0};
     double values[VALUE_BLOCK];
     for (size_t done = 0; done < count; done += VALUE_BLOCK) {
@@ -31,6 +34,7 @@ tosart_summary tosart_summarize(tosart_type type, const void *elements, size_t c
         for (size_t i = 0; i < length; i++)
             add_value(&total, values[i], first + done + i);
     }
+    os_restore_float_mode(mode);
     return total;
 }
 

@@ -5,6 +5,7 @@
 #include "arrays/real.h"
 #include "base/elements.h"
 #include "base/error.h"
+#include "os/float_mode.h"
 
 typedef enum conversion { REFUSE, REFUSE_SIGNEDNESS, COPY_BITS, FIT_INTEGERS, FIT_FLOATS, QUANTIZE } conversion;
 
@@ -127,7 +128,7 @@ bool tosart_is_encoded(const tosart_encoding *encoding, const tosart_array *arra
     return choose(encoding, array) == COPY_BITS;
 }
 
-tosart_status tosart_encode(const tosart_encoding *encoding, const tosart_array *array, void *elements,
+static tosart_status encode(const tosart_encoding *encoding, const tosart_array *array, void *elements,
                             tosart_error *error) {
     switch (choose(encoding, array)) {
     case COPY_BITS:
@@ -146,4 +147,12 @@ tosart_status tosart_encode(const tosart_encoding *encoding, const tosart_array 
         break;
     }
     return refuse(encoding, array, error);
+}
+
+tosart_status tosart_encode(const tosart_encoding *encoding, const tosart_array *array, void *elements,
+                            tosart_error *error) {
+    os_float_mode mode = os_use_standard_float_mode();
+    tosart_status status = encode(encoding, array, elements, error);
+    os_restore_float_mode(mode);
+    return status;
 }

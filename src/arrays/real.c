@@ -4,6 +4,7 @@
 
 #include "base/elements.h"
 #include "base/error.h"
+#include "os/float_mode.h"
 
 static tosart_status check_scales(const tosart_encoding *encoding, tosart_error *error) {
     const tosart_quantization *quantization = &encoding->quantization;
@@ -51,10 +52,12 @@ tosart_status tosart_dequantize(const tosart_encoding *encoding, const void *ele
     TRY(check_scales(encoding, error));
     const tosart_quantization *quantization = &encoding->quantization;
     tosart_type type = tosart_value_type(encoding);
+    os_float_mode mode = os_use_standard_float_mode();
     for (size_t i = 0; i < count; i++) {
         size_t channel = channel_of(encoding, i);
         double steps = (double)load_int(type, elements, (int64_t)i) - (double)quantization->zero_points[channel];
         values[i] = (float)(steps * quantization->scales[channel]);
     }
+    os_restore_float_mode(mode);
     return TOSART_OK;
 }

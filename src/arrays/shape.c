@@ -33,7 +33,7 @@ tosart_status tosart_check_shape(const tosart_tensor_info *tensor, int rank, con
         return fail(error, TOSART_INVALID_ARGUMENT, "'%s' is given rank %d, and a tensor has at most %d", tensor->name,
                     rank, TOSART_MAX_RANK);
     if (!fits(tensor, rank, dims))
-        return fail(error, TOSART_INVALID_ARGUMENT, "'%s' expects shape %s, but is given shape %s", tensor->name,
+        return fail(error, TOSART_INVALID_ARGUMENT, "'%s' expects shape %s, but the array has shape %s", tensor->name,
                     spell(tensor->rank, tensor->dims).text, spell(rank, dims).text);
     for (int axis = 0; axis < rank && tensor->type != TOSART_SHAPE; axis++)
         if (dims[axis] == 0 && (tensor->rank < 0 || tensor->dims[axis] != 0))

@@ -32,13 +32,12 @@ def test_formats_and_orders(outputs, identity, save, dtype):
         assert_array_equal(outputs(model, save("x.npy", npy_bytes(array, (version, 0))))[0], expected, strict=True)
 
 
-@pytest.mark.parametrize("stored", ["<i2", ">i4", "<i8", "u1", ">u4", "<u8"])
+@pytest.mark.parametrize("stored", ["<i2", ">i4", "<i8", "<u2", ">u4", "<u8"])
 def test_other_integers_are_taken_where_they_fit(tosart, outputs, identity, save, stored):
     model = identity("int8", [2])
     assert_array_equal(outputs(model, save("x.npy", np.array([0, 127], stored)))[0], np.int8([0, 127]), strict=True)
     message = tosart("run", model, save("x.npy", np.array([0, 128], stored)), code=2).stderr
     assert "'x' expects int8, but element 1 of the" in message and "array is 128, which does not fit" in message
-    assert ("array.view(numpy.int8)" in message) == (stored == "u1")
 
 
 def test_scalars(outputs, identity, save):

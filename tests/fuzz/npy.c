@@ -12,8 +12,8 @@ static void expect(bool holds) {
 }
 
 /* --batch reads an array in pieces, which must add up to the whole. */
-static void read_in_pieces(const npy_array *array, const tosart_tensor_info *tensor, const uint8_t *whole) {
-    size_t size = tosart_type_size(tensor->type), first = array->count / 3, count = array->count - first;
+static void read_in_pieces(const npy_array *array, const tosart_encoding *tensor, const uint8_t *whole) {
+    size_t size = tosart_type_size(tensor->type), first = array->stored.count / 3, count = array->stored.count - first;
     uint8_t *piece = malloc(count * size);
     tosart_error error;
     expect(npy_read(array, tensor, first, count, piece, &error) == TOSART_OK);
@@ -23,7 +23,7 @@ static void read_in_pieces(const npy_array *array, const tosart_tensor_info *ten
 
 static void write_and_parse(const npy_array *array, tosart_type type, const uint8_t *elements) {
     char *file = NULL;
-    size_t file_bytes = 0, bytes = array->count * tosart_type_size(type);
+    size_t file_bytes = 0, bytes = array->stored.count * tosart_type_size(type);
     FILE *stream = open_memstream(&file, &file_bytes);
     npy_write_header(stream, type, array->rank, array->dims);
     fwrite(elements, 1, bytes, stream);
@@ -32,15 +32,15 @@ static void write_and_parse(const npy_array *array, tosart_type type, const uint
     tosart_error error;
     expect(npy_parse(file, file_bytes, "written", &again, &error) == TOSART_OK);
     expect(again.rank == array->rank && memcmp(again.dims, array->dims, sizeof(int64_t) * again.rank) == 0);
-    expect(again.count * again.item_size == bytes && memcmp(again.data, elements, bytes) == 0);
+    expect(again.stored.count * again.stored.item_size == bytes && memcmp(again.stored.items, elements, bytes) == 0);
     free(file);
 }
 
 static void read_as(const npy_array *array, tosart_type type) {
-    tosart_tensor_info tensor = {.name = "x", .type = type};
-    uint8_t *elements = malloc(array->count * tosart_type_size(type));
+    tosart_encoding tensor = {.name = "x", .type = type};
+    uint8_t *elements = malloc(array->stored.count * tosart_type_size(type));
     tosart_error error;
-    if (npy_read(array, &tensor, 0, array->count, elements, &error) == TOSART_OK) {
+    if (npy_read(array, &tensor, 0, array->stored.count, elements, &error) == TOSART_OK) {
         read_in_pieces(array, &tensor, elements);
         write_and_parse(array, type, elements);
     } else {

@@ -66,7 +66,7 @@ def test_if(rng, condition):
 
 
 def counted_loop(graph, turns, carried, fill_body):
-    """Adds a WHILE whose first two operands are a counter and its end. Returns the others' results and the subgraphs."""
+    """Adds a WHILE with a counter and its end before `carried`. Returns the results of those, and the subgraphs."""
     operands = [graph.const(ints(0)), turns, *carried]
     test, (count, end, *_) = called_with("test", *operands)
     test.output(test.op("LESS", [count, end], Tensor("bool", [])))
@@ -137,9 +137,9 @@ def test_a_composite_runs_its_decomposition(rng):
     x = graph.input(values(rng, "float32", [5]))
     inner, (a,) = called_with("inner", x)
     inner.output(inner.op("MUL", [a, a], twin(x), "MulOptions"))
-    y = graph.op(
-        "STABLEHLO_COMPOSITE", [x], twin(x), "StableHLOCompositeOptions", name="sq", decompositionSubgraphIndex=1
-    )
+    y = graph.op("STABLEHLO_COMPOSITE", [x], twin(x), "StableHLOCompositeOptions", decompositionSubgraphIndex=1)
+    options = graph.operators[-1][1].builtinOptions2
+    options.name, options.compositeAttributes = "example.square", list(flexbuffers.Dumps({}))
     return Case(graph.finish(y, subgraphs=[inner]), [graph.arrays], oracles=("litert",))
 
 

@@ -80,7 +80,8 @@ format: venv
 	$(VENV)/bin/ruff format .
 
 docs:
-	$(MAKE) build-tests TARGETS=operators_page
+	$(MAKE) build-tests TARGETS="operators_page tflite_operators_page"
+	$(BUILD)/tflite_operators_page > docs/tflite-operators.md
 	$(BUILD)/operators_page > docs/operators.md
 
 install: all

@@ -31,8 +31,10 @@ target_link_libraries(kernel_harness PRIVATE kernel_cases)
 # Emulation is slow, so it gets fewer graphs.
 add_test(NAME kernels COMMAND kernel_harness $<$<BOOL:${CMAKE_CROSSCOMPILING}>:--seeds=30> COMMAND_EXPAND_LISTS)
 
-add_executable(operators_page ../tools/operators_page.c)
-target_link_libraries(operators_page PRIVATE tosart_internal)
+foreach(page operators_page tflite_operators_page)
+    add_executable(${page} ../tools/${page}.c)
+    target_link_libraries(${page} PRIVATE tosart_internal)
+endforeach()
 
 add_subdirectory(fuzz)
 add_subdirectory(random_graphs)

@@ -107,21 +107,28 @@ void file_evict_all(const file_mapping *mapping) {
         file_evict(mapping, os_mapped_data(mapping->pages), mapping->facts.size);
 }
 
-static tosart_status write_and_commit(os_replacement *file, const byte_span *pieces, int count, tosart_error *error) {
+static tosart_status write_and_commit(os_replacement *file, const byte_span *pieces, int count,
+                                      const file_mapping *source, tosart_error *error) {
     int writing = 0;
     for (int i = 0; i < count && !writing; i++)
         writing = os_write_all(file->descriptor, pieces[i].data, pieces[i].size);
     int flushing = os_replace_flush(file);
+    TRY(file_check_unchanged(source, error));
     TRY(file_failure(writing ? writing : flushing, "write it", error));
     return file_failure(os_replace_commit(file, true), "replace it", error);
 }
 
-tosart_status file_replace(const char *path, const byte_span *pieces, int count, tosart_error *error) {
+tosart_status file_replace_from(const char *path, const byte_span *pieces, int count, const file_mapping *source,
+                                tosart_error *error) {
     os_replacement file;
     TRY(file_failure(os_replace_begin(path, &file), "write it", error));
-    tosart_status status = write_and_commit(&file, pieces, count, error);
+    tosart_status status = write_and_commit(&file, pieces, count, source, error);
     os_replace_end(&file);
     return status;
+}
+
+tosart_status file_replace(const char *path, const byte_span *pieces, int count, tosart_error *error) {
+    return file_replace_from(path, pieces, count, NULL, error);
 }
 
 size_t spans_size(const byte_span *pieces, int count) {

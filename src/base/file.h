@@ -32,6 +32,9 @@ tosart_status file_failure(int problem, const char *action, tosart_error *error)
 /* Writes the pieces to a new file, syncs it and renames it to `path`, so that a reader sees the old contents or the
  * new. Symbolic links are followed and permissions kept. A pipe or device is written to directly. */
 tosart_status file_replace(const char *path, const byte_span *pieces, int count, tosart_error *error);
+/* The same for pieces that may lie in `source`, which may be NULL: it fails if that file has changed. */
+tosart_status file_replace_from(const char *path, const byte_span *pieces, int count, const file_mapping *source,
+                                tosart_error *error);
 
 /* Copies the pieces, one after another, to `destination`, which holds spans_size() bytes. */
 size_t spans_size(const byte_span *pieces, int count);

@@ -3,8 +3,8 @@
 #include <tosart/graph.h>
 
 #include "api/model.h"
+#include "formats/describe.h"
 #include "formats/tosa/read/read.h"
-#include "formats/tosa/write/describe.h"
 #include "formats/tosa/write/write.h"
 
 typedef struct description {
@@ -24,10 +24,10 @@ typedef struct describe_request {
 } describe_request;
 
 static tosart_status describe_guarded(void *argument, tosart_error *error) {
-    (void)error;
     describe_request *request = argument;
+    TRY(file_check_unchanged(request->model->graph.file, error));
     description *made = NEW(&request->memory, description);
-    made->graph = tosa_describe(&request->memory, &request->model->graph);
+    made->graph = describe_graph(&request->memory, &request->model->graph);
     made->memory = request->memory;
     made->model = model_retain(request->model);
     *request->graph = &made->graph;

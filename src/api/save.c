@@ -3,9 +3,9 @@
 #include <tosart/graph.h>
 
 #include "api/model.h"
+#include "formats/describe.h"
 #include "formats/tosa/schema.h"
 #include "formats/tosa/version.h"
-#include "formats/tosa/write/describe.h"
 #include "formats/tosa/write/rescale_first.h"
 #include "formats/tosa/write/standalone.h"
 #include "formats/tosa/write/write.h"
@@ -67,7 +67,7 @@ static tosart_status encode(void *argument, tosart_error *error) {
         TRY(upgrade(job, release, error));
         version = job->upgraded.version;
     }
-    tosart_graph graph = tosa_describe(&job->upgraded.memory, job->options.upgrade ? &job->upgraded : job->model);
+    tosart_graph graph = describe_graph(&job->upgraded.memory, job->options.upgrade ? &job->upgraded : job->model);
     graph.version = version;
     return tosa_write(&job->upgraded.memory, &graph, &job->pieces, error);
 }
@@ -93,9 +93,26 @@ tosart_status tosart_model_save_file(const tosart_model *model, const char *path
     saving job;
     tosart_status status = begin_saving(&job, model, options, error);
     if (status == TOSART_OK)
-        status = within(error, file_replace(path, job.pieces.at, job.pieces.count, error), "%s", path);
+        status = within(error, file_replace_from(path, job.pieces.at, job.pieces.count, model->graph.file, error), "%s",
+                        path);
     end_saving(&job);
     return status;
+}
+
+static tosart_status join_pieces(const saving *job, void **data, size_t *size, tosart_error *error) {
+    size_t bytes = spans_size(job->pieces.at, job->pieces.count);
+    void *joined = malloc(bytes);
+    if (!joined)
+        return fail(error, TOSART_NO_MEMORY, "out of memory, asking for %zu bytes", bytes);
+    spans_join(job->pieces.at, job->pieces.count, joined);
+    tosart_status status = file_check_unchanged(job->source->graph.file, error);
+    if (status != TOSART_OK) {
+        free(joined);
+        return status;
+    }
+    *data = joined;
+    *size = bytes;
+    return TOSART_OK;
 }
 
 tosart_status tosart_model_save_memory(const tosart_model *model, const tosart_save_options *options, void **data,
@@ -105,12 +122,10 @@ tosart_status tosart_model_save_memory(const tosart_model *model, const tosart_s
                     "tosart_model_save_memory needs a model, and places for the data and its size");
     saving job;
     tosart_status status = begin_saving(&job, model, options, error);
-    *size = status == TOSART_OK ? spans_size(job.pieces.at, job.pieces.count) : 0;
-    *data = *size ? malloc(*size) : NULL;
-    if (*data)
-        spans_join(job.pieces.at, job.pieces.count, *data);
-    else if (status == TOSART_OK)
-        status = fail(error, TOSART_NO_MEMORY, "%s: out of memory, asking for %zu bytes", model->graph.name, *size);
+    *data = NULL;
+    *size = 0;
+    if (status == TOSART_OK)
+        status = within(error, join_pieces(&job, data, size, error), "%s", model->graph.name);
     end_saving(&job);
     return status;
 }

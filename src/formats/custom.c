@@ -6,14 +6,14 @@ static const char *or_empty(const char *text) {
     return text ? text : "";
 }
 
-bool is_custom_named(const ir_node *node, const char *domain_name, const char *operator_name) {
-    return !strcmp(or_empty(node->attrs.domain_name), or_empty(domain_name)) &&
-           !strcmp(or_empty(node->attrs.operator_name), or_empty(operator_name));
+bool is_custom_named(const ir_attrs *attrs, const char *domain_name, const char *operator_name) {
+    return !strcmp(or_empty(attrs->domain_name), or_empty(domain_name)) &&
+           !strcmp(or_empty(attrs->operator_name), or_empty(operator_name));
 }
 
-const tosart_custom_op *find_custom_op(const tosart_program_options *options, const ir_node *node) {
+const tosart_custom_op *find_custom_op(const tosart_program_options *options, const ir_attrs *attrs) {
     for (size_t i = options->custom_ops ? options->custom_op_count : 0; i-- > 0;)
-        if (is_custom_named(node, options->custom_ops[i].domain_name, options->custom_ops[i].operator_name))
+        if (is_custom_named(attrs, options->custom_ops[i].domain_name, options->custom_ops[i].operator_name))
             return &options->custom_ops[i];
     return NULL;
 }

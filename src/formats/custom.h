@@ -5,9 +5,9 @@
 
 #include "ir/graph.h"
 
-bool is_custom_named(const ir_node *node, const char *domain_name, const char *operator_name);
+bool is_custom_named(const ir_attrs *attrs, const char *domain_name, const char *operator_name);
 /* NULL if none is registered. A later registration replaces an earlier one. */
-const tosart_custom_op *find_custom_op(const tosart_program_options *options, const ir_node *node);
+const tosart_custom_op *find_custom_op(const tosart_program_options *options, const ir_attrs *attrs);
 
 /* Prepares `op` for the node, until the graph is released. The node's shapes are final. */
 tosart_status prepare_custom(ir_graph *graph, ir_node *node, const tosart_custom_op *op, tosart_error *error);

@@ -101,7 +101,6 @@ def test_a_file_that_is_cut_short(write, tosart):
     "data, what",
     [
         (b"", "empty"),
-        (b"\x1c\0\0\0TFL3" + bytes(40), "a TensorFlow Lite model"),
         (b"\x08\x07\x12\x07pytorch", "an ONNX model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
         (b"// exported\nmodule {\n}\n", "MLIR text"),

@@ -20,7 +20,7 @@ typedef struct loader {
     operator_code *codes;
     LIST(int) needed; /* subgraphs, in the order in which they were met */
     name_map unknown_names;
-    text_buffer unknown; /* the operators that have no row */
+    text_buffer unknown, unknown_custom; /* the operators that have no row */
 } loader;
 
 const char *tfl_read_text(const tfl_source *source, fb_table table, int slot) {
@@ -67,16 +67,17 @@ static tosart_status read_code(loader *load, fb_table table, operator_code *code
     code->name = name ? name : arena_printf(source->memory, "builtin number %d", number);
     code->version = fb_int32(table, CODE_VERSION, 1);
     code->row = tfl_find_operator(code->name, is_custom);
+    source->file->has_custom_ops |= is_custom;
     if (code->row)
         return TOSART_OK;
-    if (is_custom) {
-        code->row = &tfl_plugin_operator;
-        source->file->has_plugin_ops = true;
-        return refuse_compiled(code->name, source->error);
-    }
-    if (!names_put(source->memory, &load->unknown_names, code->name, code))
-        text_add(&load->unknown, "%s%s", load->unknown.text ? ", " : "", code->name);
-    return TOSART_OK;
+    text_buffer *list = is_custom ? &load->unknown_custom : &load->unknown;
+    if (!names_put(source->memory, &load->unknown_names, code->name, code) || !list->text)
+        text_add(list, "%s%s", list->text ? ", " : "", code->name);
+    if (!is_custom)
+        return TOSART_OK;
+    code->row = &tfl_plugin_operator;
+    source->file->has_plugin_ops = true;
+    return refuse_compiled(code->name, source->error);
 }
 
 static tosart_status read_indices(const tfl_source *source, const tfl_subgraph *subgraph, fb_table table, int slot,
@@ -181,6 +182,8 @@ static tosart_status read_model(loader *load, const tosart_load_options *options
         int index = load->needed.at[i];
         TRY(read_subgraph(load, fb_table_at(load->subgraph_tables, index), &file->subgraphs[index]));
     }
+    if (load->unknown.text && load->unknown_custom.text)
+        text_add(&load->unknown, "; and CUSTOM ones that must be registered: %s", load->unknown_custom.text);
     if (load->unknown.text)
         return fail(source->error, TOSART_UNSUPPORTED, "needs operators that are not supported: %s",
                     load->unknown.text);
@@ -194,7 +197,8 @@ tosart_status tfl_read_file(ir_graph *graph, byte_span bytes, const tosart_load_
     *file = NEW(&graph->memory, tfl_file);
     **file = (tfl_file){.bytes = bytes, .reader = fb_open(bytes.data, bytes.size)};
     loader load = {.source = {*file, &graph->memory, &graph->limits, .error = error},
-                   .unknown = {.memory = &graph->memory}};
+                   .unknown = {.memory = &graph->memory},
+                   .unknown_custom = {.memory = &graph->memory}};
     tosart_status status = read_model(&load, options);
     /* Damage reads as absence, which may have caused another complaint first. */
     TRY(fb_status(&(*file)->reader, error));

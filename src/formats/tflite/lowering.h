@@ -23,7 +23,7 @@ typedef enum tfl_type {
     TFL_INT8 = 9,
     TFL_FLOAT64 = 10,
     TFL_COMPLEX128 = 11,
-    TFL_UINT64 = 12,
+    TFL_UINT64 = 12,   /* the same bits as int64 */
     TFL_RESOURCE = 13, /* stands for a variable, and has no value */
     TFL_VARIANT = 14,
     TFL_UINT32 = 15, /* the same bits as int32 */

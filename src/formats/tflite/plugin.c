@@ -10,16 +10,22 @@ static ir_tensor *as_in_file(ir_tensor *bytes, const tfl_tensor *tensor) {
     return bytes;
 }
 
+static const char domain[] = "TFL";
+
+const tosart_custom_op *tfl_registration(const translation *t, const tfl_call *call) {
+    return find_custom_op(t->request->options, &(ir_attrs){.domain_name = domain, .operator_name = call->name});
+}
+
 static void lower_plugin_operator(lowering *l) {
     translation *t = l->translation;
     ir_node *node = ir_add_node(l->graph, NULL, TOSART_OP_CUSTOM, 0, NULL, NULL);
     node->attrs = (ir_attrs){
-        .domain_name = "TFL",
+        .domain_name = domain,
         .operator_name = t->place.call->name,
         .implementation_attrs = arena_copy(&l->graph->memory, l->custom_options.data, l->custom_options.size),
         .implementation_bytes = l->custom_options.size,
     };
-    const tosart_custom_op *op = find_custom_op(t->request->options, node);
+    const tosart_custom_op *op = tfl_registration(t, t->place.call);
     if (!op && t->request->options->only_tensors) {
         tfl_skip_call(l);
         return;

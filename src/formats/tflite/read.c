@@ -30,7 +30,7 @@ static tosart_status lower_again(const void *state, const graph_request *request
                                  tosart_error *error) {
     const loaded_file *loaded = state;
     const tosart_program_options *options = request->options;
-    bool asks_plugins = loaded->file->has_plugin_ops && (options->custom_op_count || options->only_tensors);
+    bool asks_plugins = loaded->file->has_custom_ops && options->custom_op_count;
     if (loaded->is_lowered && !request->is_for_saving && !asks_plugins && keeps_own_inputs(loaded->file, options))
         return TOSART_OK;
     return tfl_translate(loaded->file, request, graph, &(bool){false}, error);
@@ -124,13 +124,15 @@ static const tosart_file_tensor *list_tensors(ir_graph *graph, const loaded_file
 tosart_status tflite_read(byte_span bytes, const tosart_load_options *options, ir_graph *graph, model_source *source,
                           tosart_error *error) {
     loaded_file *loaded = NEW(&graph->memory, loaded_file);
-    TRY(tfl_read_file(graph, bytes, options, &loaded->file, error));
+    tosart_status status = tfl_read_file(graph, bytes, options, &loaded->file, error);
+    TRY(status == TOSART_INVALID_FILE ? within(error, status, "TensorFlow Lite model") : status);
     const tfl_file *file = loaded->file;
     bool needs_values = false, shapes_vary = has_dynamic_inputs(file->entry);
     graph_request request = {.options = &(tosart_program_options){0}};
-    tosart_status status = tfl_translate(file, &request, graph, &needs_values, error);
+    status = tfl_translate(file, &request, graph, &needs_values, error);
     const tosart_tensor_info *inputs = describe_inputs(graph, file->entry, needs_values);
-    bool may_yet_work = status == TOSART_INVALID_GRAPH && (shapes_vary || file->has_plugin_ops);
+    bool may_yet_work =
+        (status == TOSART_INVALID_GRAPH || status == TOSART_UNSUPPORTED) && (shapes_vary || file->has_plugin_ops);
     for (int i = 0; i < file->entry->inputs.count; i++)
         may_yet_work |= inputs[i].is_parameter;
     if (status != TOSART_OK && !may_yet_work)

@@ -56,7 +56,7 @@ static const tfl_type_facts types[TFL_TYPE_COUNT] = {
     [TFL_INT8] = {"int8", TOSART_INT8, 8},
     [TFL_FLOAT64] = {.name = "fp64"},
     [TFL_COMPLEX128] = {.name = "complex128"},
-    [TFL_UINT64] = {.name = "uint64"},
+    [TFL_UINT64] = {"uint64", TOSART_INT64, 64},
     [TFL_RESOURCE] = {.name = "resource"},
     [TFL_VARIANT] = {.name = "variant"},
     [TFL_UINT32] = {"uint32", TOSART_INT32, 32},

@@ -119,7 +119,7 @@ static void lower_call(lowering *outer, const tfl_call *call, tfl_instance *inst
     translation *t = outer->translation;
     lowering l = {.graph = outer->graph,
                   .scratch = outer->scratch,
-                  .row = call->row,
+                  .row = call->row->is_custom && tfl_registration(t, call) ? &tfl_plugin_operator : call->row,
                   .options = call->options,
                   .custom_options = call->custom_options,
                   .version = call->version,
@@ -135,7 +135,7 @@ static void lower_call(lowering *outer, const tfl_call *call, tfl_instance *inst
         return;
     }
     check_operands(&l);
-    call->row->lower(&l);
+    l.row->lower(&l);
 }
 
 void tfl_lower_calls(lowering *l, const tfl_subgraph *subgraph, tfl_instance *instances) {

@@ -93,5 +93,8 @@ tfl_tensor *tfl_use(lowering *l, tfl_instance *instance);
 /* Makes `bytes` what users see under an entry tensor's name. */
 void tfl_show(lowering *l, tfl_instance *instance, ir_tensor *bytes);
 
+/* plugin.c. What the caller registered for a CUSTOM operator, or NULL. */
+const tosart_custom_op *tfl_registration(const translation *t, const tfl_call *call);
+
 /* finish.c. Drops the nodes that neither the outputs nor `kept` need, and gives each tensor a name of its own. */
 void tfl_finish_graph(translation *t, ir_tensors kept);

@@ -11,5 +11,10 @@ static inline ir_tensor *tfl_real_zero(lowering *l, const tfl_tensor *tensor) {
     return tfl_scalar(l, tensor->type, tensor->zero_point);
 }
 
+/* A complex tensor's last axis is not one of the file's. */
+static inline int tfl_file_rank(const tfl_tensor *tensor) {
+    return tensor->file_type == TFL_COMPLEX64 ? tensor->value->rank - 1 : tensor->value->rank;
+}
+
 /* Every type whose elements can be moved about: all but complex64, whose further axis would need care. */
 enum { TFL_PLAIN_TYPES = ((1 << TFL_TYPE_COUNT) - 1) & ~TFL_TYPE(COMPLEX64) };

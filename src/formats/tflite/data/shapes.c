@@ -5,18 +5,13 @@
 #include "base/numbers.h"
 #include "formats/tflite/data/families.h"
 
-/* A complex tensor's last axis is not one of the file's. */
-static int file_rank(const tfl_tensor *tensor) {
-    return tensor->file_type == TFL_COMPLEX64 ? tensor->value->rank - 1 : tensor->value->rank;
-}
-
 /* Gives input 0 this shape, as the file counts axes. */
 static void set_reshaped(lowering *l, tfl_ints dims) {
     const tfl_tensor *input = tfl_input(l, 0);
     int64_t *held = NEW_ARRAY(l->scratch, int64_t, dims.count + 1);
     memcpy(held, dims.at, (size_t)dims.count * sizeof *held);
     held[dims.count] = 2;
-    tfl_set_output(l, 0, tfl_reshape(l, input->value, dims.count + input->value->rank - file_rank(input), held));
+    tfl_set_output(l, 0, tfl_reshape(l, input->value, dims.count + input->value->rank - tfl_file_rank(input), held));
 }
 
 /* TFLite Micro takes the declared shape and LiteRT the operand or the option, which agree in a sound file. */
@@ -47,11 +42,11 @@ static void lower_squeeze(lowering *l) {
     tfl_ints axes = tfl_ints_option(l, SQUEEZE_DIMS), dims = room_for_dims(l);
     bool is_listed[TOSART_MAX_RANK] = {0};
     for (int i = 0; i < axes.count; i++) {
-        int axis = tfl_axis(l, axes.at[i], file_rank(input));
+        int axis = tfl_axis(l, axes.at[i], tfl_file_rank(input));
         TFL_EXPECT(l, sizes[axis] == 1, "axis %d of %s cannot be squeezed", axis, ir_spell(input->value).text);
         is_listed[axis] = true;
     }
-    for (int axis = 0; axis < file_rank(input); axis++)
+    for (int axis = 0; axis < tfl_file_rank(input); axis++)
         if (axes.count ? !is_listed[axis] : sizes[axis] != 1)
             dims.at[dims.count++] = sizes[axis];
     set_reshaped(l, dims);
@@ -59,9 +54,9 @@ static void lower_squeeze(lowering *l) {
 
 static void lower_expand_dims(lowering *l) {
     const tfl_tensor *input = tfl_input(l, 0);
-    int added = tfl_axis(l, tfl_input_int(l, 1), file_rank(input) + 1);
+    int added = tfl_axis(l, tfl_input_int(l, 1), tfl_file_rank(input) + 1);
     tfl_ints dims = room_for_dims(l);
-    for (int axis = 0; axis <= file_rank(input); axis++)
+    for (int axis = 0; axis <= tfl_file_rank(input); axis++)
         dims.at[dims.count++] = axis == added ? 1 : input->value->dims[axis < added ? axis : axis - 1];
     set_reshaped(l, dims);
 }
@@ -69,8 +64,8 @@ static void lower_expand_dims(lowering *l) {
 static void lower_transpose(lowering *l) {
     const tfl_tensor *input = tfl_input(l, 0);
     tfl_ints given = tfl_input_ints(l, 1), perms = room_for_dims(l);
-    TFL_EXPECT(l, given.count == file_rank(input), "%s cannot be transposed by %d axes", ir_spell(input->value).text,
-               given.count);
+    TFL_EXPECT(l, given.count == tfl_file_rank(input), "%s cannot be transposed by %d axes",
+               ir_spell(input->value).text, given.count);
     for (int axis = 0; axis < input->value->rank; axis++)
         perms.at[axis] = axis < given.count ? tfl_axis(l, given.at[axis], given.count) : axis;
     tfl_set_output(l, 0, tfl_transpose(l, input->value, input->value->rank, perms.at));
@@ -80,7 +75,7 @@ static void lower_reverse(lowering *l) {
     ir_tensor *x = tfl_input(l, 0)->value;
     tfl_ints axes = tfl_input_ints(l, 1);
     for (int i = 0; i < axes.count; i++)
-        x = tfl_reverse(l, x, tfl_axis(l, axes.at[i], file_rank(tfl_input(l, 0))));
+        x = tfl_reverse(l, x, tfl_axis(l, axes.at[i], tfl_file_rank(tfl_input(l, 0))));
     tfl_set_output(l, 0, x);
 }
 
@@ -91,11 +86,11 @@ static void set_integers(lowering *l, int rank, int count, const int64_t *values
 }
 
 static void lower_shape(lowering *l) {
-    set_integers(l, 1, file_rank(tfl_input(l, 0)), tfl_input(l, 0)->value->dims);
+    set_integers(l, 1, tfl_file_rank(tfl_input(l, 0)), tfl_input(l, 0)->value->dims);
 }
 
 static void lower_rank(lowering *l) {
-    set_integers(l, 0, 1, &(int64_t){file_rank(tfl_input(l, 0))});
+    set_integers(l, 0, 1, &(int64_t){tfl_file_rank(tfl_input(l, 0))});
 }
 
 static void lower_broadcast_args(lowering *l) {

@@ -121,7 +121,7 @@ static void lower_strided_slice(lowering *l) {
     tfl_ints steps = tfl_input_ints(l, 3);
     TFL_EXPECT(l, steps.count <= TOSART_MAX_RANK && ir_count(begins) == steps.count && ir_count(ends) == steps.count,
                "its three lists must have one length, of at most %d", TOSART_MAX_RANK);
-    int spare_axes = x->rank;
+    int spare_axes = tfl_file_rank(tfl_input(l, 0));
     for (int entry = 0; entry < steps.count; entry++)
         spare_axes -= !has_bit(l, ELLIPSIS_MASK, entry) && !has_bit(l, NEW_AXIS_MASK, entry);
     TFL_EXPECT(l, spare_axes >= 0, "it indexes more axes than %s has", ir_spell(x).text);
@@ -194,7 +194,7 @@ static void lower_unpack(lowering *l) {
 
 const tfl_operator tfl_slice_operators[] = {
     {"SLICE", lower_slice, 3, 3, 1, .types = TFL_PLAIN_TYPES},
-    {"STRIDED_SLICE", lower_strided_slice, 4, 4, 1, .types = TFL_PLAIN_TYPES},
+    {"STRIDED_SLICE", lower_strided_slice, 4, 4, .outputs = 1},
     {"SPLIT", lower_split, 2, 2, TFL_MANY, TFL_PLAIN_TYPES, .typed_input = 1},
     {"SPLIT_V", lower_split_v, 3, 3, TFL_MANY, .types = TFL_PLAIN_TYPES},
     {"UNPACK", lower_unpack, 1, 1, TFL_MANY, .types = TFL_PLAIN_TYPES},

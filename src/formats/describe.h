@@ -6,4 +6,4 @@
 #include "ir/graph.h"
 
 /* The description lives in `memory`, and points into `graph`, which lists the blocks of each region together. */
-tosart_graph tosa_describe(arena *memory, const ir_graph *graph);
+tosart_graph describe_graph(arena *memory, const ir_graph *graph);

@@ -1,4 +1,4 @@
-#include "formats/tosa/write/describe.h"
+#include "formats/describe.h"
 
 #include <string.h>
 
@@ -119,7 +119,7 @@ static tosart_block describe_declarations(const describer *from, const ir_block 
     };
 }
 
-tosart_graph tosa_describe(arena *memory, const ir_graph *graph) {
+tosart_graph describe_graph(arena *memory, const ir_graph *graph) {
     describer from = {memory, graph, NEW_ARRAY(memory, tosart_block, graph->blocks.count),
                       NEW_ARRAY(memory, const tosart_tensor *, graph->tensors.count)};
     LIST(tosart_region) regions = {0};

@@ -83,7 +83,7 @@ const tfl_operator tfl_block_operators[] = {
     {"SPACE_TO_DEPTH", lower_space_to_depth, 1, 1, 1, .types = TFL_PLAIN_TYPES},
     {"DEPTH_TO_SPACE", lower_depth_to_space, 1, 1, 1, .types = TFL_PLAIN_TYPES},
     {"SPACE_TO_BATCH_ND", lower_space_to_batch, 3, 3, 1, TFL_PLAIN_TYPES,
-     .note = "Pads with the zero point, as LiteRT does; TFLite Micro leaves the value unset"},
+     .note = "pads with the zero point, as LiteRT does; TFLite Micro leaves the value unset"},
     {"BATCH_TO_SPACE_ND", lower_batch_to_space, 3, 3, 1, .types = TFL_PLAIN_TYPES},
     {0},
 };

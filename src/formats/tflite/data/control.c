@@ -161,10 +161,10 @@ enum { BOTH_SUBGRAPHS = 1 << FIRST_SUBGRAPH | 1 << SECOND_SUBGRAPH };
 
 const tfl_operator tfl_control_operators[] = {
     {"IF", lower_if, 1, TFL_MANY, TFL_MANY, .takes_resources = true, .subgraph_options = BOTH_SUBGRAPHS,
-     .note = "The branches must give the same shapes, unless the condition is a constant"},
+     .note = "the branches must give the same shapes, unless the condition is a constant"},
     {"WHILE", lower_while, 0, TFL_MANY, TFL_MANY, .takes_resources = true, .subgraph_options = BOTH_SUBGRAPHS,
-     .note = "Shapes may change only in a loop whose number of turns follows from constants and shapes"},
+     .note = "shapes may change only in a loop whose number of turns follows from constants and shapes"},
     {"STABLEHLO_COMPOSITE", lower_composite, 0, TFL_MANY, TFL_MANY, .takes_resources = true,
-     .subgraph_options = 1 << SECOND_SUBGRAPH, .note = "Runs its decomposition"},
+     .subgraph_options = 1 << SECOND_SUBGRAPH, .note = "runs its decomposition"},
     {0},
 };

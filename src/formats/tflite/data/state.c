@@ -80,9 +80,9 @@ const tfl_operator tfl_state_operators[] = {
     {"VAR_HANDLE", lower_var_handle, 0, 0, 1, .takes_resources = true},
     {"READ_VARIABLE", lower_read_variable, 1, 1, 1, .takes_resources = true},
     {"ASSIGN_VARIABLE", lower_assign_variable, 2, 2, 0, .takes_resources = true,
-     .note = "A variable keeps its first shape"},
-    {"CALL_ONCE", lower_call_once, 0, 0, 0, .subgraph_options = 1 << 0, .note = "Gives variables their initial values"},
+     .note = "a variable keeps its first shape"},
+    {"CALL_ONCE", lower_call_once, 0, 0, 0, .subgraph_options = 1 << 0, .note = "gives variables their initial values"},
     {"CIRCULAR_BUFFER", lower_circular_buffer, 1, 1, 1, TFL_TYPE(INT8), .is_custom = true,
-     .note = "A run that TFLite Micro would end early gives the last outputs again"},
+     .note = "a run that TFLite Micro would end early gives the last outputs again"},
     {0},
 };

@@ -7,14 +7,15 @@
 enum { FRACTION_BITS = 31, SHORT_FRACTION_BITS = 15, LEAST_RESCALE_SHIFT = 2 };
 
 tfl_multiplier tfl_quantize_multiplier(const lowering *l, double real) {
-    TFL_EXPECT(l, real >= 0 && real <= INT32_MAX, "its tensors' scales give a multiplier of %g", real);
+    TFL_EXPECT(l, real >= 0 && isfinite(real), "its tensors' scales give a multiplier of %g", real);
     int shift;
     int64_t value = llround(ldexp(frexp(real, &shift), FRACTION_BITS));
     if (value > INT32_MAX) {
         value /= 2;
         shift++;
     }
-    return shift < -FRACTION_BITS ? (tfl_multiplier){0} : (tfl_multiplier){(int32_t)value, shift};
+    /* Converters give a tensor of zeros a minute scale, and the kernels' left shift then takes its count modulo 32. */
+    return shift < -FRACTION_BITS ? (tfl_multiplier){0} : (tfl_multiplier){(int32_t)value, shift % 32};
 }
 
 int32_t tfl_short_multiplier(tfl_multiplier multiplier) {

@@ -9,7 +9,7 @@ typedef struct tfl_multiplier {
     int shift;
 } tfl_multiplier;
 
-/* QuantizeMultiplier. It fails unless `real` is in [0, 2^31), as it is not where an output has no scale. */
+/* QuantizeMultiplier. It fails if `real` is negative or not finite, as where an output has no scale. */
 tfl_multiplier tfl_quantize_multiplier(const lowering *l, double real);
 /* The multiplier's value, rounded to 16 bits. */
 int32_t tfl_short_multiplier(tfl_multiplier multiplier);

@@ -1,14 +1,25 @@
-/* DIV, FLOOR_DIV and FLOOR_MOD. */
+/* DIV, FLOOR_DIV, FLOOR_MOD and ATAN2. */
+#include <float.h>
+#include <math.h>
+
+#include "base/numbers.h"
 #include "formats/tflite/arithmetic/families.h"
 #include "formats/tflite/arithmetic/fixed_functions.h"
 #include "formats/tflite/arithmetic/floats.h"
 
 typedef enum floor_result { QUOTIENT, REMAINDER } floor_result;
 
+/* For a quotient near 0 the kernel shifts by 32 bits or more, which C leaves undefined. This is what it gives on x86.
+ */
+static ir_tensor *overshift(lowering *l, ir_tensor *x, ir_tensor *bits) {
+    ir_tensor *carry = tfl_cast(l, at_least_number(l, x, 0), TOSART_INT32);
+    return plus(l, shift_right(l, x, bit_and_number(l, bits, 31)), carry);
+}
+
 /* The kernel multiplies the dividend, shifted as far left as it goes, by the divisor's reciprocal. */
 static ir_tensor *quantized_quotient(lowering *l, tfl_activation activation) {
     const tfl_tensor *a = tfl_real_input(l), *b = tfl_matching_input(l, 1), *output = tfl_output(l, 0);
-    tfl_multiplier multiplier = tfl_quantize_multiplier(l, a->scale / (b->scale * output->scale));
+    tfl_multiplier multiplier = tfl_quantize_multiplier(l, a->scale / ((double)b->scale * output->scale));
     ir_tensor *divisor = tfl_centered(l, b);
     ir_tensor *dividend = times(l, tfl_centered(l, a), tfl_clamp(l, divisor, -1, 1));
     tfl_normalized normal = tfl_normalize(l, tfl_unary(l, TOSART_OP_ABS, divisor));
@@ -19,9 +30,11 @@ static ir_tensor *quantized_quotient(lowering *l, tfl_activation activation) {
     ir_tensor *quotient = tfl_high_multiply(l, raised, tfl_half_reciprocal(l, normal.fraction));
 
     ir_tensor *shift = plus_number(l, minus(l, normal.headroom, headroom), multiplier.shift - 30);
-    ir_tensor *scaled = tfl_scale_by_tensors(l, quotient, int32_number(l, multiplier.value), shift);
-    scaled = tfl_select(l, at_least_number(l, shift, -31), scaled, int32_number(l, 0));
-    return tfl_saturate(l, scaled, tfl_destination_of(output, activation));
+    ir_tensor *value = int32_number(l, multiplier.value);
+    ir_tensor *scaled = tfl_scale_by_tensors(l, quotient, value, shift);
+    ir_tensor *overshifted = overshift(l, tfl_high_multiply(l, quotient, value), number_minus(l, 0, shift));
+    return tfl_saturate(l, tfl_select(l, at_least_number(l, shift, -31), scaled, overshifted),
+                        tfl_destination_of(output, activation));
 }
 
 static void lower_div(lowering *l) {
@@ -60,7 +73,35 @@ static void lower_floor_division(lowering *l) {
     tfl_set_broadcast_output(l, tfl_cast(l, result, tfl_input(l, 0)->type));
 }
 
+/* For x from 0 to 1, within 2e-8: formula 4.4.49 of Abramowitz and Stegun. */
+static ir_tensor *arctangent(lowering *l, ir_tensor *x) {
+    static const double terms[] = {-0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393,
+                                   -0.1420889944, 0.1999355085, -0.3333314528, 1};
+    ir_tensor *square = times(l, x, x), *sum = tfl_scalar(l, x->type, 0.0028662257);
+    for (int i = 0; i < COUNT_OF(terms); i++)
+        sum = plus_number(l, times(l, sum, square), terms[i]);
+    return times(l, sum, x);
+}
+
+/* The reciprocal tells -0 from 0. */
+static ir_tensor *has_plus_sign(lowering *l, ir_tensor *x) {
+    return above_number(l, plus(l, x, tfl_unary(l, TOSART_OP_RECIPROCAL, x)), 0);
+}
+
+/* The angle is found in the first octant, and then reflected. */
+static void lower_atan2(lowering *l) {
+    const double pi = acos(-1);
+    ir_tensor *y = tfl_input(l, 0)->value, *x = tfl_matching_input(l, 1)->value;
+    ir_tensor *rise = tfl_unary(l, TOSART_OP_ABS, y), *run = tfl_unary(l, TOSART_OP_ABS, x);
+    ir_tensor *longer = larger_number(l, larger(l, rise, run), FLT_MIN);
+    ir_tensor *angle = arctangent(l, times(l, smaller(l, rise, run), tfl_unary(l, TOSART_OP_RECIPROCAL, longer)));
+    angle = tfl_select(l, above(l, rise, run), number_minus(l, pi / 2, angle), angle);
+    angle = tfl_select(l, has_plus_sign(l, x), angle, number_minus(l, pi, angle));
+    tfl_set_broadcast_output(l, tfl_select(l, has_plus_sign(l, y), angle, tfl_unary(l, TOSART_OP_NEGATE, angle)));
+}
+
 const tfl_operator tfl_division_operators[] = {
+    {"ATAN2", lower_atan2, 2, 2, 1, .types = FLOAT_TYPES},
     {"DIV", lower_div, 2, 2, 1, .types = FLOAT_TYPES | TFL_QUANTIZED_TYPES | TFL_TYPE(INT32)},
     {"FLOOR_DIV", lower_floor_division, 2, 2, 1, FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES,
      .variant = QUOTIENT},

@@ -33,6 +33,8 @@ static inline bool is_quantized(const tfl_tensor *tensor) {
 const tfl_tensor *tfl_matching_input(const lowering *l, int index);
 /* The first input, which must have the type of the output, and unless it is a float, a scale. */
 const tfl_tensor *tfl_real_input(const lowering *l);
+/* From the scale of that input to the output's. */
+tfl_multiplier tfl_scale_ratio(const lowering *l);
 /* `types` has TFL_TYPE() bits. */
 void tfl_expect_output_among(const lowering *l, unsigned types);
 /* Sets the output of an operator whose inputs broadcast, with the rank of the highest. */

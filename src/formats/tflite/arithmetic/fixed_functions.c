@@ -23,12 +23,13 @@ static ir_tensor *saturating_shift(lowering *l, ir_tensor *x, ir_tensor *bits) {
 }
 
 static ir_tensor *headroom_of(lowering *l, ir_tensor *x) {
-    return minus_number(l, tfl_unary(l, TOSART_OP_CLZ, larger_number(l, x, 1)), 1);
+    return minus_number(l, tfl_unary(l, TOSART_OP_CLZ, x), 1);
 }
 
 tfl_normalized tfl_normalize(lowering *l, ir_tensor *x) {
+    x = larger_number(l, x, 1);
     ir_tensor *headroom = headroom_of(l, x);
-    return (tfl_normalized){larger_number(l, shift_left(l, x, headroom), 0x1p30), headroom};
+    return (tfl_normalized){shift_left(l, x, headroom), headroom};
 }
 
 /* Newton's method, in Q2. */
@@ -54,6 +55,7 @@ static ir_tensor *inverse_root_of_fraction(lowering *l, ir_tensor *fraction) {
 }
 
 tfl_multipliers tfl_inverse_square_root(lowering *l, ir_tensor *x) {
+    x = larger_number(l, x, 1);
     /* It is shifted by pairs of bits to lie from 2^27 to 2^29, which is one pair short of what fits. */
     ir_tensor *pairs = shift_right_number(l, headroom_of(l, x), 1);
     ir_tensor *fraction = shift_right_number(l, shift_left(l, x, plus(l, pairs, pairs)), 3);

@@ -37,6 +37,7 @@ static void lower_l2_normalization(lowering *l) {
     tfl_set_output(l, 0, times(l, input->value, smaller_number(l, inverse, 1 / LEAST_NORM)));
 }
 
+/* The window includes both its ends, as in TensorFlow and LiteRT's default kernel. The reference kernel drops one. */
 static void lower_local_response_normalization(lowering *l) {
     ir_tensor *x = tfl_input(l, 0)->value;
     int axis = tfl_axis(l, -1, x->rank);

@@ -20,6 +20,10 @@ const tfl_tensor *tfl_real_input(const lowering *l) {
     return input;
 }
 
+tfl_multiplier tfl_scale_ratio(const lowering *l) {
+    return tfl_quantize_multiplier(l, (double)tfl_real_input(l)->scale / tfl_output(l, 0)->scale);
+}
+
 void tfl_expect_output_among(const lowering *l, unsigned types) {
     tfl_type type = tfl_output(l, 0)->file_type;
     if (!(types >> type & 1))

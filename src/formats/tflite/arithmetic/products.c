@@ -9,10 +9,7 @@ enum { EXPONENT_BITS = 5, MOST_MULTIPLIED_EXPONENT = 8 };
 
 static ir_tensor *quantized_product(lowering *l, tfl_activation activation) {
     const tfl_tensor *a = tfl_real_input(l), *b = tfl_matching_input(l, 1), *output = tfl_output(l, 0);
-    /* LiteRT, which alone has uint8, works in float. */
-    double real =
-        a->file_type == TFL_UINT8 ? a->scale * b->scale / output->scale : (double)a->scale * b->scale / output->scale;
-    tfl_multiplier multiplier = tfl_quantize_multiplier(l, real);
+    tfl_multiplier multiplier = tfl_quantize_multiplier(l, (double)a->scale * b->scale / output->scale);
     ir_tensor *first = tfl_centered(l, a), *second = tfl_centered(l, b);
     return tfl_requantize(l, times(l, first, second), tfl_centered_bound(a) * tfl_centered_bound(b), 1, &multiplier,
                           tfl_destination_of(output, activation));

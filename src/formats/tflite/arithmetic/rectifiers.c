@@ -12,8 +12,8 @@ static void rectify(lowering *l, float low, float high) {
         tfl_set_output(l, 0, tfl_clamp(l, input->value, low, high));
         return;
     }
-    tfl_multiplier multiplier = tfl_quantize_multiplier(l, input->scale / output->scale);
-    tfl_set_output(l, 0, tfl_requantize_tensor(l, input, multiplier, tfl_destination_between(output, low, high)));
+    tfl_destination to = tfl_destination_between(output, low, high);
+    tfl_set_output(l, 0, tfl_requantize_tensor(l, input, tfl_scale_ratio(l), to));
 }
 
 static void lower_relu(lowering *l) {
@@ -42,9 +42,12 @@ static ir_tensor *float_leak(lowering *l, ir_tensor *x, ir_tensor *slope) {
     return tfl_select(l, is_kept, x, times(l, x, slope));
 }
 
-/* The two sides of 0 are scaled apart and added. The negative side is first multiplied by `slope`, if there is one. */
-static ir_tensor *quantized_leak(lowering *l, double positive_gain, const tfl_tensor *slope, double negative_gain) {
-    const tfl_tensor *input = tfl_input(l, 0);
+/* The two sides of 0 are scaled apart and added. The negative side's slope is `factor`, times `slope` if there is one.
+ */
+static ir_tensor *quantized_leak(lowering *l, float factor, const tfl_tensor *slope) {
+    const tfl_tensor *input = tfl_input(l, 0), *output = tfl_output(l, 0);
+    double positive_gain = (double)input->scale / output->scale;
+    double negative_gain = (double)input->scale * factor / output->scale;
     ir_tensor *x = tfl_centered(l, input), *negative = smaller_number(l, x, 0);
     int64_t bound = tfl_centered_bound(input), negative_bound = bound;
     if (slope) {
@@ -57,33 +60,25 @@ static ir_tensor *quantized_leak(lowering *l, double positive_gain, const tfl_te
 
     double sum_bound = (double)bound * positive_gain + (double)negative_bound * fabs(negative_gain) + 2;
     tfl_multiplier one = tfl_quantize_multiplier(l, 1);
-    return tfl_requantize(l, sum, (int64_t)fmin(sum_bound, INT32_MAX), 1, &one,
-                          tfl_destination_of(tfl_output(l, 0), TFL_NONE));
+    return tfl_requantize(l, sum, (int64_t)fmin(sum_bound, INT32_MAX), 1, &one, tfl_destination_of(output, TFL_NONE));
 }
 
 static void lower_leaky_relu(lowering *l) {
-    const tfl_tensor *input = tfl_real_input(l), *output = tfl_output(l, 0);
+    const tfl_tensor *input = tfl_real_input(l);
     float alpha = tfl_float_option(l, ALPHA_OPTION, 0);
     if (is_float(input))
         tfl_set_output(l, 0, float_leak(l, input->value, tfl_scalar(l, input->type, alpha)));
     else
-        tfl_set_output(l, 0,
-                       quantized_leak(l, input->scale / output->scale, NULL, input->scale * alpha / output->scale));
+        tfl_set_output(l, 0, quantized_leak(l, alpha, NULL));
 }
 
 static void lower_prelu(lowering *l) {
     const tfl_tensor *input = tfl_real_input(l), *alpha = tfl_input(l, 1);
-    float from = input->scale, to = tfl_output(l, 0)->scale;
-    if (is_float(input)) {
+    TFL_EXPECT(l, is_float(input) || is_quantized(alpha), "input '%s' is not quantized", alpha->name);
+    if (is_float(input))
         tfl_set_broadcast_output(l, float_leak(l, input->value, alpha->value));
-        return;
-    }
-    TFL_EXPECT(l, is_quantized(alpha), "input '%s' is not quantized", alpha->name);
-    /* LiteRT, which alone has uint8, works in float. */
-    if (input->file_type == TFL_UINT8)
-        tfl_set_broadcast_output(l, quantized_leak(l, from / to, alpha, from * alpha->scale / to));
     else
-        tfl_set_broadcast_output(l, quantized_leak(l, (double)from / to, alpha, (double)from * alpha->scale / to));
+        tfl_set_broadcast_output(l, quantized_leak(l, alpha->scale, alpha));
 }
 
 const tfl_operator tfl_rectifier_operators[] = {

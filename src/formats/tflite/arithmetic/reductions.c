@@ -68,10 +68,6 @@ static void lower_reduction(lowering *l) {
     tfl_set_output(l, 0, reduce(l, &r, l->row->variant, tfl_input(l, 0)->value));
 }
 
-static tfl_multiplier scale_ratio(const lowering *l) {
-    return tfl_quantize_multiplier(l, (double)tfl_real_input(l)->scale / tfl_output(l, 0)->scale);
-}
-
 static ir_tensor *quantized_sum(lowering *l, const reduction *r, tfl_multiplier multiplier) {
     const tfl_tensor *input = tfl_input(l, 0);
     ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_centered(l, input));
@@ -89,7 +85,7 @@ static void lower_sum(lowering *l) {
         return;
     }
     reduction r = read_reduction(l);
-    tfl_set_output(l, 0, quantized_sum(l, &r, scale_ratio(l)));
+    tfl_set_output(l, 0, quantized_sum(l, &r, tfl_scale_ratio(l)));
 }
 
 /* The kernel divides the multiplier by the count, and truncates. */
@@ -102,7 +98,7 @@ static void lower_mean(lowering *l) {
     reduction r = read_reduction(l);
     TFL_EXPECT(l, r.terms > 0, "it takes the mean of no elements");
     if (has_narrow_input(l)) {
-        tfl_set_output(l, 0, quantized_sum(l, &r, divided(scale_ratio(l), r.terms)));
+        tfl_set_output(l, 0, quantized_sum(l, &r, divided(tfl_scale_ratio(l), r.terms)));
         return;
     }
     ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, tfl_input(l, 0)->value);

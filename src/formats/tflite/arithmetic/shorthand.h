@@ -34,5 +34,5 @@ static inline ir_tensor *number_minus(lowering *l, double a, ir_tensor *b) {
 
 /* It rounds halves up. */
 static inline ir_tensor *round_off_bits(lowering *l, ir_tensor *x, int bits) {
-    return bits ? tfl_rounding_shift(l, x, int32_number(l, bits)) : x;
+    return bits ? tfl_rounding_shift(l, x, tfl_scalar(l, x->type, bits)) : x;
 }

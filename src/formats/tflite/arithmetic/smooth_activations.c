@@ -117,9 +117,10 @@ static void lower_hard_swish(lowering *l) {
         tfl_set_output(l, 0, times_number(l, times(l, gate, input->value), 1.0 / 6));
         return;
     }
-    float fine_scale = input->scale / 128;
-    hard_swish parameters = {tfl_quantize_multiplier(l, fine_scale / output->scale),
-                             tfl_quantize_multiplier(l, fine_scale / (3.0F / 32768)), output->zero_point};
+    double fine_scale = input->scale / 128.0, ratio = fine_scale / output->scale;
+    /* LiteRT, which alone has uint8, divides in float. */
+    hard_swish parameters = {tfl_quantize_multiplier(l, input->file_type == TFL_UINT8 ? (float)ratio : ratio),
+                             tfl_quantize_multiplier(l, fine_scale / (3.0 / 32768)), output->zero_point};
     TFL_EXPECT(l, parameters.to_output.shift <= 0, "the input's scale is at least 128 times the output's");
     tfl_set_byte_output(l, hard_swish_of_byte, &parameters);
 }

@@ -23,13 +23,9 @@ static ir_tensor *quantized_sum(lowering *l, tosart_op op, tfl_activation activa
     const tfl_tensor *a = tfl_real_input(l), *b = tfl_matching_input(l, 1), *output = tfl_output(l, 0);
     int bits = a->type == TOSART_INT16 ? SUM_BITS_16 : SUM_BITS_8;
     double common = common_scale(a, b);
-    double ratios[] = {a->scale / common, b->scale / common, common / ldexp(output->scale, bits)};
-    /* TFLite Micro's SUB divides these in float. It has no uint8. */
-    for (int i = 0; i < COUNT_OF(ratios) && op == TOSART_OP_SUB && a->file_type != TFL_UINT8; i++)
-        ratios[i] = (float)ratios[i];
-    ir_tensor *first = tfl_align(l, a, bits, ratios[0]), *second = tfl_align(l, b, bits, ratios[1]);
+    ir_tensor *first = tfl_align(l, a, bits, a->scale / common), *second = tfl_align(l, b, bits, b->scale / common);
     int64_t bound = (tfl_centered_bound(a) + tfl_centered_bound(b)) << (bits - 1);
-    tfl_multiplier multiplier = tfl_quantize_multiplier(l, ratios[2]);
+    tfl_multiplier multiplier = tfl_quantize_multiplier(l, common / ldexp(output->scale, bits));
     return tfl_requantize(l, tfl_binary(l, op, first, second), bound, 1, &multiplier,
                           tfl_destination_of(output, activation));
 }

@@ -6,7 +6,7 @@
 #include "formats/tflite/arithmetic/floats.h"
 #include "formats/tflite/arithmetic/tables.h"
 
-/* The fraction bits that the int8 RSQRT keeps between its two multiplications. */
+/* The fraction bits that the quantized RSQRT keeps between its two multiplications. */
 enum { RSQRT_BITS = 20 };
 
 static void lower_float_function(lowering *l) {
@@ -37,33 +37,33 @@ static void lower_log(lowering *l) {
     lower_float_or_table(l, real_log);
 }
 
-static float real_rsqrt(float x, const tfl_tensor *output) {
-    return x > 0 ? 1 / sqrtf(x) : INT16_MAX * output->scale;
-}
-
-/* The kernel's arithmetic, on all 256 inputs while the model loads. */
-static ir_tensor *rsqrt_of_bytes(lowering *l) {
+static ir_tensor *quantized_rsqrt(lowering *l, ir_tensor *centered) {
     const tfl_tensor *input = tfl_real_input(l), *output = tfl_output(l, 0);
-    int64_t centered[BYTE_ENTRIES];
-    for (int i = 0; i < BYTE_ENTRIES; i++)
-        centered[i] = i + INT8_MIN - input->zero_point;
-    ir_tensor *x = tfl_vector(l, TOSART_INT32, BYTE_ENTRIES, centered);
-    tfl_multipliers root = tfl_inverse_square_root(l, larger_number(l, x, 1));
+    tfl_multipliers root = tfl_inverse_square_root(l, centered);
     ir_tensor *shifts = plus_number(l, root.shifts, RSQRT_BITS);
     ir_tensor *raised = tfl_scale_by_tensors(l, int32_number(l, 1), root.values, shifts);
-    tfl_multiplier multiplier =
-        tfl_quantize_multiplier(l, ldexp(1.0 / (sqrtf(input->scale) * output->scale), -RSQRT_BITS));
-    ir_tensor *entries =
-        tfl_requantize(l, raised, 1 << RSQRT_BITS, 1, &multiplier, tfl_destination_of(output, TFL_NONE));
-    entries = tfl_select(l, above_number(l, x, 0), entries, tfl_scalar(l, TOSART_INT8, INT8_MAX));
-    return tfl_table(l, input->value, tfl_evaluate(l, entries));
+    double real = 1 / (sqrt(input->scale) * output->scale);
+    tfl_multiplier multiplier = tfl_quantize_multiplier(l, ldexp(real, -RSQRT_BITS));
+    tfl_destination to = tfl_destination_of(output, TFL_NONE);
+    ir_tensor *result = tfl_requantize(l, raised, 1 << RSQRT_BITS, 1, &multiplier, to);
+    return tfl_select(l, above_number(l, centered, 0), result, tfl_scalar(l, to.type, to.high));
 }
 
+/* For int8 the nodes run on all 256 inputs, while the model loads. */
 static void lower_rsqrt(lowering *l) {
-    if (tfl_input(l, 0)->type == TOSART_INT8)
-        tfl_set_output(l, 0, rsqrt_of_bytes(l));
-    else
-        lower_float_or_table(l, real_rsqrt);
+    const tfl_tensor *input = tfl_input(l, 0);
+    if (is_float(input)) {
+        lower_float_function(l);
+    } else if (input->type == TOSART_INT16) {
+        tfl_set_output(l, 0, quantized_rsqrt(l, tfl_centered(l, input)));
+    } else {
+        int64_t centered[BYTE_ENTRIES];
+        for (int i = 0; i < BYTE_ENTRIES; i++)
+            centered[i] = i + INT8_MIN - input->zero_point;
+        const void *entries = tfl_evaluate(l, quantized_rsqrt(l, tfl_vector(l, TOSART_INT32, BYTE_ENTRIES, centered)));
+        TFL_EXPECT(l, entries, "its tensors' scales make it overflow");
+        tfl_set_output(l, 0, tfl_table(l, input->value, entries));
+    }
 }
 
 /* The kernel works in floats and truncates, so the root gets a step of Newton's method to make its last bit right. */
@@ -95,7 +95,7 @@ static void lower_abs(lowering *l) {
     if (is_float(input)) {
         x = tfl_unary(l, TOSART_OP_ABS, x);
     } else if (is_quantized(input)) {
-        tfl_multiplier multiplier = tfl_quantize_multiplier(l, input->scale / output->scale);
+        tfl_multiplier multiplier = tfl_scale_ratio(l);
         x = tfl_requantize(l, tfl_unary(l, TOSART_OP_ABS, tfl_centered(l, input)), tfl_centered_bound(input), 1,
                            &multiplier, tfl_destination_of(output, TFL_NONE));
     } else {

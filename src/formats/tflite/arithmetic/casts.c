@@ -23,8 +23,9 @@ static ir_tensor *stored_integers(lowering *l, ir_tensor *x, const tfl_tensor *o
     return output->file_type == TFL_UINT8 ? tfl_with_scalar(l, TOSART_OP_BITWISE_XOR, x, INT8_MIN) : x;
 }
 
+/* TOSA casts only the low 32 bits, which count as signed. */
 static ir_tensor *int64_to_float(lowering *l, ir_tensor *x) {
-    ir_tensor *high = tfl_cast(l, round_off_bits(l, shift_right_number(l, x, 1), 31), TOSART_FP32);
+    ir_tensor *high = tfl_cast(l, smaller_number(l, round_off_bits(l, x, 32), INT32_MAX), TOSART_FP32);
     return plus(l, times_number(l, high, 0x1p32), tfl_cast(l, x, TOSART_FP32));
 }
 

@@ -133,3 +133,31 @@ def test_pool(rng, name, dtype):
     output = Tensor(dtype, [batch, *result, channels], x.scale, x.zero_point)
     options.update(filterHeight=kernel[0], filterWidth=kernel[1], fusedActivationFunction=between(rng, 0, 3))
     return Case(graph.finish(graph.op(name, [x], output, "Pool2DOptions", **options)), [graph.arrays])
+
+
+SWEPT = {
+    "CONV_2D": ("Conv2DOptions", {"strideW": 1, "strideH": 1}),
+    "DEPTHWISE_CONV_2D": ("DepthwiseConv2DOptions", {"strideW": 1, "strideH": 1, "depthMultiplier": 2000}),
+    "TRANSPOSE_CONV": ("TransposeConvOptions", {"strideW": 1, "strideH": 1}),
+    "FULLY_CONNECTED": ("FullyConnectedOptions", {}),
+}
+
+
+@pytest.mark.parametrize("form", ["int8", "int8-per-channel", "uint8"])
+@pytest.mark.parametrize("name", SWEPT)
+@agrees
+def test_every_sum(rng, name, form):
+    """Each sum of the output's range occurs once, which shows a multiplier that is wrong in its 24th bit."""
+    dtype, channels, graph = FORMS[form].input, 2000, Subgraph()
+    levels = np.arange(256).astype(dtype)
+    x = graph.input(levels.reshape(1, 16, 16, 1), np.float32(rng.uniform(0.01, 0.02)), int(levels.min()))
+    scale = np.full(channels if FORMS[form].per_channel else 1, rng.uniform(0.01, 0.02), np.float32)
+    shape = {"DEPTHWISE_CONV_2D": [1, 1, 1, channels], "FULLY_CONNECTED": [channels, 1]}.get(name, [channels, 1, 1, 1])
+    weights = graph.const(np.ones(shape, dtype), scale, axis=shape.index(channels))
+    bias = graph.const(np.arange(channels, dtype="int32") * 256, x.scale * scale)
+    dims = [256, channels] if name == "FULLY_CONNECTED" else [1, 16, 16, channels]
+    output = Tensor(dtype, dims, np.float32(x.scale * scale[0] * channels * rng.uniform(1, 1.1)), x.zero_point)
+    inputs = [np.int32(dims), weights, x, bias] if name == "TRANSPOSE_CONV" else [x, weights, bias]
+    table, options = SWEPT[name]
+    graph.op(name, inputs, output, table, **options)
+    return Case(graph.finish(output), [graph.arrays], (FORMS[form].oracle,), converted=False)

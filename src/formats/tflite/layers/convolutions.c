@@ -9,15 +9,13 @@ enum { INPUT, WEIGHTS, BIAS };
 enum { CHANNELS = 3 };
 
 static tfl_product read_product(const lowering *l, int input, int bias, int channel_axis) {
-    bool is_unsigned = tfl_input(l, input)->file_type == TFL_UINT8;
     return (tfl_product){
         .input = tfl_input(l, input),
         .weights = tfl_input(l, WEIGHTS),
         .bias = tfl_optional_input(l, bias),
         .output = tfl_output(l, 0),
         .channel_axis = channel_axis,
-        .scaling = is_unsigned ? TFL_FLOAT_PRODUCT : TFL_DOUBLE_PRODUCT,
-        .uses_weight_zero_point = is_unsigned,
+        .uses_weight_zero_point = tfl_input(l, input)->file_type == TFL_UINT8,
         .asymmetric = true,
     };
 }

@@ -5,13 +5,10 @@
 
 enum { INPUT, WEIGHTS, BIAS };
 
-/* The forms that TFLite Micro lacks are LiteRT's, whose reference kernel scales by a double. */
-static tfl_scaling fully_connected_scaling(const tfl_tensor *input, const tfl_tensor *weights) {
-    bool is_per_channel = weights->quantization.count > 1;
-    bool is_plain_int4 = weights->file_type == TFL_INT4 && input->file_type == TFL_INT8 && !is_per_channel;
-    if (weights->file_type != TFL_INT8 && !is_plain_int4)
-        return TFL_REAL_SCALING;
-    return is_per_channel ? TFL_DOUBLE_PRODUCT : TFL_FLOAT_PRODUCT;
+static bool micro_has_fully_connected(const tfl_tensor *input, const tfl_tensor *weights) {
+    if (weights->file_type == TFL_INT4)
+        return input->file_type == TFL_INT8 && weights->quantization.count == 1;
+    return weights->file_type == TFL_INT8;
 }
 
 static void lower_fully_connected(lowering *l) {
@@ -24,7 +21,7 @@ static void lower_fully_connected(lowering *l) {
         .weights = weights,
         .bias = tfl_optional_input(l, BIAS),
         .output = tfl_output(l, 0),
-        .scaling = fully_connected_scaling(input, weights),
+        .rounds_once = !micro_has_fully_connected(input, weights), /* as LiteRT's does */
         .uses_weight_zero_point = weights->quantization.count == 1,
         .prefers_int32_sums = tfl_byte_option(l, BIAS_TYPE, TFL_FLOAT32) == TFL_INT32,
         .asymmetric = tfl_byte_option(l, ASYMMETRIC, false),
@@ -93,7 +90,6 @@ static void lower_batch_matmul(lowering *l) {
         .input = tfl_input(l, INPUT),
         .weights = tfl_input(l, WEIGHTS),
         .output = tfl_output(l, 0),
-        .scaling = TFL_FLOAT_PRODUCT,
         .uses_weight_zero_point = true,
         .asymmetric = tfl_byte_option(l, ASYMMETRIC, false),
     };

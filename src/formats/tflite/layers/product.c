@@ -59,7 +59,7 @@ static tfl_factors float_factors(lowering *l, const tfl_product *product, ir_ten
 
 static bool has_int48_result(const tfl_product *product) {
     bool is_wide = product->bias ? product->bias->type != TOSART_INT32 : !product->prefers_int32_sums;
-    return product->input->type == TOSART_INT16 && is_wide && product->scaling != TFL_REAL_SCALING;
+    return product->input->type == TOSART_INT16 && is_wide && !product->rounds_once;
 }
 
 /* No TOSA operator makes an int48, so the bias has to be known now. */
@@ -223,11 +223,9 @@ static ir_tensor *requantize_sums(lowering *l, const tfl_product *product, const
     int count = is_per_channel(product) ? (int)sums->dims[sums->rank - 1] : 1;
     const float *weight_scales = product->weights->quantization.scales + (is_per_channel(product) ? first_channel : 0);
     double *scales = NEW_ARRAY(l->scratch, double, count);
-    for (int i = 0; i < count; i++) {
-        double sum_scale = (double)product->input->scale * weight_scales[i];
-        scales[i] = (product->scaling == TFL_FLOAT_PRODUCT ? (float)sum_scale : sum_scale) / output->scale;
-    }
-    if (product->scaling == TFL_REAL_SCALING)
+    for (int i = 0; i < count; i++)
+        scales[i] = (double)product->input->scale * weight_scales[i] / output->scale;
+    if (product->rounds_once)
         return round_once(l, sums, count, scales, output);
     tfl_multiplier *multipliers = NEW_ARRAY(l->scratch, tfl_multiplier, count);
     for (int i = 0; i < count; i++)

@@ -4,19 +4,12 @@
 
 #include "formats/tflite/layers/dynamic_range.h"
 
-/* How a kernel gets from the scales to its integer results. */
-typedef enum tfl_scaling {
-    TFL_DOUBLE_PRODUCT, /* a fixed-point multiplier from the input's scale times the weights', in double */
-    TFL_FLOAT_PRODUCT,  /* the same, with that product rounded to float */
-    TFL_REAL_SCALING,   /* no fixed point: the sum times a double, rounded once */
-} tfl_scaling;
-
 typedef struct tfl_product {
     /* Of the input and output, only the type and quantization count. The bias may be NULL. */
     const tfl_tensor *input, *weights, *bias, *output;
     int channel_axis; /* of the weights */
     /* For integers. */
-    tfl_scaling scaling;
+    bool rounds_once; /* the sum times a double, where other kernels round twice in fixed point */
     bool uses_weight_zero_point;
     bool prefers_int32_sums; /* of int16, where no bias decides it */
     /* For dynamic-range models. */

@@ -68,7 +68,6 @@ ir_tensor *tfl_project(lowering *l, tfl_projection projection, ir_tensor *x) {
         .weights = projection.weights,
         .bias = projection.bias,
         .output = projection.output,
-        .scaling = TFL_FLOAT_PRODUCT,
         .asymmetric = projection.asymmetric,
     };
     int last = tfl_axis(l, -1, x->rank);

@@ -1,25 +1,17 @@
 #include "formats/tflite/layers/selection.h"
 #include "formats/tflite/arithmetic/shorthand.h"
+#include "formats/tflite/data/indices.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-ir_tensor *tfl_positions(lowering *l, int64_t count) {
-    void *elements;
-    ir_tensor *positions = tfl_new_constant(l, TOSART_INT32, TFL_DIMS(1, count), &elements);
-    for (int64_t i = 0; i < count; i++)
-        store_int(TOSART_INT32, elements, i, i);
-    return positions;
-}
-
 ir_tensor *tfl_replace_at(lowering *l, ir_tensor *list, ir_tensor *position, ir_tensor *value) {
-    return tfl_select(l, equals(l, tfl_positions(l, list->dims[1]), position), value, list);
+    return tfl_select(l, equals(l, tfl_steps(l, list->dims[1], 1), position), value, list);
 }
 
 ir_tensor *tfl_replace_row(lowering *l, ir_tensor *rows, ir_tensor *position, ir_tensor *row) {
-    ir_tensor *operands[] = {tfl_around_axis(l, rows, 0), tfl_reshape(l, position, TFL_DIMS(1, 1)),
-                             tfl_reshape(l, row, TFL_DIMS(1, 1, -1))};
-    return tfl_reshape_like(l, tfl_emit(l, TOSART_OP_SCATTER, rows->type, NULL, 3, operands), rows);
+    ir_tensor *index = tfl_reshape(l, position, TFL_DIMS(1, 1)), *update = tfl_reshape(l, row, TFL_DIMS(1, 1, -1));
+    return tfl_reshape_like(l, tfl_scatter(l, tfl_around_axis(l, rows, 0), index, update), rows);
 }
 
 ir_tensor *tfl_pick(lowering *l, ir_tensor *rows, ir_tensor *positions) {
@@ -35,7 +27,7 @@ typedef struct element {
 
 /* What follows `last` when the rows are sorted. */
 static element next_largest(lowering *l, ir_tensor *keys, element last) {
-    ir_tensor *positions = tfl_positions(l, keys->dims[1]);
+    ir_tensor *positions = tfl_steps(l, keys->dims[1], 1);
     ir_tensor *later_equal =
         tfl_binary(l, TOSART_OP_LOGICAL_AND, equals(l, keys, last.value), above(l, positions, last.position));
     ir_tensor *smaller = above(l, last.value, keys);

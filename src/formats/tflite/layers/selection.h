@@ -3,8 +3,6 @@
 
 #include "formats/tflite/emit.h"
 
-/* int32 of shape [1, count], counting from 0. */
-ir_tensor *tfl_positions(lowering *l, int64_t count);
 /* `list` of [rows, n] with `value` at `position`. Both broadcast to [rows, 1]. */
 ir_tensor *tfl_replace_at(lowering *l, ir_tensor *list, ir_tensor *position, ir_tensor *value);
 /* `rows` with `row` at one `position` of its first axis. */

@@ -31,7 +31,7 @@ static tfl_quantized_rows quantize_asymmetric(lowering *l, ir_tensor *x) {
     ir_tensor *steps_below_top = times_number(l, tfl_divide(l, high, range), -UINT8_MAX);
     ir_tensor *zero_points = tfl_round_away(l, plus_number(l, steps_below_top, INT8_MAX));
     ir_tensor *steps = times(l, x, tfl_divide(l, tfl_scalar(l, TOSART_FP32, 1), scales));
-    ir_tensor *levels = tfl_round_away(l, plus(l, steps, zero_points));
+    ir_tensor *levels = plus(l, tfl_round_away(l, steps), zero_points);
     return (tfl_quantized_rows){tfl_clamp(l, levels, INT8_MIN, INT8_MAX), scales, zero_points};
 }
 

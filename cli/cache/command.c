@@ -22,9 +22,7 @@ struct cache_job {
     size_t file_count;
     const char *output, *model, *layout, *device_name, *driver_version;
     bool json, invert, binaries;
-    /* For prune and convert. */
-    cache_transform *transform;
-    const tosart_clcache *result;
+    cache_transform *transform; /* for prune and convert */
 };
 
 typedef struct action {
@@ -105,11 +103,20 @@ static int edit_output(cache_job *job, tosart_clcache_editor edit) {
     return 0;
 }
 
-static tosart_status take_result(void *user, const tosart_clcache *current, const tosart_clcache **edited,
-                                 tosart_error *error) {
+static void save(const tosart_clcache *cache, const char *path) {
+    tosart_error error;
+    output_check(path);
+    if (is_json(path))
+        save_json(cache, path);
+    else
+        or_exit(tosart_clcache_save_file_waiting(cache, path, announce_wait, NULL, &error), &error);
+}
+
+static tosart_status transform_in_place(void *user, const tosart_clcache *current, const tosart_clcache **edited,
+                                        tosart_error *error) {
     const cache_job *job = user;
     (void)error;
-    *edited = job->result ? job->result : job->transform(job, current);
+    *edited = job->transform(job, current);
     return TOSART_OK;
 }
 
@@ -117,15 +124,12 @@ static tosart_status take_result(void *user, const tosart_clcache *current, cons
  * work is lost. */
 static int rewrite(cache_job *job, cache_transform *transform) {
     job->transform = transform;
-    if (is_json(job->output) || !is_output(job, job->files[0])) {
-        const tosart_clcache *cache = load(job->files[0]);
-        job->result = transform(job, cache);
-        tosart_clcache_release(cache);
-    }
-    if (!is_json(job->output))
-        return edit_output(job, take_result);
-    save_json(job->result, job->output);
-    tosart_clcache_release(job->result);
+    if (is_output(job, job->files[0]) && !is_json(job->output))
+        return edit_output(job, transform_in_place);
+    const tosart_clcache *cache = load(job->files[0]), *edited = transform(job, cache);
+    save(edited, job->output);
+    tosart_clcache_release(edited);
+    tosart_clcache_release(cache);
     return 0;
 }
 

@@ -118,7 +118,12 @@ TOSART_API tosart_status tosart_clcache_edit_file(const char *path, tosart_clcac
 /* Called again and again while another writer keeps the lock for more than a moment. The first call has a line for
  * the user in `notice`, and the others NULL. Returning false gives up, with TOSART_CANCELLED. */
 typedef bool (*tosart_clcache_waiter)(void *user, const char *notice);
-/* tosart_clcache_edit_file, for a caller that reports or ends a wait. `wait` may be NULL. */
+/* The three above, for a caller that reports or ends a wait. `wait` may be NULL. */
+TOSART_API tosart_status tosart_clcache_save_file_waiting(const tosart_clcache *cache, const char *path,
+                                                          tosart_clcache_waiter wait, void *user, tosart_error *error);
+TOSART_API tosart_status tosart_clcache_update_file_waiting(const tosart_clcache *additions, const char *path,
+                                                            tosart_clcache_waiter wait, void *user,
+                                                            tosart_error *error);
 TOSART_API tosart_status tosart_clcache_edit_file_waiting(const char *path, tosart_clcache_editor edit,
                                                           tosart_clcache_waiter wait, void *user, tosart_error *error);
 

@@ -29,7 +29,8 @@ tosart_status tosart_clcache_load_memory(const void *data, size_t size, const to
 
 typedef struct saving {
     arena memory;
-    const tosart_clcache *cache; /* NULL until `edit` has made it */
+    const tosart_clcache *cache; /* NULL until it has been made from what the file holds */
+    const tosart_clcache *additions;
     const char *path;
     tosart_clcache_editor edit;
     tosart_clcache_waiter wait;
@@ -102,7 +103,10 @@ static tosart_status save_to_file(void *argument, tosart_error *error) {
     TRY(read_replaced(&job->memory, job->path, &current, error));
     if (!job->cache) {
         tosart_error ignored;
-        TRY(job->edit(job->user, &current, &job->cache, error ? error : &ignored));
+        if (job->additions)
+            TRY(tosart_clcache_merge((const tosart_clcache *[]){&current, job->additions}, 2, &job->cache, error));
+        else
+            TRY(job->edit(job->user, &current, &job->cache, error ? error : &ignored));
         arena_on_release(&job->memory, release_cache, (void *)job->cache);
     }
     byte_span bytes;
@@ -110,8 +114,14 @@ static tosart_status save_to_file(void *argument, tosart_error *error) {
     return file_replace(job->path, &bytes, 1, error);
 }
 
-tosart_status tosart_clcache_save_file(const tosart_clcache *cache, const char *path, tosart_error *error) {
-    return run_saving(save_to_file, &(saving){.cache = cache, .path = path}, error);
+tosart_status tosart_clcache_save_file_waiting(const tosart_clcache *cache, const char *path,
+                                               tosart_clcache_waiter wait, void *user, tosart_error *error) {
+    return run_saving(save_to_file, &(saving){.cache = cache, .path = path, .wait = wait, .user = user}, error);
+}
+
+tosart_status tosart_clcache_update_file_waiting(const tosart_clcache *additions, const char *path,
+                                                 tosart_clcache_waiter wait, void *user, tosart_error *error) {
+    return run_saving(save_to_file, &(saving){.additions = additions, .path = path, .wait = wait, .user = user}, error);
 }
 
 tosart_status tosart_clcache_edit_file_waiting(const char *path, tosart_clcache_editor edit, tosart_clcache_waiter wait,
@@ -119,15 +129,14 @@ tosart_status tosart_clcache_edit_file_waiting(const char *path, tosart_clcache_
     return run_saving(save_to_file, &(saving){.path = path, .edit = edit, .wait = wait, .user = user}, error);
 }
 
-tosart_status tosart_clcache_edit_file(const char *path, tosart_clcache_editor edit, void *user, tosart_error *error) {
-    return tosart_clcache_edit_file_waiting(path, edit, NULL, user, error);
-}
-
-static tosart_status add_to(void *additions, const tosart_clcache *current, const tosart_clcache **edited,
-                            tosart_error *error) {
-    return tosart_clcache_merge((const tosart_clcache *[]){current, additions}, 2, edited, error);
+tosart_status tosart_clcache_save_file(const tosart_clcache *cache, const char *path, tosart_error *error) {
+    return tosart_clcache_save_file_waiting(cache, path, NULL, NULL, error);
 }
 
 tosart_status tosart_clcache_update_file(const tosart_clcache *additions, const char *path, tosart_error *error) {
-    return tosart_clcache_edit_file(path, add_to, (void *)additions, error);
+    return tosart_clcache_update_file_waiting(additions, path, NULL, NULL, error);
+}
+
+tosart_status tosart_clcache_edit_file(const char *path, tosart_clcache_editor edit, void *user, tosart_error *error) {
+    return tosart_clcache_edit_file_waiting(path, edit, NULL, user, error);
 }

@@ -6,21 +6,33 @@
 #include "ir/queries.h"
 
 /* How much of a name to repeat in those that are made from it: its start, ending between two characters. */
-static int stem_length(const char *name) {
+static size_t stem_length(const char *name) {
     enum { LONGEST_STEM = 96, CONTINUATION_MASK = 0xc0, CONTINUATION = 0x80 };
     size_t length = strnlen(name, LONGEST_STEM);
     while (length && (name[length] & CONTINUATION_MASK) == CONTINUATION)
         length--;
-    return (int)length;
+    return length;
 }
 
-/* The id makes the name differ from the others that are made here. */
+/* "<stem>/<id>", without printf, as a model has thousands. The id sets it apart from the others
+ * that are made here. */
+static const char *invent_name(arena *memory, const ir_tensor *tensor) {
+    size_t stem = stem_length(tensor->name), end = stem + 2;
+    for (int rest = tensor->id; rest >= 10; rest /= 10)
+        end++;
+    char *name = memcpy(arena_alloc(memory, 1, end + 1), tensor->name, stem);
+    name[stem] = '/';
+    for (int rest = tensor->id; --end > stem; rest /= 10)
+        name[end] = (char)('0' + rest % 10);
+    return name;
+}
+
 static void declare(translation *t, ir_block *block, ir_tensor *tensor) {
     arena *memory = &t->graph->memory;
     PUSH(memory, block->tensors, tensor);
     if (t->notes.at[tensor->id].is_named)
         return;
-    tensor->name = arena_printf(memory, "%.*s/%d", stem_length(tensor->name), tensor->name, tensor->id);
+    tensor->name = invent_name(memory, tensor);
     while (names_find(&t->file->names, tensor->name))
         tensor->name = arena_printf(memory, "%s_", tensor->name);
 }

@@ -34,12 +34,14 @@ static index_list read_list(fb_table table, int kind_slot, int slot) {
 }
 
 /* -1 past the end. */
-static int64_t list_at(index_list list, int64_t index) {
-    uint32_t value = 0;
-    if (index < 0 || index >= list.values.count)
+static inline int64_t list_at(const index_list *list, int64_t index) {
+    if (index < 0 || index >= list->values.count)
         return -1;
-    memcpy(&value, list.values.data + (size_t)index * list.element_bytes, list.element_bytes);
-    return value;
+    if (list->element_bytes == 1)
+        return list->values.data[index];
+    if (list->element_bytes == 2)
+        return list->values.data[2 * index] | list->values.data[2 * index + 1] << 8;
+    return fb_int32_at(list->values, (int)index);
 }
 
 static bool read_levels(expansion *e, fb_table sparsity, const tfl_tensor *tensor) {
@@ -47,7 +49,7 @@ static bool read_levels(expansion *e, fb_table sparsity, const tfl_tensor *tenso
               blocked = fb_vector_of(sparsity, SPARSITY_BLOCK_MAP, 4);
     fb_vector tables = fb_vector_of(sparsity, SPARSITY_LEVELS, 4);
     int rank = tensor->declared_rank;
-    if (blocked.count > rank || order.count != rank + blocked.count || tables.count != order.count)
+    if (!rank || blocked.count > rank || order.count != rank + blocked.count || tables.count != order.count)
         return false;
     /* By axis, those within blocks last. */
     level *of_axis[COUNT_OF(e->levels)] = {0};
@@ -81,10 +83,12 @@ static bool read_levels(expansion *e, fb_table sparsity, const tfl_tensor *tenso
     return stride > 0;
 }
 
-static bool place_value(expansion *e, int64_t offset) {
+static inline bool place_value(expansion *e, int64_t offset) {
     if (e->values.size < e->element_bytes)
         return false;
-    memcpy(e->dense + (size_t)offset * e->element_bytes, e->values.data, e->element_bytes);
+    char *place = e->dense + (size_t)offset * e->element_bytes;
+    for (size_t i = 0; i < e->element_bytes; i++)
+        place[i] = (char)e->values.data[i];
     e->values.data += e->element_bytes;
     e->values.size -= e->element_bytes;
     return true;
@@ -92,18 +96,19 @@ static bool place_value(expansion *e, int64_t offset) {
 
 /* `parent` counts the nodes of the level above. */
 static bool expand(expansion *e, int depth, int64_t parent, int64_t offset) {
-    if (depth == e->level_count)
-        return place_value(e, offset);
     const level *at = &e->levels[depth];
-    int64_t first = at->is_dense ? saturating_mul(parent, at->size) : list_at(at->segments, parent);
+    int64_t first = at->is_dense ? saturating_mul(parent, at->size) : list_at(&at->segments, parent);
     if (first < 0 || first > INT32_MAX)
         return false;
-    int64_t end = at->is_dense ? first + at->size : list_at(at->segments, parent + 1);
+    int64_t end = at->is_dense ? first + at->size : list_at(&at->segments, parent + 1);
     if (end < first || !fb_spend(e->reader, (uint64_t)(end - first)))
         return false;
     for (int64_t child = first; child < end; child++) {
-        int64_t position = at->is_dense ? child - first : list_at(at->indices, child);
-        if (position < 0 || position >= at->size || !expand(e, depth + 1, child, offset + position * at->stride))
+        int64_t position = at->is_dense ? child - first : list_at(&at->indices, child);
+        if (position < 0 || position >= at->size)
+            return false;
+        int64_t inner = offset + position * at->stride;
+        if (!(depth + 1 == e->level_count ? place_value(e, inner) : expand(e, depth + 1, child, inner)))
             return false;
     }
     return true;

@@ -35,11 +35,11 @@ static const char *check_quantization(const tfl_tensor *tensor) {
     if (quantization->count > 1 &&
         (axis < 0 || axis >= tensor->declared_rank || tensor->declared_dims[axis] != (int64_t)quantization->count))
         return "its scales are neither one nor one for each channel";
-    tosart_type range = tensor->type == TOSART_INT8 ? TOSART_INT8 : TOSART_INT32;
+    int64_t most = tensor->type == TOSART_INT8 ? INT8_MAX : INT32_MAX;
     for (size_t i = 0; i < quantization->count; i++) {
         if (!isfinite(quantization->scales[i]) || quantization->scales[i] < 0)
             return "it has a scale that is negative or not finite";
-        if (quantization->zero_points[i] < type_min(range) || quantization->zero_points[i] > type_max(range))
+        if (quantization->zero_points[i] < -most - 1 || quantization->zero_points[i] > most)
             return "it has a zero point outside its type's range";
     }
     return NULL;
@@ -55,9 +55,12 @@ static void read_quantization(const tfl_source *source, fb_table table, tfl_decl
         tensor->refusal = "it is quantized by blocks or in a custom way";
     if (!scales.count || type_is_float(held->type))
         return;
+    /* Some converters write one zero point for all channels, or none. */
     int64_t *zero_points = NEW_ARRAY(source->memory, int64_t, scales.count);
-    for (int i = 0; i < scales.count && stored.count; i++)
-        zero_points[i] = load_int(TOSART_INT64, stored.data, i < stored.count ? i : 0);
+    if (stored.count)
+        memcpy(zero_points, stored.data, (size_t)min64(stored.count, scales.count) * sizeof *zero_points);
+    for (int i = stored.count; i < scales.count; i++)
+        zero_points[i] = zero_points[0];
     tensor->shown.quantization = (tosart_quantization){
         .count = (size_t)scales.count,
         /* Some converters gave a bias the axis of its weights. */

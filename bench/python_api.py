@@ -27,14 +27,14 @@ def call_cost(calls: int = 2000) -> None:
     """`model.run` against the same runs in a loop in C."""
     model, image = tosart.load(DIGITS / "model.tosa"), np.load(DIGITS / "image.npy")
     program, _ = model._bind([image], {})
-    context = program.take_context()
+    context = program.new_context()
     stacks = [np.stack([array] * calls) for array in (image, *model.run(image))]
 
     def from_python() -> None:
         for _ in range(calls):
             model.run(image)
 
-    pairs = [(seconds(from_python), seconds(lambda: context.run(stacks, calls))) for _ in range(ROUNDS)]
+    pairs = [(seconds(from_python), seconds(lambda: context.run_stacks(stacks, calls))) for _ in range(ROUNDS)]
     python, c = (statistics.median(times) / calls * 1e6 for times in zip(*pairs, strict=True))
     print(f"digits: {c:.1f} us in C, {python:.1f} us through model.run, which adds {python - c:.1f} us")
 

@@ -1,13 +1,13 @@
-"""tosart loads, verifies and runs TOSA models, bit for bit as the specification says.
+"""tosart loads, verifies and runs TOSA and TensorFlow Lite models, bit for bit.
 
 model = tosart.load("model.tosa")
 outputs = model.run(image)
 """
 
-import ctypes
-
-from . import _native, clcache, graph, reference_model
+from . import _native, clcache, graph, litert, reference_model, tflite_micro
+from ._custom import CustomOperator
 from ._program import Step
+from .analysis import Difference, Histogram, TensorStats, compare
 from .builder import Builder, build
 from .device import Device, devices
 from .errors import (
@@ -26,19 +26,22 @@ from .errors import (
 )
 from .model import Model, load
 from .options import Limits, Options
-from .tensors import BlockScaled, TensorInfo
+from .tensors import BlockScaled, Quantization, TensorInfo
 from .verification import Problem, Report
 
-__version__: str = _native.decode(_native.function("version", ctypes.c_char_p)())
+__version__: str = _native.VERSION
 
 __all__ = [
     "BlockScaled",
     "Builder",
     "CancelledError",
+    "CustomOperator",
     "Device",
     "DeviceError",
+    "Difference",
     "Error",
     "FileAccessError",
+    "Histogram",
     "InvalidArgumentError",
     "InvalidFileError",
     "InvalidGraphError",
@@ -49,15 +52,20 @@ __all__ = [
     "Options",
     "OutOfMemoryError",
     "Problem",
+    "Quantization",
     "Report",
     "Step",
     "TensorInfo",
+    "TensorStats",
     "UnpredictableError",
     "UnsupportedError",
     "build",
     "clcache",
+    "compare",
     "devices",
     "graph",
+    "litert",
     "load",
     "reference_model",
+    "tflite_micro",
 ]

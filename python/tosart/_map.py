@@ -7,18 +7,28 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from ._program import Context, Program
+from ._native import Context
+from ._program import Program
 from .tensors import Array
+
+Sample = tuple[Program, Sequence[Array]]  # the inputs, as the program takes them
+Result = tuple[Program, list[Array]]
 
 # A chunk is long enough to hide the hand-over between threads, and small enough to stay in the caches.
 CHUNK_SECONDS = 0.004
 CHUNK_SAMPLES = 256
 CHUNK_BYTES = 1 << 20
 CHUNKS_PER_THREAD = 2
+
+# While the source makes us wait we can deliver nothing, so it is best to finish each sample before asking for the next.
+# That gives up some overlap, and is allowed a share of the time that the source's long pauses have taken.
+PAUSE_SECONDS = 0.004
+SHARE_OF_PAUSES = 0.5
+FIRST_ALLOWANCE_SECONDS = 0.02
+MOST_ALLOWANCE_SECONDS = 1.0
 
 
 class Chunk:
@@ -38,10 +48,10 @@ class Chunk:
             stack[self.count] = array
         self.count += 1
 
-    def results(self) -> Iterator[list[Any]]:
+    def results(self) -> Iterator[Result]:
         self.done.wait()
         for index in range(self.finished):
-            yield self.program.present([stack[index, ...].copy() for stack in self.outputs])
+            yield self.program, [stack[index, ...].copy() for stack in self.outputs]
         if self.error:
             raise self.error
 
@@ -58,7 +68,7 @@ class Pool:
         self._sample_seconds = CHUNK_SECONDS
 
     def new_chunk(self, program: Program) -> Chunk:
-        fitting = min(CHUNK_SAMPLES, CHUNK_BYTES // max(1, sum(program.sample_bytes)))
+        fitting = min(CHUNK_SAMPLES, CHUNK_BYTES // max(1, program.sample_bytes))
         return Chunk(program, max(1, min(fitting, int(CHUNK_SECONDS / self._sample_seconds))))
 
     def submit(self, chunk: Chunk) -> None:
@@ -80,7 +90,7 @@ class Pool:
         while (chunk := self._chunks.get()) is not None:
             try:
                 if chunk.program is not program:
-                    context = self._contexts[threading.get_ident()] = Context(chunk.program, 1)
+                    context = self._contexts[threading.get_ident()] = chunk.program.new_context(threads=1)
                     program = chunk.program
                 if not self._closed:
                     self._run(context, chunk)
@@ -90,46 +100,81 @@ class Pool:
 
     def _run(self, context: Context, chunk: Chunk) -> None:
         start = time.perf_counter()
-        if context.run(chunk.inputs + chunk.outputs, chunk.count):
-            chunk.error = context.exception()
-        chunk.finished = context.call.finished
+        try:
+            context.run_stacks(chunk.inputs + chunk.outputs, chunk.count)
+        finally:
+            chunk.finished = context.finished()
         self._sample_seconds = max(1e-7, (time.perf_counter() - start) / chunk.count)
 
 
-def run_all(samples: Iterable[tuple[Program, Sequence[Array]]], threads: int) -> Iterator[list[Any]]:
-    """A failure, whether of a run or of `samples`, is raised after the results that come before it."""
-    pool = Pool(threads)
-    pending: deque[Chunk] = deque()
-    failure: list[Exception] = []
+class Pipeline:
+    """The samples that have been read and not yet delivered."""
+
+    def __init__(self, threads: int) -> None:
+        self.pool = Pool(threads)
+        self._most_pending = CHUNKS_PER_THREAD * threads
+        self._pending: deque[Chunk] = deque()
+        self._filling: Chunk | None = None
+        self._filled_by = 0.0
+
+    def add(self, program: Program, inputs: Sequence[Array], now: float) -> None:
+        if self._filling and self._filling.program is not program:
+            self._submit()
+        if not self._filling:
+            self._filling, self._filled_by = self.pool.new_chunk(program), now + CHUNK_SECONDS
+        self._filling.add(inputs)
+        if self._filling.count == self._filling.capacity or now > self._filled_by:
+            self._submit()
+
+    def has_results(self) -> bool:
+        """Whether the oldest chunk is finished, or must be waited for."""
+        return bool(self._pending) and (len(self._pending) > self._most_pending or self._pending[0].done.is_set())
+
+    def oldest_results(self) -> Iterator[Result]:
+        return self._pending.popleft().results()
+
+    def all_results(self) -> Iterator[Result]:
+        self._submit()
+        while self._pending:
+            yield from self.oldest_results()
+
+    def _submit(self) -> None:
+        if self._filling:
+            self.pool.submit(self._filling)
+            self._pending.append(self._filling)
+            self._filling = None
+
+
+def run_all(samples: Iterable[Sample], threads: int, may_pause: bool) -> Iterator[Result]:
+    """A failure, whether of a run or of `samples`, is raised after the results that come before it.
+
+    The source is only ever read on the caller's thread, which it may be tied to, as a database's cursor is.
+    """
+    pipeline, source = Pipeline(threads), iter(samples)
+    allowance = FIRST_ALLOWANCE_SECONDS if may_pause else 0
     try:
-        for chunk in _chunks(samples, pool, failure):
-            pool.submit(chunk)
-            pending.append(chunk)
-            while pending and (len(pending) > CHUNKS_PER_THREAD * threads or pending[0].done.is_set()):
-                yield from pending.popleft().results()
-        while pending:
-            yield from pending.popleft().results()
+        while True:
+            asked = time.perf_counter()
+            try:
+                program, inputs = next(source)
+            except StopIteration:
+                break
+            except Exception:
+                yield from pipeline.all_results()
+                raise
+            now = time.perf_counter()
+            if may_pause and now - asked > PAUSE_SECONDS:
+                allowance = min(allowance + SHARE_OF_PAUSES * (now - asked), MOST_ALLOWANCE_SECONDS)
+            if allowance > 0:
+                yield from pipeline.all_results()
+                start = time.perf_counter()
+                outputs = program.run(inputs)
+                allowance -= time.perf_counter() - start
+                yield program, outputs
+                continue
+            pipeline.add(program, inputs, now)
+            while pipeline.has_results():
+                yield from pipeline.oldest_results()
+        yield from pipeline.all_results()
     finally:
-        pool.close()
-    if failure:
-        raise failure[0]
-
-
-def _chunks(
-    samples: Iterable[tuple[Program, Sequence[Array]]], pool: Pool, failure: list[Exception]
-) -> Iterator[Chunk]:
-    chunk = None
-    try:
-        for program, sample in samples:
-            if chunk and chunk.program is not program:
-                yield chunk
-                chunk = None
-            chunk = chunk or pool.new_chunk(program)
-            chunk.add(sample)
-            if chunk.count == chunk.capacity:
-                yield chunk
-                chunk = None
-    except Exception as error:
-        failure.append(error)
-    if chunk:
-        yield chunk
+        pipeline.pool.close()

@@ -1,55 +1,36 @@
-"""A model prepared for one set of input shapes, and the contexts that run it."""
+"""A model prepared for one set of input shapes, and the programs that a model keeps."""
 
 from __future__ import annotations
 
-import ctypes
+import contextlib
 import math
 import os
 import threading
 import warnings
+import weakref
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _custom, _native
-from .errors import InvalidArgumentError
-from .options import Level, Options, Precision, Tune
-from .tensors import Array, TensorInfo, describe, from_storage, storage
+from . import _native
+from ._custom import CustomOps
+from ._native import Context
+from .errors import UnsupportedError
+from .options import Options
+from .tensors import Array, TensorInfo, describe, describe_all, storage
 
-_create_program = _native.checked("python_prepare", c_void_p, c_void_p, c_void_p, c_int)
-_release_program = _native.function("program_release", None, c_void_p)
-_describe_program = _native.function("program_describe", _native.tosart_program_info, c_void_p)
-_describe_step = _native.function("program_step", _native.tosart_step_info, c_void_p, c_size_t)
-_create_context = _native.checked("context_create", c_void_p, c_int, c_void_p)
-_release_context = _native.function("context_release", None, c_void_p)
-_cancel = _native.function("context_cancel", None, c_void_p)
-_profile = _native.checked("context_profile", c_void_p, c_void_p, c_void_p, c_void_p)
-_check = _native.checked("context_check", c_void_p, c_void_p, c_void_p)
-_read_variable = _native.checked("context_read_variable", c_void_p, c_size_t, c_void_p)
-_write_variable = _native.checked("context_write_variable", c_void_p, c_size_t, c_void_p)
-_reset_variables = _native.checked("context_reset_variables", c_void_p)
-_run = _native.function("python_run", c_int, c_void_p, c_int, c_int)
-
-_main_thread = threading.main_thread().ident
+KEPT_PROGRAMS = 8
 
 
-def _adopt_main_thread() -> None:
-    global _main_thread
-    _main_thread = threading.get_ident()
-
-
-os.register_at_fork(after_in_child=_adopt_main_thread)
-
-
-class Signature(NamedTuple):
+class Specialization(NamedTuple):
     """All that tells one program of a model from another."""
 
     shapes: tuple[tuple[int, ...], ...]
     parameters: tuple[bytes | None, ...]  # the values of the inputs that are fixed when preparing
     tensors: tuple[str, ...] = ()  # added after the outputs
+    only_tensors: bool = False  # in place of the outputs
 
 
 @dataclass(frozen=True)
@@ -63,153 +44,121 @@ class Step:
     seconds: float
 
 
-def tensor_list(name: str, handle: c_void_p) -> list[TensorInfo]:
-    """The descriptions behind a pair of functions such as tosart_model_input and tosart_model_input_count."""
-    count = _native.function(f"{name}_count", c_size_t, c_void_p)(handle)
-    item = _native.function(name, _native.tosart_tensor_info, c_void_p, c_size_t)
-    return [describe(item(handle, index)) for index in range(count)]
-
-
 class Program:
-    def __init__(self, model: c_void_p, options: Options, custom_ops: Any, signature: Signature) -> None:
-        self.handle = _native.Handle(_release_program, model, custom_ops)
-        messages: list[bytes] = []
-        native = _program_options(options, custom_ops, signature)
-        native.warn = _native.Warn(lambda _user, message: messages.append(message))
-        try:
-            _create_program(model, byref(native), byref(self.handle), threading.get_ident() == _main_thread)
-        except BaseException as error:
-            raise _custom.take_exception() or error from None
-        for message in messages:
-            warnings.warn(message.decode(errors="replace"), RuntimeWarning, stacklevel=2)
+    """Its methods take and give arrays of the forms that `tensors.storage` names."""
 
-        self.inputs = tensor_list("program_input", self.handle)
-        self.outputs = tensor_list("program_output", self.handle)
-        self.variables = tensor_list("program_variable", self.handle)
-        self.input_forms = [storage(info) for info in self.inputs]
-        self.output_forms = [storage(info) for info in self.outputs]
-        self.sample_bytes = [math.prod(shape) * dtype.itemsize for shape, dtype in self.input_forms + self.output_forms]
-        self._has_block_scaled_output = any(info.scale_type for info in self.outputs)
+    def __init__(self, model: _native.Handle, options: Options, custom_ops: CustomOps, key: Specialization) -> None:
+        inputs = [{"dims": shape, "value": value} for shape, value in zip(key.shapes, key.parameters, strict=True)]
+        request = vars(options) | {"inputs": inputs, "tensors": key.tensors, "only_tensors": key.only_tensors}
+        self.handle = _native.create_program(model, request, custom_ops.adapters, custom_ops.plugins, _warn)
+        self._custom_ops = custom_ops
         self._idle: list[Context] = []
 
-    def run(self, inputs: Sequence[Array], state: dict[str, Array] | None = None) -> list[Any]:
-        """Variables start from `state`, which changes only if the run succeeds."""
-        outputs = [np.empty(shape, dtype) for shape, dtype in self.output_forms]
-        while True:
-            context = self.take_context()
-            if state is not None:
-                self._load_state(context, state)
-            if not context.run([*inputs, *outputs], 1):
-                break
-            if error := context.exception():
-                raise error
-        if state is not None:
-            state.update(self._read_state(context))
-        self._idle.append(context)
-        return self.present(outputs)
+        described = _native.describe_program(self.handle)
+        self.inputs = list(map(describe, described["inputs"]))
+        self.outputs = describe_all(model, described["outputs"])
+        self.variables = list(map(describe, described["variables"]))
+        self.input_forms = list(map(storage, self.inputs))
+        self.output_forms = list(map(storage, self.outputs))
+        self.sample_bytes = sum(
+            math.prod(shape) * dtype.itemsize for shape, dtype in self.input_forms + self.output_forms
+        )
 
-    def initial_state(self) -> dict[str, Array]:
-        return self._read_state(Context(self, 1))
+    def takes(self, inputs: Sequence[Any]) -> bool:
+        """Whether all the arrays can be used as they are."""
+        return _native.have_forms(inputs, self.input_forms)
+
+    def try_run(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Array] | None:
+        """Gives None, having done nothing, unless all the arrays can be used as they are. It is not for variables."""
+        context = self.take_context()
+        outputs = context.run(inputs, out)
+        self._idle.append(context)
+        return outputs
+
+    def run(self, inputs: Sequence[Array], variables: Sequence[Array | None] = ()) -> list[Array]:
+        """Variables start from the given values, or else their initial ones, and what becomes of them is dropped."""
+        context = self.take_context()
+        context.set_variables(list(variables))
+        outputs = context.run(inputs, None)
+        assert outputs is not None
+        self.give_back(context)
+        return outputs
 
     def profile(self, inputs: Sequence[Array]) -> list[Step]:
-        seconds = (c_double * _describe_program(self.handle).step_count)()
-        self._examine(_profile, inputs, seconds)
-        steps = (_describe_step(self.handle, index) for index in range(len(seconds)))
-        return [
-            Step(_native.decode(step.operators), _native.decode(step.kernel), describe(step.output), step.operations, t)
-            for step, t in zip(steps, seconds, strict=True)
-        ]
+        steps = _native.program_steps(self.handle)
+        seconds = np.zeros(len(steps))
+        context = self.take_context()
+        context.set_variables([])
+        context.profile(inputs, seconds)
+        self.give_back(context)
+        times = zip(steps, seconds.tolist(), strict=True)
+        return [Step(s["operators"], s["kernel"], describe(s["output"]), s["operations"], time) for s, time in times]
 
     def check(self, inputs: Sequence[Array]) -> None:
-        self._examine(_check, inputs)
+        context = self.take_context()
+        context.set_variables([])
+        context.check(inputs)
+        self.give_back(context)
 
-    def present(self, outputs: list[Array]) -> list[Any]:
-        return list(map(from_storage, self.outputs, outputs)) if self._has_block_scaled_output else outputs
+    def new_context(self, threads: int = 0) -> Context:
+        return Context(self.handle, threads, (*self.input_forms, *self.output_forms), bool(self._custom_ops))
 
     def take_context(self) -> Context:
-        """Each concurrent caller gets its own. One whose run failed is never handed back."""
+        """Each concurrent caller gets its own."""
         try:
             return self._idle.pop()
         except IndexError:
-            return Context(self, 0)
+            return self.new_context()
 
-    def _examine(self, function: Any, inputs: Sequence[Array], *rest: Any) -> None:
-        """Calls one of the library's other kinds of run, and drops the outputs."""
-        outputs = [np.empty(shape, dtype) for shape, dtype in self.output_forms]
-        pointers = [_native.array(c_void_p, [array.ctypes.data for array in arrays]) for arrays in (inputs, outputs)]
-        context = self.take_context()
-        self._load_state(context, {})
-        try:
-            function(context.handle, *pointers, *rest)
-        except BaseException as error:
-            raise _custom.take_exception() or error from None
+    def give_back(self, context: Context) -> None:
         self._idle.append(context)
 
-    def _load_state(self, context: Context, state: dict[str, Array]) -> None:
-        if len(state) < len(self.variables):
-            _reset_variables(context.handle)
+    def initial_variables(self) -> dict[str, Array]:
+        return self.read_variables(self.new_context(threads=1))
+
+    def read_variables(self, context: Context) -> dict[str, Array]:
+        values = {info.name: np.empty(*storage(info)) for info in self.variables}
         for index, info in enumerate(self.variables):
-            if info.name in state:
-                value = state[info.name]
-                if value.shape != storage(info)[0]:
-                    raise InvalidArgumentError(
-                        f"variable {info.name!r} has shape {list(value.shape)}, but these inputs need "
-                        f"{list(info.shape or ())}; call reset_variables() first"
-                    )
-                _write_variable(context.handle, index, value.ctypes.data)
-
-    def _read_state(self, context: Context) -> dict[str, Array]:
-        state = {info.name: np.empty(*storage(info)) for info in self.variables}
-        for index, info in enumerate(self.variables):
-            _read_variable(context.handle, index, state[info.name].ctypes.data)
-        return state
+            context.read_variable(index, values[info.name])
+        return values
 
 
-class Context:
-    def __init__(self, program: Program, threads: int) -> None:
-        self.handle = _native.Handle(_release_context, program.handle)
-        _create_context(program.handle, threads, byref(self.handle))
-        count = len(program.sample_bytes)
-        self._arrays = (c_size_t * count)()
-        self.call = _native.python_call(
-            context=self.handle.value,
-            input_count=len(program.inputs),
-            output_count=len(program.outputs),
-            data_offset=object.__basicsize__,
-            arrays=self._arrays,
-            sample_bytes=_native.array(c_size_t, program.sample_bytes),
-            pointers=(c_void_p * count)(),
-        )
-        self._address = ctypes.addressof(self.call)
+class Programs:
+    """The programs of a model that were used last."""
 
-    def run(self, arrays: list[Array], samples: int) -> int:
-        """Takes the inputs and then the outputs, each holding `samples` tensors, and returns the status."""
-        self._arrays[:] = list(map(id, arrays))
-        status: int = _run(self._address, samples, threading.get_ident() == _main_thread)
-        return status
+    def __init__(self, model: _native.Handle, options: Options) -> None:
+        self._model, self._options = model, options
+        self._custom_ops = CustomOps(options.custom_ops, options.plugins)
+        self._lock = threading.RLock()
+        self.kept: dict[Specialization, Program] = {}  # the least recently used first
+        _all_programs.add(self)
 
-    def exception(self) -> BaseException | None:
-        """Why this thread's run failed; None after a Ctrl-C whose Python handler chose to carry on."""
-        return _custom.take_exception() or (None if self.call.interrupted else _native.exception(self.call.error))
+    def get(self, key: Specialization) -> Program:
+        with self._lock:
+            program = self.kept.pop(key, None) or Program(self._model, self._options, self._custom_ops, key)
+            self.kept[key] = program
+            if len(self.kept) > KEPT_PROGRAMS:
+                del self.kept[next(iter(self.kept))]
+            return program
 
-    def cancel(self) -> None:
-        _cancel(self.handle)
+    def get_with_tensors(self, key: Specialization) -> Program:
+        """If the whole model cannot run, as past an unregistered CUSTOM operator, it gives the tensors alone."""
+        alone = key._replace(only_tensors=True)
+        if alone not in self.kept:
+            with contextlib.suppress(UnsupportedError):
+                return self.get(key)
+        return self.get(alone)
 
 
-def _program_options(options: Options, custom_ops: Any, signature: Signature) -> _native.tosart_program_options:
-    return _native.tosart_program_options(
-        device=_native.encode(options.device),
-        threads=options.threads or 0,
-        inputs=_native.inputs(signature.shapes, signature.parameters),
-        input_count=len(signature.shapes),
-        tensors=_native.array(c_char_p, [_native.encode(name) for name in signature.tensors]),
-        tensor_count=len(signature.tensors),
-        custom_ops=custom_ops,
-        custom_op_count=len(custom_ops),
-        strict=options.strict,
-        level=get_args(Level).index(options.level),
-        precision=get_args(Precision).index(options.precision),
-        tune=get_args(Tune).index(options.tune),
-        tune_seconds=options.tune_seconds or 0,
-        cache=None if options.cache is None else _native.encode(options.cache),
-    )
+def _warn(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _renew_locks() -> None:
+    """A lock that another thread held during fork() would never be released."""
+    for programs in list(_all_programs):
+        programs._lock = threading.RLock()
+
+
+_all_programs: weakref.WeakSet[Programs] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_renew_locks)

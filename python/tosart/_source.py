@@ -2,53 +2,66 @@
 
 from __future__ import annotations
 
-import dataclasses
-import mmap
 import os
-from ctypes import byref, c_char_p, c_size_t, c_void_p
-from typing import Any
+import weakref
+from typing import BinaryIO
 
 from . import _native
-from .errors import InvalidArgumentError
+from .errors import FileAccessError, InvalidArgumentError
 from .options import Options
+from .tensors import Record
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 # By default smaller files are read, so that exporting again to the same path cannot harm a model that is in use.
 MAPPED_FROM_BYTES = 1 << 30
 
-_load_memory = _native.checked("model_load_memory", c_void_p, c_size_t, c_void_p, c_void_p)
-_load_file = _native.checked("model_load_file", c_char_p, c_void_p, c_void_p)
-release_model = _native.function("model_release", None, c_void_p)
+
+class OpenFile:
+    """A file as it was when opened. A mapped one is held so, to be pickled whatever becomes of its path."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.path = file.name
+        self._descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self._descriptor)
+        self._opened = os.fstat(self._descriptor)
+
+    def __bytes__(self) -> bytes:
+        parts, size = [], 0
+        while part := os.pread(self._descriptor, self._opened.st_size - size, size):
+            parts.append(part)
+            size += len(part)
+        self.check_same(os.fstat(self._descriptor))
+        return b"".join(parts)
+
+    def check_same(self, now: os.stat_result) -> None:
+        then = self._opened
+        if not os.path.samestat(now, then) or (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+            raise FileAccessError(f"{self.path}: the file has changed since it was opened; load it again")
 
 
-def read(source: Source, mapped: bool | None) -> tuple[Any, str | None]:
-    """The bytes or a mapping of them, and what to call them in messages."""
+def read(source: Source, mapped: bool | None) -> tuple[bytes | OpenFile, str | None]:
+    """The model's contents, and what to call them in messages."""
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source), None
     if not isinstance(source, str | os.PathLike):
-        raise InvalidArgumentError(f"expected a path or the bytes of a .tosa file, given {type(source).__name__}")
-    with open(source, "rb") as file:
+        raise InvalidArgumentError(f"expected a path or the bytes of a model's file, given {type(source).__name__}")
+    path = os.fspath(source)
+    with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which cannot be mapped
-        if size and (size >= MAPPED_FROM_BYTES if mapped is None else mapped):
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.fspath(source)
-        return file.read(), os.fspath(source)
+        if not size:
+            return file.read(), path
+        opened = OpenFile(file)
+    return opened if (size >= MAPPED_FROM_BYTES if mapped is None else mapped) else bytes(opened), path
 
 
-def load_options(name: str | None, options: Options) -> _native.tosart_load_options:
-    return _native.tosart_load_options(
-        tosa_version=None if options.tosa_version is None else _native.encode(options.tosa_version),
-        name=None if name is None else os.fsencode(name),
-        borrow=True,
-        limits=_native.tosart_limits(**dataclasses.asdict(options.limits)),
-    )
+def load_options(name: str | None, options: Options) -> Record:
+    return {**vars(options), "name": name}
 
 
-def open_model(data: Any, name: str | None, options: Options) -> _native.Handle:
-    handle, native = _native.Handle(release_model, data), load_options(name, options)
-    if isinstance(data, mmap.mmap):
-        # The library gives back the pages of its own mapping as it packs them. Ours is only there to be pickled.
-        _load_file(native.name, byref(native), byref(handle))
-    else:
-        _load_memory(data, len(data), byref(native), byref(handle))
-    return handle
+def open_model(data: bytes | OpenFile, name: str | None, options: Options) -> _native.Handle:
+    if isinstance(data, bytes):
+        return _native.load(data, load_options(name, options))
+    model = _native.load(data.path, load_options(name, options))
+    data.check_same(os.stat(data.path))
+    return model

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _graph_native, _source
+from . import _graph_records, _native, _source
+from ._convert import detached
 from .errors import InvalidArgumentError
 from .graph import Block, Graph, Operator, Region, Tensor
 from .model import Model
@@ -28,11 +29,14 @@ _TYPE_OF_DTYPE = {
 def build(graph: Graph, device: str = "cpu", threads: int | None = None, **options: Unpack[Keywords]) -> Model:
     """Takes the same options as `load`."""
     settings = Options(device, threads, **options)
-    return Model(_graph_native.serialize(graph, _source.load_options(None, settings)), None, settings)
+    return Model(_native.build(_graph_records.from_graph(graph), _source.load_options(None, settings)), None, settings)
 
 
 class Builder:
-    """Adds tensors and operators to one block. Tensors are passed by name, and types are names such as "int8"."""
+    """Adds tensors and operators to one block. Tensors are passed by name, and types are names such as "int8".
+
+    It copies the arrays and lists that it is given, so the caller may change them afterwards.
+    """
 
     def __init__(self, version: str | None = None) -> None:
         self.block = Block("main")
@@ -52,17 +56,18 @@ class Builder:
         type = type or _TYPE_OF_DTYPE.get(str(getattr(values, "dtype", "")).removeprefix("torch."))
         if not type:
             raise InvalidArgumentError("these values have no TOSA type of their own: name one, such as 'fp32'")
-        return self._add(Tensor(TensorInfo(self._name(name), type, tuple(np.shape(values))), values))
+        return self._add(Tensor(TensorInfo(self._name(name), type, tuple(np.shape(values))), detached(values)))
 
     def variable(self, name: str, type: str, shape: Sequence[int], initial: Any = None) -> str:
         """Read and write it with IDENTITY."""
-        return self._add(Tensor(TensorInfo(name, type, tuple(shape)), initial, True, name))
+        return self._add(Tensor(TensorInfo(name, type, tuple(shape)), detached(initial), True, name))
 
     def operator(
         self, op: str, inputs: Sequence[str], outputs: Sequence[str], location: str = "", **attributes: Any
     ) -> None:
         """Adds an operator between tensors that are already declared."""
-        self.block.operators.append(Operator(op, list(inputs), list(outputs), attributes, location))
+        copies = {name: detached(value) for name, value in attributes.items()}
+        self.block.operators.append(Operator(op, list(inputs), list(outputs), copies, location))
 
     def op(
         self, op: str, inputs: Sequence[str], type: str, shape: Sequence[int], name: str | None = None, **rest: Any

@@ -6,36 +6,32 @@ import fnmatch
 import functools
 import itertools
 import os
-import threading
-import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from ctypes import c_char_p, c_void_p
-from typing import TYPE_CHECKING, Any, get_args
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
 
-from . import _custom, _graph_native, _map, _native, _source, verification
-from ._convert import NARROW_RANGES, to_storage
-from ._program import Program, Signature, Step, tensor_list
-from .device import check_device
+from . import _graph_records, _map, _native, _source, analysis, verification
+from ._convert import needs_no_conversion, to_storage
+from ._inputs import InputNames
+from ._outputs import Presenter
+from ._program import Program, Programs, Specialization, Step
+from ._variables import Variables
 from .errors import InvalidArgumentError
 from .graph import Graph, Operator
-from .options import Keywords, Level, Options, Precision, Tune
-from .tensors import Array, TensorInfo, from_storage, widened
+from .options import Keywords, Level, Options
+from .tensors import Array, Record, TensorInfo, describe_all, from_storage, info_record, widened
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-KEPT_PROGRAMS = 8
-
-_version = _native.function("model_version", c_char_p, c_void_p)
-_models: weakref.WeakSet[Model] = weakref.WeakSet()
+Shapes = Sequence[Sequence[int]]
 
 
 def load(
     path_or_bytes: _source.Source, device: str = "cpu", threads: int | None = None, **options: Unpack[Keywords]
 ) -> Model:
-    """Loads a .tosa file. It is verified and prepared by its first run, or by `Model.prepare`."""
+    """Loads a .tosa or .tflite file. It is verified and prepared by its first run, or by `Model.prepare`."""
     settings = Options(device, threads, **options)
     return Model(*_source.read(path_or_bytes, settings.mmap), settings)
 
@@ -43,60 +39,103 @@ def load(
 class Model:
     """A loaded model. Any number of threads may run it at once, and it can be pickled."""
 
-    def __init__(self, data: Any, name: str | None, options: Options) -> None:
-        _check(options)
+    def __init__(self, data: bytes | _source.OpenFile, name: str | None, options: Options) -> None:
+        options.check()
         self._data, self._name, self.options = data, name, options
         self._handle = _source.open_model(data, name, options)
-        self._custom_ops = _custom.table(options.custom_ops, options.plugins)
-        self.version: str = _native.decode(_version(self._handle))
-        self.inputs: list[TensorInfo] = tensor_list("model_input", self._handle)
-        self.outputs: list[TensorInfo] = tensor_list("model_output", self._handle)
+        described = _native.describe_model(self._handle)
+        self.format: str = described["format"]  # "tosa" or "tflite"
+        self.version: str = described["version"]
+        self._signatures: list[Record] = described["signatures"]
+        self.signatures: list[str] = [signature["name"] for signature in self._signatures]
+        self.inputs: list[TensorInfo] = describe_all(self._handle, described["inputs"])
+        self.outputs: list[TensorInfo] = describe_all(self._handle, described["outputs"])
         if options.precision != "native":
             self.inputs, self.outputs = list(map(widened, self.inputs)), list(map(widened, self.outputs))
 
-        self._programs: dict[Signature, Program] = {}  # the least recently used first
+        self._names = InputNames([info.name for info in self.inputs])
+        self._has_input_named_like_option = any(name in self._names.places for name in ("out", "real", "unsigned"))
+        self._programs = Programs(self._handle, options)
+        self._variables = Variables()
         self._latest: Program | None = None
-        self._state: dict[str, Array] = {}
-        # Whether an input's type and shape say all that there is to check of it.
-        self._plain = not any(i.is_parameter or i.scale_type or i.type in NARROW_RANGES for i in self.inputs)
-        self._create_locks()
-        _models.add(self)
+        # Most calls repeat the last one's shapes. Where types and shapes are all there is to check, C does it all.
+        self._has_plain_inputs = all(not info.is_parameter and needs_no_conversion(info) for info in self.inputs)
+        self._try_run: Callable[[Sequence[Any], Any], list[Array] | None] | None = None
 
-    def run(self, /, *arrays: Any, **named: Any) -> list[Any]:
-        """Returns the outputs as new arrays. Inputs go in the model's order, by keyword, or in one dictionary."""
+    def run(self, /, *arrays: Any, out: Any = None, real: Any = None, unsigned: Any = None, **named: Any) -> list[Any]:
+        """Returns the list of outputs. Inputs go in the model's order, by keyword, or in one dictionary.
+
+        The outputs are new arrays, or those of `out`. With `real`, those that have a scale are dequantized to float32.
+        With `unsigned`, those that the graph writes as unsigned are uint8 or uint16.
+        """
+        if self._has_input_named_like_option:
+            out, real, unsigned = self._take_inputs(arrays, named, out=out, real=real, unsigned=unsigned)
+        if named or (arrays and type(arrays[0]) is dict):
+            arrays, named = tuple(self._names.arrange(arrays, named)), {}
+        if out is not None and isinstance(out, ndarray):
+            out = [out]
+        if self._try_run and not real and not unsigned and (outputs := self._try_run(arrays, out)) is not None:
+            return outputs
+
         program, inputs = self._bind(arrays, named)
-        if not program.variables:
-            return program.run(inputs)
-        with self._state_lock:
-            return program.run(inputs, self._state)
+        presenter = Presenter(program.outputs, real, unsigned)
+        if out is None:
+            return presenter.present(self._run(program, inputs))
+        presenter.check_out(out)
+        for target, output in zip(out, presenter.present(self._run(program, inputs)), strict=True):
+            target[...] = output
+        return list(out)
 
-    def map(self, samples: Iterable[Any]) -> Iterator[list[Any]]:
+    def map(self, samples: Iterable[Any], *, real: bool = False, unsigned: bool = False) -> Iterator[list[Any]]:
         """Yields `run`'s result for each tuple (or dictionary) of inputs, in order, using one core for each sample.
 
         It reads only a few milliseconds' worth of samples ahead. A model with variables runs them one by one.
         """
-        bound = (self._bind(sample if isinstance(sample, tuple | list) else (sample,), {}) for sample in samples)
+        bound = (self._bind(_as_arguments(sample), {}) for sample in samples)
         first = next(bound, None)
         if first is None:
             return
         bound_again = itertools.chain([first], bound)
-        if not first[0].variables:
-            yield from _map.run_all(bound_again, self.options.threads or len(os.sched_getaffinity(0)))
-            return
-        for program, inputs in bound_again:
-            with self._state_lock:
-                outputs = program.run(inputs, self._state)
-            yield outputs
+        results: Iterator[_map.Result]
+        if first[0].variables:
+            results = ((program, self._run(program, inputs)) for program, inputs in bound_again)
+        else:
+            threads = self.options.threads or _native.available_cpus()
+            results = _map.run_all(bound_again, threads, may_pause=not isinstance(samples, list | tuple | ndarray))
+        for program, run in itertools.groupby(results, lambda result: result[0]):
+            presenter = Presenter(program.outputs, real, unsigned)
+            yield from (presenter.present(outputs) for _, outputs in run)
 
-    def trace(self, patterns: str | Iterable[str], /, *arrays: Any, **named: Any) -> dict[str, Any]:
+    def trace(
+        self, patterns: str | Iterable[str], /, *arrays: Any, real: Any = None, unsigned: Any = None, **named: Any
+    ) -> dict[str, Any]:
         """Runs the model and returns the `tensors` whose names are or match `patterns`, in the order computed.
 
         Variables are read but not changed.
         """
-        names = self._match([patterns] if isinstance(patterns, str) else patterns)
-        program, inputs = self._convert(self._arrange(arrays, named), names)
-        outputs = program.run(inputs, dict(self._state) if program.variables else None)
-        return dict(zip(names, outputs[len(self.outputs) :], strict=True))
+        real, unsigned = self._take_inputs(arrays, named, real=real, unsigned=unsigned)
+        names = self._match(patterns)
+        program, inputs = self._bind_with_tensors(arrays, named, names)
+        first = len(program.outputs) - len(names)
+        presenter = Presenter(program.outputs[first:], real, unsigned)
+        outputs = program.run(inputs, self._variables.values_for(program))
+        return dict(zip(names, presenter.present(outputs[first:]), strict=True))
+
+    def stats(
+        self, samples: Iterable[Any], patterns: str | Iterable[str] = "*", *, histograms: bool = False
+    ) -> dict[str, analysis.TensorStats]:
+        """The range, saturation and headroom of the `tensors` that match, over samples as `map` takes them.
+
+        Variables carry over from one sample to the next, and then have the values that they had before.
+        """
+        names = self._match(patterns)
+        stats = _native.create_stats(self._handle, {"tensors": names, "histograms": histograms})
+        variables = Variables()
+        variables.update(self._variables.values())
+        for sample in [samples] if self._is_one_sample(samples) else samples:
+            program, inputs = self._bind_with_tensors(_as_arguments(sample), {}, names)
+            _native.add_to_stats(stats, program.handle, variables.run(program, inputs))
+        return {name: analysis.read_stats(stats, index) for index, name in enumerate(names)}
 
     def profile(self, /, *arrays: Any, **named: Any) -> list[Step]:
         """Runs the model and returns each step with its kernel and time, from the variables' initial values."""
@@ -113,7 +152,7 @@ class Model:
         return verification.verify(self._handle, level or self.options.level, shapes)
 
     def prepare(self, *shapes: Sequence[int]) -> None:
-        """Verifies, optimises and packs the model now. One with dynamic shapes needs a shape for each input."""
+        """Verifies, optimises and packs the model now. A .tosa model with dynamic shapes needs one for each input."""
         self._prepared(shapes)
 
     def save(
@@ -122,23 +161,22 @@ class Model:
         version: str | None = None,
         *,
         upgrade: bool = False,
-        shapes: Sequence[Sequence[int]] | None = None,
+        shapes: Shapes | None = None,
     ) -> None:
         """Writes a TOSA "1.0" or "1.1" file, atomically.
 
         `upgrade` also rewrites what Arm's tools refuse. `shapes`, one for each input, does so and fixes every shape.
         """
-        _graph_native.save_file(self._handle, path, _graph_native.save_options(version, upgrade, shapes))
+        _native.save(self._handle, _save_options(version, upgrade, shapes), path)
 
-    def to_bytes(
-        self, version: str | None = None, *, upgrade: bool = False, shapes: Sequence[Sequence[int]] | None = None
-    ) -> bytes:
+    def to_bytes(self, version: str | None = None, *, upgrade: bool = False, shapes: Shapes | None = None) -> bytes:
         """What `save` would write."""
-        return _graph_native.save_memory(self._handle, _graph_native.save_options(version, upgrade, shapes))
+        data: bytes = _native.save(self._handle, _save_options(version, upgrade, shapes))
+        return data
 
     def graph(self) -> Graph:
         """A new description of all that the model holds. Edit it and pass it to `build` to make another model."""
-        return _graph_native.read(self._handle)
+        return _graph_records.read_graph(self._handle)
 
     @functools.cached_property
     def operators(self) -> list[Operator]:
@@ -147,109 +185,116 @@ class Model:
 
     @functools.cached_property
     def tensors(self) -> dict[str, TensorInfo]:
-        """The entry block's inputs and each tensor that it computes, by name, in the order of `operators`."""
+        """The inputs and each tensor that the entry block computes, by name, in the order of `operators`.
+
+        Of a .tflite model, it lists those that the file has.
+        """
         block = self.graph().main
-        known = {tensor.info.name: tensor.info for tensor in block.tensors if not tensor.is_variable}
         computed = [name for op in block.operators if op.op not in ("CONST", "CONST_SHAPE") for name in op.outputs]
-        return {name: known[name] for name in block.inputs + computed if name in known}
+        order = block.inputs + computed
+        if self.format == "tflite":
+            kept = (t for t in self._file_tensors if t["has_value"] and not t["is_constant"] and not t["is_variable"])
+            records = {tensor["info"]["name"]: tensor["info"] for tensor in kept}
+            order += records
+        else:
+            records = {t.info.name: info_record(t.info) for t in block.tensors if not t.is_variable}
+        infos = describe_all(self._handle, [records[name] for name in dict.fromkeys(order) if name in records])
+        return {info.name: info for info in infos}
 
     @property
     def variables(self) -> dict[str, Any]:
         """A copy of each variable's value."""
-        program = self._any_program()
-        with self._state_lock:
-            state = program.initial_state() | self._state
-        return {info.name: from_storage(info, state[info.name].copy()) for info in program.variables}
+        program = self._latest or self._prepared(())
+        values = program.initial_variables() | self._variables.values()
+        return {info.name: from_storage(info, values[info.name].copy()) for info in program.variables}
 
     def set_variable(self, name: str, value: Any) -> None:
-        known = {info.name: info for info in self._any_program().variables}
+        known = {info.name: info for info in (self._latest or self._prepared(())).variables}
         if name not in known:
             raise InvalidArgumentError(f"the model has no variable {name!r}; it has {list(known)}")
-        array = to_storage(known[name], value, "variable").array.copy()
-        with self._state_lock:
-            self._state[name] = array
+        self._variables.update({name: to_storage(known[name], value, "variable").array.copy()})
 
     def reset_variables(self) -> None:
         """Gives each variable its initial value, or zeros where the model has none."""
-        with self._state_lock:
-            self._state.clear()
+        self._variables.reset()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The file's bytes travel, not its path, so the copy works on another machine."""
-        return Model, (bytes(self._data), self._name, self.options), {"_state": dict(self._state)}
+        return Model, (bytes(self._data), self._name, self.options), {"_state": self._variables.values()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._variables.update(state["_state"])
 
     def __repr__(self) -> str:
         def listed(tensors: list[TensorInfo]) -> str:
-            return ", ".join(f"{t.name!r}: {t.type}{'[*]' if t.shape is None else list(t.shape)}" for t in tensors)
+            return ", ".join(
+                f"{t.name!r}: {t.value_type}{'[*]' if t.shape is None else list(t.shape)}" for t in tensors
+            )
 
         return f"<tosart.Model ({listed(self.inputs)}) -> ({listed(self.outputs)})>"
 
-    def _create_locks(self) -> None:
-        self._programs_lock, self._state_lock = threading.RLock(), threading.RLock()
+    @functools.cached_property
+    def _file_tensors(self) -> list[Record]:
+        return _native.file_tensors(self._handle)
 
-    def _bind(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Program, Sequence[Array]]:
-        """The program for these inputs, and the inputs as it takes them. Most calls repeat the last one's shapes."""
-        if named or len(arrays) != len(self.inputs) or (arrays and isinstance(arrays[0], dict)):
-            arrays = self._arrange(arrays, named)
-        program = self._latest
-        if program and self._plain:
-            for array, (shape, dtype) in zip(arrays, program.input_forms):  # noqa: B905 (strict is slow)
-                if not (type(array) is ndarray and array.dtype == dtype and array.shape == shape):
-                    break
-                if not array.flags.c_contiguous:
-                    break
-            else:
-                return program, arrays
-        return self._convert(arrays)
+    def _take_inputs(self, arrays: Sequence[Any], named: dict[str, Any], **options: Any) -> list[Any]:
+        """Gives the options' values, having moved to `named` those that are really inputs of the same name."""
+        for name, value in options.items():
+            if value is not None and self._names.is_left_for_keyword(name, arrays):
+                named[name], options[name] = value, None
+        return list(options.values())
 
-    def _arrange(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
-        if len(arrays) == 1 and isinstance(arrays[0], Mapping):
-            named, arrays = {**arrays[0], **named}, ()
-        names = [info.name for info in self.inputs]
-        for name in named:
-            if name not in names:
-                raise InvalidArgumentError(f"the model has no input {name!r}; it has {names}")
-            if names.index(name) < len(arrays):
-                raise InvalidArgumentError(f"input {name!r} is given twice, by position and by name")
-        if len(arrays) + len(named) != len(names):
-            raise InvalidArgumentError(
-                f"expected {len(names)} input{'s' * (len(names) != 1)} {names}, given {len(arrays) + len(named)}"
-            )
-        return [*arrays, *(named[name] for name in names[len(arrays) :])]
+    def _is_one_sample(self, samples: Iterable[Any]) -> bool:
+        if isinstance(samples, ndarray) and len(self.inputs) == 1:
+            return samples.ndim == len(self.inputs[0].shape or ())
+        return isinstance(samples, Mapping)
 
-    def _convert(self, arrays: Sequence[Any], tensors: tuple[str, ...] = ()) -> tuple[Program, list[Array]]:
-        stored = [to_storage(info, array, "input") for info, array in zip(self.inputs, arrays, strict=True)]
+    def _run(self, program: Program, inputs: Sequence[Array]) -> list[Array]:
+        return self._variables.run(program, inputs) if program.variables else program.run(inputs)
+
+    def _bind(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> _map.Sample:
+        """The program for these inputs, and the inputs as it takes them."""
+        if self._has_plain_inputs and (latest := self._latest) and not named and latest.takes(arrays):
+            return latest, arrays
+        key, inputs = self._convert(arrays, named)
+        return self._use(key), inputs
+
+    def _bind_with_tensors(
+        self, arrays: Sequence[Any], named: Mapping[str, Any], names: tuple[str, ...]
+    ) -> _map.Sample:
+        key, inputs = self._convert(arrays, named)
+        return self._programs.get_with_tensors(key._replace(tensors=names)), inputs
+
+    def _convert(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Specialization, list[Array]]:
+        given = zip(self.inputs, self._names.arrange(arrays, named), strict=True)
+        stored = [to_storage(info, array, "input") for info, array in given]
         parameters = [s.array.tobytes() if i.is_parameter else None for i, s in zip(self.inputs, stored, strict=True)]
-        program = self._program(Signature(tuple(s.shape for s in stored), tuple(parameters), tensors))
-        return program, [s.array for s in stored]
+        return Specialization(tuple(s.shape for s in stored), tuple(parameters)), [s.array for s in stored]
 
-    def _program(self, signature: Signature) -> Program:
-        with self._programs_lock:
-            program = self._programs.pop(signature, None)
-            program = program or Program(self._handle, self.options, self._custom_ops, signature)
-            self._programs[signature] = program
-            if len(self._programs) > KEPT_PROGRAMS:
-                del self._programs[next(iter(self._programs))]
-            if not signature.tensors:
-                self._latest = program
-            return program
+    def _use(self, key: Specialization) -> Program:
+        program = self._latest = self._programs.get(key)
+        if self._has_plain_inputs and not any(info.scale_type for info in program.outputs):
+            self._try_run = self._variables.try_run if program.variables else program.try_run
+        return program
 
-    def _prepared(self, shapes: Sequence[Sequence[int]]) -> Program:
-        if not shapes:
-            for info in self.inputs:
-                if info.shape is None or -1 in info.shape:
-                    raise InvalidArgumentError(f"input {info.name!r} has a dynamic shape: pass shapes to prepare()")
-            shapes = [info.shape or () for info in self.inputs]
+    def _prepared(self, shapes: Shapes) -> Program:
+        shapes = shapes or self._own_shapes()
         if len(shapes) != len(self.inputs):
             raise InvalidArgumentError(f"expected a shape for each of {len(self.inputs)} inputs, given {len(shapes)}")
-        return self._program(Signature(tuple(map(tuple, shapes)), (None,) * len(shapes)))
+        return self._use(Specialization(tuple(map(tuple, shapes)), (None,) * len(shapes)))
 
-    def _any_program(self) -> Program:
-        return self._latest or self._prepared(())
+    def _own_shapes(self) -> Shapes:
+        """A .tflite file names a size for each dynamic dimension too."""
+        in_file = {tensor["info"]["name"]: tensor["info"]["dims"] for tensor in self._file_tensors}
+        shapes: list[Any] = [in_file.get(info.name, info.shape) for info in self.inputs]
+        for info, shape in zip(self.inputs, shapes, strict=True):
+            if shape is None or -1 in shape:
+                raise InvalidArgumentError(f"input {info.name!r} has a dynamic shape: pass shapes to prepare()")
+        return shapes
 
-    def _match(self, patterns: Iterable[str]) -> tuple[str, ...]:
+    def _match(self, patterns: str | Iterable[str]) -> tuple[str, ...]:
         chosen: set[str] = set()
-        for pattern in patterns:
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
             found = [pattern] if pattern in self.tensors else fnmatch.filter(self.tensors, pattern)
             if not found:
                 raise InvalidArgumentError(f"no tensor's name matches {pattern!r}; model.tensors lists them")
@@ -257,19 +302,10 @@ class Model:
         return tuple(name for name in self.tensors if name in chosen)
 
 
-def _check(options: Options) -> None:
-    check_device(options.device)
-    if options.threads is not None and not 0 < options.threads < 2**31:
-        raise InvalidArgumentError(f"threads must be positive or None, not {options.threads}")
-    _native.choice("level", options.level, get_args(Level))
-    _native.choice("precision", options.precision, get_args(Precision))
-    _native.choice("tune", options.tune, get_args(Tune))
+def _as_arguments(sample: Any) -> Sequence[Any]:
+    return sample if isinstance(sample, tuple | list) else (sample,)
 
 
-def _renew_locks() -> None:
-    """A lock that another thread held during fork() would never be released."""
-    for model in list(_models):
-        model._create_locks()
-
-
-os.register_at_fork(after_in_child=_renew_locks)
+def _save_options(version: str | None, upgrade: bool, shapes: Shapes | None) -> Record:
+    inputs = None if shapes is None else [{"dims": shape} for shape in shapes]
+    return {"version": version or None, "upgrade": upgrade or shapes is not None, "inputs": inputs}

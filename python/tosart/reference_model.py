@@ -20,10 +20,11 @@ from typing import Any
 
 import numpy as np
 
-from . import errors
+from . import _executorch, _native, errors
+from ._convert import array_record
 from .model import Model
 from .options import Level, Options, Precision
-from .tensors import SMALL_FLOATS, Array, TensorInfo, to_doubles
+from .tensors import SMALL_FLOATS, Array, TensorInfo, from_storage
 
 __all__ = ["GraphStatus", "ThreadingPolicy", "install", "run", "uninstall"]
 
@@ -57,7 +58,7 @@ class _Cache:
             found = (model for model in self.models if model.options == options and model._data == data)
             model = next(found, None) or Model(data, None, options)
             self.models = [model, *(other for other in self.models if other is not model)][:KEPT_MODELS]
-            while len(self.models) > 1 and sum(len(kept._data) for kept in self.models) > KEPT_BYTES:
+            while len(self.models) > 1 and sum(len(bytes(kept._data)) for kept in self.models) > KEPT_BYTES:
                 self.models.pop()
             return model
 
@@ -92,7 +93,7 @@ def run(
     if tosa_level not in _LEVELS:
         raise ValueError("tosa_level must be NONE or EIGHTK")
     precision: Precision = "native" if not precise_mode else "fp64-bounds" if bounds_mode else "fp64"
-    options = Options(strict=True, level=_LEVELS[tosa_level], precision=precision)
+    options = Options(arm_verdicts=True, level=_LEVELS[tosa_level], precision=precision)
     data = bytes(tosa_binary)
     try:
         model = _cache.get(data, options)
@@ -105,7 +106,7 @@ def run(
 
     status = GraphStatus.TOSA_VALID
     try:
-        outputs = program.run(arrays, {} if program.variables else None)
+        outputs = program.run(arrays)
     except errors.UnpredictableError as error:
         _log(error, debug_filename)
         status, outputs = GraphStatus.TOSA_UNPREDICTABLE, _unchecked_outputs(data, options, arrays)
@@ -119,27 +120,34 @@ def _adapt_inputs(declared: list[TensorInfo], wanted: list[TensorInfo], inputs: 
     """Arm's module takes an array's bytes, whatever its type and shape, if there are as many as the tensor has."""
     if len(inputs) != len(declared):
         return list(inputs)
-    adapted = []
-    for info, wide, given in zip(declared, wanted, inputs, strict=True):
-        array = given if info.scale_type else np.asarray(given, order="C")
-        if not info.scale_type and info.shape is not None:
-            if -1 not in info.shape and array.nbytes == math.prod(info.shape) * info.dtype.itemsize:
-                array = array.reshape(-1).view(info.dtype).reshape(info.shape)
-            if wide.type != info.type and array.dtype == info.dtype:
-                array = to_doubles(info.type, array)
-        adapted.append(array)
-    return adapted
+    return list(map(_adapt_input, declared, wanted, inputs))
+
+
+def _adapt_input(declared: TensorInfo, wanted: TensorInfo, given: Any) -> Any:
+    if declared.scale_type:
+        return given
+    array, shape, dtype = np.asarray(given, order="C"), declared.shape, declared.dtype
+    if shape is not None and -1 not in shape and array.nbytes == math.prod(shape) * dtype.itemsize:
+        array = array.reshape(-1).view(dtype).reshape(shape)
+    elif array.itemsize == dtype.itemsize:
+        array = array.view(dtype)
+    if wanted.type == declared.type or array.dtype != dtype:
+        return array
+    # Without ml_dtypes the array's own type does not say what its bits are.
+    return _native.encode(vars(wanted), array_record(array) | {"type": declared.type}, (array.shape, wanted.dtype))
 
 
 def _adapt_output(info: TensorInfo, output: Any) -> Any:
-    return output.view(f"V{output.itemsize}") if info.type in SMALL_FLOATS and not info.scale_type else output
+    if info.scale_type:
+        return from_storage(info, output)
+    return output.view(f"V{output.itemsize}") if info.type in SMALL_FLOATS else output
 
 
 def _unchecked_outputs(data: bytes, options: Options, arrays: Sequence[Array]) -> list[Any]:
     """Arm's module returns values with an unpredictable verdict too."""
     try:
-        program, arrays = _cache.get(data, replace(options, strict=False))._bind(arrays, {})
-        return program.run(arrays, {} if program.variables else None)
+        program, arrays = _cache.get(data, replace(options, arm_verdicts=False, unchecked=True))._bind(arrays, {})
+        return program.run(arrays)
     except errors.Error:
         return []
 
@@ -153,7 +161,11 @@ def _log(error: errors.Error, filename: str | None) -> None:
 
 
 def install() -> None:
-    """Makes `tosa_reference_model` and `tosa_tools.tosa_reference_model` this module, for all later imports."""
+    """Makes `tosa_reference_model` and `tosa_tools.tosa_reference_model` this module, for all later imports.
+
+    ExecuTorch then runs models with dynamic shapes as they are, without its program `infer_shapes`.
+    """
+    _executorch.skip_shape_inference()
     if "tosa_tools" not in sys.modules and not importlib.util.find_spec("tosa_tools"):
         package = sys.modules["tosa_tools"] = types.ModuleType("tosa_tools")
         package.__path__ = []
@@ -168,6 +180,7 @@ def uninstall() -> None:
     """Undoes `install`."""
     if not _displaced:
         return
+    _executorch.restore_shape_inference()
     package = vars(sys.modules["tosa_tools"])
     del package["tosa_reference_model"]
     if original := _displaced[_NAMES[1]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from ctypes import c_char, c_char_p, c_int, c_size_t, c_void_p
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,10 +14,8 @@ from numpy.typing import NDArray
 from . import _native
 
 Array = NDArray[Any]
-
-type_name = _native.function("type_name", c_char_p, c_int)
-_to_doubles = _native.function("to_doubles", None, c_int, c_void_p, c_size_t, c_void_p)
-TYPE_NUMBERS = {_native.decode(type_name(number)): number for number in range(128) if type_name(number) != b"unknown"}
+Form = tuple[tuple[int, ...], np.dtype[Any]]  # an array's shape and dtype
+Record = dict[str, Any]  # the members of one of the library's structs
 
 _NUMPY_TYPES = {
     "int4": "int8",
@@ -61,6 +59,15 @@ class BlockScaled(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Quantization:
+    """An integer q stands for (q - zero_point) * scale: with one of each, or one for each place along `axis`."""
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int = 0
+
+
+@dataclass(frozen=True)
 class TensorInfo:
     """A tensor's name, TOSA type (such as "int8" or "bf16") and shape (-1 where dynamic, None if unranked)."""
 
@@ -71,29 +78,62 @@ class TensorInfo:
     scale_type: str | None = None  # of a block-scaled tensor
     block_size: int = 0
     is_parameter: bool = False  # an input used as a shape, zero point, shift or the like
+    quantization: Quantization | None = None  # where the file records it
+    is_unsigned: bool = False  # an int8 or int16 tensor whose bits the graph treats as unsigned
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return numpy_type(self.type)
 
+    @property
+    def scale(self) -> float | None:
+        """None unless the whole tensor has one."""
+        return self.quantization.scales[0] if self.quantization and len(self.quantization.scales) == 1 else None
 
-def describe(info: _native.tosart_tensor_info) -> TensorInfo:
+    @property
+    def zero_point(self) -> int | None:
+        return self.quantization.zero_points[0] if self.quantization and self.scale is not None else None
+
+    @property
+    def value_type(self) -> str:
+        """The type of the values that the elements stand for: "uint8" for an unsigned int8 tensor."""
+        return f"u{self.type}" if self.is_unsigned else self.type
+
+
+def describe(info: Record, encoding: Record | None = None) -> TensorInfo:
+    """Takes a tosart_tensor_info and, where it is known, its tosart_encoding."""
     return TensorInfo(
-        name=_native.decode(info.name),
-        type=_native.decode(type_name(info.type)),
-        shape=tuple(info.dims[: info.rank]) if info.rank >= 0 else None,
-        location=_native.decode(info.location),
-        scale_type=_native.decode(type_name(info.scale_type)) if info.block_size else None,
-        block_size=info.block_size,
-        is_parameter=info.is_parameter,
+        name=info["name"],
+        type=info["type"] or "unknown",
+        shape=None if info["dims"] is None else tuple(info["dims"]),
+        location=info["location"],
+        scale_type=info["scale_type"] if info["block_size"] else None,
+        block_size=info["block_size"],
+        is_parameter=info["is_parameter"],
+        quantization=describe_quantization(encoding["quantization"]) if encoding else None,
+        is_unsigned=bool(encoding and encoding["is_unsigned"]),
     )
+
+
+def info_record(info: TensorInfo) -> Record:
+    """The reverse of `describe`. A shape, where there is one, overrides the rank."""
+    return vars(info) | {"rank": -1, "dims": info.shape}
+
+
+def describe_quantization(found: Record) -> Quantization | None:
+    return Quantization(tuple(found["scales"]), tuple(found["zero_points"]), found["axis"]) if found["scales"] else None
+
+
+def describe_all(model: _native.Handle, infos: Sequence[Record]) -> list[TensorInfo]:
+    """Adds what the model knows of the meaning of each tensor's elements."""
+    return list(map(describe, infos, _native.encodings(model, infos))) if infos else []
 
 
 def scale_shape(shape: tuple[int, ...], block_size: int) -> tuple[int, ...]:
     return (*shape[:-1], shape[-1] // block_size)
 
 
-def storage(info: TensorInfo) -> tuple[tuple[int, ...], np.dtype[Any]]:
+def storage(info: TensorInfo) -> Form:
     """The shape and type of the array that the library takes for a tensor of static shape."""
     shape = info.shape or ()
     if not info.scale_type:
@@ -102,12 +142,24 @@ def storage(info: TensorInfo) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return (math.prod(shape) * info.dtype.itemsize + scales,), np.dtype(np.uint8)
 
 
-def view(info: TensorInfo, address: int | None, owner: object = None) -> Array:
+class _Memory:
+    def __init__(self, address: int, size: int, is_writable: bool, owner: object) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (size,),
+            "data": (address, not is_writable),
+        }
+        self.owner = owner
+
+
+def view(info: TensorInfo, address: int, *, is_writable: bool = False, owner: object = None) -> Array:
     """The library's memory as an array of the form that `storage` gives. It keeps `owner` alive."""
     shape, dtype = storage(info)
-    memory: Any = (c_char * (math.prod(shape) * dtype.itemsize)).from_address(address or 0)
-    memory.owner = owner
-    return np.frombuffer(memory, dtype).reshape(shape)
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    memory = _Memory(address, math.prod(shape) * dtype.itemsize, is_writable, owner)
+    return np.asarray(memory).view(dtype).reshape(shape)
 
 
 def from_storage(info: TensorInfo, stored: Array) -> Any:
@@ -122,11 +174,4 @@ def from_storage(info: TensorInfo, stored: Array) -> Any:
 
 def widened(info: TensorInfo) -> TensorInfo:
     """The tensor as precise mode sees it."""
-    return replace(info, type="fp64") if info.type.startswith(("fp", "bf")) and not info.scale_type else info
-
-
-def to_doubles(name: str, elements: Array) -> Array:
-    """Takes row-major elements of any type, also those that are only bits to NumPy."""
-    values = np.empty(elements.shape, np.float64)
-    _to_doubles(TYPE_NUMBERS[name], elements.ctypes.data, elements.size, values.ctypes.data)
-    return values
+    return info if info.scale_type or _native.is_integer_type(info.type) else replace(info, type="fp64")

@@ -9,6 +9,7 @@ import tosart
 from tosa_writer import Graph
 
 A = np.arange(6, dtype=np.int32).reshape(2, 3) * 7
+PAST_COPYING = 5 << 20  # the library copies smaller files
 B = np.int32([[1, -2, 3], [40, 50, -60]])
 
 
@@ -44,12 +45,12 @@ def test_loads_paths_and_bytes(tmp_path, device):
 
 
 @pytest.mark.parametrize(
-    "mmap, large, mapped", [(None, 1, True), (None, 9999, False), (True, 9999, True), (False, 1, False)]
+    "mmap, large, mapped", [(None, 1, True), (None, 1 << 30, False), (True, 1 << 30, True), (False, 1, False)]
 )
 def test_maps_large_files_or_on_request(tmp_path, monkeypatch, mmap, large, mapped):
     monkeypatch.setattr(tosart._source, "MAPPED_FROM_BYTES", large)
     path = tmp_path / "large.tosa"
-    path.write_bytes(small_models.add_constant(4))
+    path.write_bytes(small_models.add_constant(4) + bytes(PAST_COPYING))
     model = tosart.load(path, mmap=mmap)
     with open("/proc/self/maps") as maps:
         assert (str(path) in maps.read()) == mapped
@@ -143,10 +144,10 @@ def test_small_floats_are_bits_without_ml_dtypes(python, tmp_path):
         ([A, B, B], {}, "given 3"),
         ([A], {"c": B}, "no input 'c'"),
         ([A], {"a": B}, "given twice"),
-        ([A, B.T], {}, r"input 'b/0': expected shape \[2, 3\], given \[3, 2\]"),
-        ([A, B.astype(np.float32)], {}, "expected int32, given float32; quantize it"),
-        ([A, B * np.int64(2**31)], {}, "holding -128849018880, outside"),
-        ([A, None], {}, "expected int32, given object"),
+        ([A, B.T], {}, r"input 'b/0' expects shape \[2, 3\], but .* shape \[3, 2\]"),
+        ([A, B.astype(np.float32)], {}, "expects int32, but the array is float32; .* quantize it"),
+        ([A, B * np.int64(2**31)], {}, "element 0 of the int64 array is 2147483648"),
+        ([A, None], {}, "expects int32, but the array is of no plain number type"),
         ([A, [[1], [2, 3]]], {}, "input 'b/0'"),
     ],
 )
@@ -159,12 +160,15 @@ def test_wrong_inputs(subtract, arrays, named, message):
 @pytest.mark.parametrize(
     "name, given, message",
     [
-        ("fp32", np.float64([1]), r"given float64; convert it with .astype\(numpy.float32\)"),
-        ("bf16", np.float16([1]), "ml_dtypes.bfloat16"),
-        ("fp8e4m3", np.ones(1, ml_dtypes.float8_e5m2), "given float8_e5m2"),
-        ("int4", np.int8([8]), "outside -8 to 7"),
-        ("int48", np.int64([2**47]), "outside"),
-        ("bool", np.int8([2]), "outside 0 to 1"),
+        ("fp32", np.float64([1]), r"is float64; convert it with array.astype\(numpy.float32\)"),
+        ("bf16", np.float16([1]), "from ml_dtypes"),
+        ("bf16", np.float32([1.001]), "does not fit"),
+        ("fp8e4m3", np.ones(1, ml_dtypes.float8_e4m3fnuz), "no plain number type"),
+        ("int8", np.uint8([3]), "zero point"),
+        ("fp8e4m3", np.ones(1, ml_dtypes.float8_e5m2), "the array is fp8e5m2"),
+        ("int4", np.int8([8]), "is 8, which does not fit"),
+        ("int48", np.int64([2**47]), "does not fit"),
+        ("bool", np.int8([2]), "is 2, which does not fit"),
     ],
 )
 def test_values_are_never_changed_in_silence(name, given, message):
@@ -217,7 +221,7 @@ def test_dynamic_shapes_keep_a_bounded_number_of_programs():
     for rows in [*range(1, 20), 1, 19]:
         a = np.arange(3 * rows, dtype=np.int32).reshape(rows, 3)
         assert_outputs(model.run(a, a[::-1]), a - a[::-1])
-    assert len(model._programs) == tosart.model.KEPT_PROGRAMS
+    assert len(model._programs.kept) == tosart._program.KEPT_PROGRAMS
     with pytest.raises(tosart.InvalidArgumentError, match="dynamic shape"):
         model.prepare()
 
@@ -278,7 +282,7 @@ def test_custom_operator():
     "function, error, message",
     [
         (lambda inputs, attributes: 1 / 0, ZeroDivisionError, "division"),
-        (lambda inputs, attributes: inputs[0][:2], tosart.InvalidArgumentError, r"'scale', output 'y': expected shape"),
+        (lambda inputs, attributes: inputs[0][:2], tosart.InvalidArgumentError, r"'scale', output 'y' expects shape"),
         (lambda inputs, attributes: None, tosart.InvalidArgumentError, "expected 1 results, given 0"),
         (None, tosart.UnsupportedError, "example.*scale|scale.*example"),
     ],

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
 
 from . import cases, chart, report
-from .engines import ENGINES, PEERS
+from .engines import ENGINES, FOR_TFLITE, PEERS
 from .measure import Settings, machine, measure
 
-ROOT = Path(__file__).resolve().parents[1]
 DEFAULT_FOLDERS = [
-    ROOT.parent / "shared/data/models",
+    cases.SHARED / "models",
     Path(os.environ.get("TOSART_MODELS") or Path.home() / ".cache/tosart-models"),
 ]
-BEGIN, END = "<!-- bench: begin -->\n", "<!-- bench: end -->\n"
 
 
 def engine_list(text: str) -> list[str]:
@@ -37,22 +34,26 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("models", nargs="*", default=["*"], help="names or patterns, such as resnet-18-int8 or '*-fp32' (default: all)")
     add("--folder", type=Path, action="append", help="a folder of cases (default: ../shared's and $TOSART_MODELS)")
-    add("--engines", type=engine_list, default=list(ENGINES), help=f"a comma list of: peers, {', '.join(ENGINES)}")
+    add(
+        "--engines",
+        type=engine_list,
+        default=[name for name in ENGINES if name not in FOR_TFLITE],
+        help=f"a comma list of: peers, {', '.join(ENGINES)}",
+    )
     add("--threads", type=thread_list, default=[1, 2], help="a comma list (default: 1,2)")
     add("--device", default="cpu", help="tosart's device; the peers stay on the CPU")
     add("--seconds", type=float, default=1.0, help="of timing for each model, engine and thread count (default: 1)")
-    add("--build", type=Path, default=ROOT / "build", help="the build folder that holds tosart's Python package")
+    add("--build", type=Path, default=cases.ROOT / "build", help="the build folder that holds tosart's Python package")
     add("--load", type=Path, nargs="+", metavar="JSON", help="measure nothing; report on these earlier results")
     add("--json", type=Path, help="write every measurement here")
-    add("--markdown", type=Path, help=f"put the tables in this page, between {BEGIN.strip()} and {END.strip()}")
+    add("--markdown", type=Path, help="put the tables in this page, between its marks for 'bench'")
     add("--svg", type=Path, help="draw the chart here")
     return parser.parse_args()
 
 
 def collect(arguments: argparse.Namespace) -> report.Results:
     if arguments.load:
-        saved = [json.loads(path.read_text()) for path in arguments.load]
-        return report.Results(saved[0]["machine"], [row for part in saved for row in part["rows"]])
+        return report.Results.load(arguments.load)
     chosen = cases.find(arguments.folder or DEFAULT_FOLDERS, arguments.models)
     build = arguments.build.resolve()
     settings = Settings(arguments.engines, arguments.threads, arguments.device, arguments.seconds, build)
@@ -66,22 +67,17 @@ def collect(arguments: argparse.Namespace) -> report.Results:
     return report.Results(description, rows)
 
 
-def update_page(path: Path, tables: str) -> None:
-    before, _, rest = (path.read_text() if path.exists() else "").partition(BEGIN)
-    path.write_text(before + BEGIN + tables + END + rest.partition(END)[2])
-
-
 def main() -> int:
     arguments = parse()
     results = collect(arguments)
     tables = report.markdown(results)
     print(tables, end="")
     if arguments.json:
-        arguments.json.write_text(json.dumps({"machine": results.machine, "rows": results.rows}, indent=1) + "\n")
+        results.save(arguments.json)
     if results.problems():
         return 1
     if arguments.markdown:
-        update_page(arguments.markdown, tables)
+        report.update_page(arguments.markdown, "bench", tables)
     if arguments.svg:
         arguments.svg.write_text(chart.svg(results))
     return 0

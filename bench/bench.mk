@@ -7,17 +7,21 @@ BENCH_NETWORKS ?= mobilenet-v2 resnet-18 resnet-50 deit-tiny minilm unet speech 
 BENCH_MODELS ?= $(BENCH_NETWORKS:%=%-fp32) $(BENCH_NETWORKS:%=%-int8) mobilenet-v2-int16 resnet-18-int16
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: bench bench-docs bench-python
+.PHONY: bench bench-tflite bench-docs bench-python
 
 BENCH_FILES = $(BENCH_MODELS:%=$(TOSART_MODELS)/%/model.tosa) \
     $(patsubst %,$(TOSART_MODELS)/%/peer.xml,$(filter %-int8,$(BENCH_MODELS)))
 
-bench: all $(PEERS_VENV)/installed $(BENCH_FILES)
+bench: bench-tflite $(BENCH_FILES)
 	$(PEERS_VENV)/bin/python -m bench --build $(BUILD) --json $(BUILD)/bench.json --svg $(BUILD)/speed.svg $(BENCH_OPTIONS)
+
+bench-tflite: all $(PEERS_VENV)/installed
+	$(PEERS_VENV)/bin/python -m bench.tflite --build $(BUILD) --json $(BUILD)/bench-tflite.json
 
 # Puts the latest results into the manual and the README's chart.
 bench-docs:
 	$(PEERS_VENV)/bin/python -m bench --load $(BUILD)/bench.json --markdown docs/performance.md --svg docs/speed.svg
+	$(PEERS_VENV)/bin/python -m bench.tflite --load $(BUILD)/bench-tflite.json --markdown docs/performance.md
 
 bench-python: all $(EXPORT_VENV)/installed
 	PYTHONPATH=$(BUILD)/python $(EXPORT_VENV)/bin/python -m bench.python_api

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared/data"
 
 FLOAT_TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2, "bf16": 1e-1}
 # Its expected values are LiteRT's, because Arm's model refuses its CUSTOM operator.
@@ -48,3 +52,8 @@ def mismatch(case: Path, outputs: Sequence[Array]) -> str | None:
         if not error <= LOOSER_TOLERANCES.get(case.name, FLOAT_TOLERANCES[element_type(case.name)]):
             return f"output {index} is off by {error:.2g} of its largest value"
     return None
+
+
+def integer_digest(outputs: Sequence[Array]) -> str:
+    """Tells whether two engines' integers agree, across their processes."""
+    return hashlib.sha256(b"".join(output.tobytes() for output in outputs if output.dtype.kind in "iub")).hexdigest()

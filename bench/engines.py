@@ -8,12 +8,9 @@ from __future__ import annotations
 import functools
 import platform
 from collections.abc import Callable, Mapping
-from ctypes import byref, c_void_p
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .cases import Array, arrays, element_type
 
@@ -47,28 +44,29 @@ def inputs_for(file: Path) -> list[Array]:
     return arrays(file.parent, "peer-input" if file.suffix in (".onnx", ".xml") else "input")
 
 
-def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, device: str) -> Loaded:
-    model = tosart.load(file, device, threads, mmap=True)  # as the C API and the command load a file
-    program, bound = model._bind(inputs, {})
-    context = program.take_context()
-    outputs = [np.zeros(*form) for form in program.output_forms]
-    lists = [(c_void_p * len(side))(*(array.ctypes.data for array in side)) for side in (bound, outputs)]
-    error = tosart._native.tosart_error()
-    # Indexing gives the function without its declared types, and ctypes passes the results of byref as they are.
-    arguments = context.handle, *map(byref, lists), byref(error)
-    run = functools.partial(tosart._native._library["tosart_context_run"], *arguments)
+def load_tosart(
+    tosart: Any, file: Path, inputs: list[Array], threads: int, device: str, bound: bool = True, **options: Any
+) -> Loaded:
+    model = tosart.load(file, device, threads, mmap=True, **options)  # as the C API and the command load a file
+    model.prepare(*(array.shape for array in inputs))
+    outputs: list[Array] = []
+
+    def first_run() -> None:
+        outputs.extend(model.run(*inputs))
+        loaded.run = functools.partial(model.run, *inputs, **({"out": outputs} if bound else {}))
 
     def facts() -> dict[str, Any]:
-        if error.status:
-            raise tosart._native.exception(error)
-        steps = model.profile(*bound)
+        steps = model.profile(*inputs)
+        convolutions = [step for step in steps if "CONV2D" in step.operators and step.output.shape[1:3] != (1, 1)]
         return {
             "version": tosart.__version__,
             "operations": sum(step.operations for step in steps),
+            "convolution_operations": sum(step.operations for step in convolutions),
             "reference_steps": sum(step.kernel == "reference" for step in steps),
         }
 
-    return Loaded(run, lambda: outputs, facts)
+    loaded = Loaded(first_run, lambda: outputs, facts)
+    return loaded
 
 
 def load_onnxruntime(ort: Any, file: Path, inputs: list[Array], threads: int, _device: str) -> Loaded:
@@ -97,12 +95,36 @@ def load_openvino(ov: Any, file: Path, inputs: list[Array], threads: int, _devic
     return Loaded(functools.partial(type(request).__base__.infer, request, {}, True, False))  # type: ignore[union-attr]
 
 
-def load_litert(litert: Any, file: Path, inputs: list[Array], threads: int, _device: str) -> Loaded:
+def load_litert(litert: Any, file: Path, inputs: list[Array], threads: int, _device: str, bound: bool = True) -> Loaded:
     interpreter = litert.Interpreter(str(file), num_threads=threads)
     interpreter.allocate_tensors()
-    for port, array in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(port["index"], array)
-    return Loaded(interpreter._interpreter.Invoke)
+    given = [(port["index"], array) for port, array in zip(interpreter.get_input_details(), inputs, strict=True)]
+    wanted = [port["index"] for port in interpreter.get_output_details()]
+
+    def set_inputs() -> None:
+        for index, array in given:
+            interpreter.set_tensor(index, array)
+
+    def run() -> list[Array]:
+        set_inputs()
+        interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in wanted]
+
+    set_inputs()
+    return Loaded(interpreter._interpreter.Invoke if bound else run)
+
+
+def load_tflite_micro(micro: Any, file: Path, inputs: list[Array], _threads: int, _device: str) -> Loaded:
+    data = file.read_bytes()
+    interpreter = micro.Interpreter.from_bytes(data, arena_size=1 << 28)
+    count = micro.schema_fb.Model.GetRootAs(data).Subgraphs(0).OutputsLength()
+
+    def run() -> None:
+        for index, array in enumerate(inputs):  # a run may write over its inputs
+            interpreter.set_input(array, index)
+        interpreter.invoke()
+
+    return Loaded(run, lambda: [interpreter.get_output(index) for index in range(count)])
 
 
 def load_arm(arm: Any, file: Path, inputs: list[Array], _threads: int, _device: str) -> Loaded:
@@ -120,6 +142,9 @@ _TOSA, _PEER = ("model.tosa",), ("peer.onnx", "peer.tflite")
 PEERS = ("onnxruntime", "openvino", "openvino-nncf", "litert")
 ENGINES = {
     "tosart": Engine("tosart", "tosart", None, _TOSA, load_tosart),
+    "tosart-unchecked": Engine(
+        "tosart, unchecked", "tosart", None, _TOSA, functools.partial(load_tosart, unchecked=True)
+    ),
     "onnxruntime": Engine(
         "ONNX Runtime", "onnxruntime", "onnxruntime", _PEER[:1], load_onnxruntime, {"ORT_DISABLE_TELEMETRY": "1"}
     ),
@@ -137,6 +162,15 @@ ENGINES = {
         only_one_thread=True,
     ),
 }
+FOR_TFLITE = {
+    "tosart-tflite": Engine("tosart", "tosart", None, _PEER[1:], load_tosart),
+    "tosart-python": Engine("tosart", "tosart", None, _PEER[1:], functools.partial(load_tosart, bound=False)),
+    "litert-python": replace(ENGINES["litert"], load=functools.partial(load_litert, bound=False)),
+    "tflite-micro": Engine(
+        "TFLite Micro", "tflite_micro.python.tflite_micro.runtime", "tflite-micro", _PEER[1:], load_tflite_micro
+    ),
+}
+ENGINES |= FOR_TFLITE
 if platform.machine() == "x86_64":
     ENGINES["tosart-avx2"] = Engine("tosart, AVX2", "tosart", None, _TOSA, load_tosart, {"TOSART_ISA": "avx2"}, "fp32")
     ENGINES["openvino-avx2"] = Engine(

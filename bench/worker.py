@@ -108,9 +108,12 @@ class Player:
         resident = memory("VmRSS")
         self._loaded, load_seconds = timed(self._load)
         _, first_seconds = timed(self._loaded.run)
+        reply: dict[str, Any] = {"load_seconds": load_seconds, "first_seconds": first_seconds}
+        if self._loaded.outputs:
+            reply["integer_digest"] = cases.integer_digest(self._loaded.outputs())
         if first_seconds < seconds:
             self._loaded.run()
-        return {"load_seconds": load_seconds, "first_seconds": first_seconds, "peak_bytes": memory("VmHWM") - resident}
+        return {**reply, "peak_bytes": memory("VmHWM") - resident}
 
     def time(self, seconds: float) -> list[float]:
         return timed_runs(self._loaded, seconds)
@@ -121,7 +124,7 @@ class Player:
             reply["version"] = importlib.metadata.version(self._engine.package)
         if self._engine.hides_avx512:
             reply["saw_avx512"] = bool(ctypes.CDLL(None).cpuid_shows_avx512())
-        if self._loaded.outputs:
+        if self._loaded.outputs and cases.arrays(self._file.parent, "expected"):
             reply["mismatch"] = cases.mismatch(self._file.parent, self._loaded.outputs())
         return reply
 

@@ -5,10 +5,9 @@ import re
 
 def allowed_includes(root):
     """Maps each folder of the table to the folders of src/ that it may include."""
-    layers = {path.name for path in (root / "src").iterdir() if path.is_dir()}
     rows = re.findall(r"^\| (`\w+/.*`) \|.*\|(.*)\|$", (root / "docs/architecture.md").read_text(), re.MULTILINE)
     return {
-        root / folder: layers if names.strip() == "all" else set(re.findall(r"\w+", names))
+        root / folder: set(re.findall(r"\w+", names))
         for folders, names in rows
         for folder in re.findall(r"`(\S+)/`", folders)
     }

@@ -156,7 +156,7 @@ def test_circular_buffers_pass_on_every_so_many_rows(rng):
     first = circular_buffer(graph, x, 4, choice(rng, 1, 2, 3))
     oldest = graph.op("SLICE", [first, ints([0, 1, 0, 0]), ints(x.shape)], twin(x))
     data = graph.finish(first, circular_buffer(graph, oldest, 2, choice(rng, 1, 2)))
-    return Case(data, frames_like(rng, graph.arrays), oracles=("micro",), converted=False)
+    return Case(data, frames_like(rng, graph.arrays), oracles=("micro",))
 
 
 def test_a_run_that_a_circular_buffer_ends_gives_the_last_outputs_again():

@@ -39,6 +39,10 @@ def assert_agree(results, truths, tolerance, what):
             np.testing.assert_array_equal(result, truth, err_msg=message)
 
 
+def assert_same_bytes(results, truths):
+    assert [result.tobytes() for result in results] == [truth.tobytes() for truth in truths]
+
+
 def test_the_samples_are_there(shared):
     listed = [line.split("\t")[0] for line in (SAMPLES / "index.tsv").read_text().splitlines()[1:]]
     assert listed
@@ -58,3 +62,30 @@ def test_a_model_equals_its_oracle_on_tuned_kernels(path):
     for index, (arrays, truths) in enumerate(zip(frames, wanted, strict=True)):
         assert_agree(model.run(*arrays), truths, tolerance, f"frame {index}, against {oracle}")
     assert [step.operators for step in steps if step.kernel == "reference"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["coral-mobilenet-v1-025-uint8", "mww-vad-v2", "tflm-keyword-svdf", "tflm-mnist-lstm-int8"]
+)
+def test_a_converted_model_is_standard_tosa_with_the_same_integers(shared, arm, tmp_path, name):
+    model, rng = tosart.load(shared / "data" / "tflite" / f"{name}.tflite"), np.random.default_rng(0)
+    model.save(tmp_path / "model.tosa")
+    arm("tosa-translate", "--deserialize", tmp_path / "model.tosa", "-o", tmp_path / "model.mlir")
+    # tosa-opt allows CONCAT of int16 only from 1.1 on, though 1.0 has it in EXT-INT16.
+    target = "specification_version=1.1.draft level=8k profiles=pro_int,pro_fp extensions=int16,variable,controlflow,doubleround"
+    arm(
+        "tosa-opt",
+        tmp_path / "model.mlir",
+        f"--tosa-attach-target={target}",
+        "--tosa-validate=strict-op-spec-alignment",
+    )
+    converted = tosart.load(tmp_path / "model.tosa")
+    assert converted.version == "1.0.0"
+    for frame in range(20):
+        arrays = [random_input(rng, info) for info in model.inputs]
+        wanted = model.run(*arrays)
+        as_declared = [array.view(info.dtype) for array, info in zip(arrays, converted.inputs, strict=True)]
+        assert_same_bytes(converted.run(*as_declared), wanted)
+        if frame == 0:
+            assert_same_bytes(*tflite_oracles.run("arm", converted.to_bytes(), [arrays]), wanted)

@@ -132,8 +132,30 @@ static tosart_status read_call(loader *load, const tfl_subgraph *subgraph, fb_ta
     return TOSART_OK;
 }
 
-static tosart_status read_subgraph(loader *load, fb_table table, tfl_subgraph *subgraph) {
+static void mark_rounded(tfl_subgraph *subgraph, tfl_indices indices) {
+    for (int i = 0; i < indices.count; i++)
+        if (indices.at[i] >= 0)
+            subgraph->tensors[indices.at[i]].held.is_rounded_later = true;
+}
+
+/* What goes into a variable or another subgraph is not followed there, and counts as rounded. */
+static void find_rounded_tensors(tfl_subgraph *subgraph, bool is_entry) {
+    if (!is_entry)
+        mark_rounded(subgraph, subgraph->outputs);
+    for (int i = subgraph->call_count - 1; i >= 0; i--) {
+        const tfl_call *call = &subgraph->calls[i];
+        bool rounds = call->row->rounds || call->row->takes_resources;
+        for (int j = 0; j < call->outputs.count; j++)
+            rounds |= subgraph->tensors[call->outputs.at[j]].held.is_rounded_later;
+        if (rounds)
+            mark_rounded(subgraph, call->inputs);
+    }
+}
+
+static tosart_status read_subgraph(loader *load, int index) {
     tfl_source *source = &load->source;
+    tfl_subgraph *subgraph = &source->file->subgraphs[index];
+    fb_table table = fb_table_at(load->subgraph_tables, index);
     fb_vector tensors = fb_vector_of(table, SUBGRAPH_TENSORS, 4), calls = fb_vector_of(table, SUBGRAPH_OPERATORS, 4);
     if (calls.count > source->limits->max_operators)
         return fail(source->error, TOSART_LIMIT, "has more operators than the limit of %" PRId64 " (max_operators)",
@@ -146,8 +168,10 @@ static tosart_status read_subgraph(loader *load, fb_table table, tfl_subgraph *s
     TRY(read_indices(source, subgraph, table, SUBGRAPH_OUTPUTS, 0, &subgraph->outputs));
     for (int i = 0; i < calls.count && !table.reader->damage; i++)
         TRY(read_call(load, subgraph, fb_table_at(calls, i), &subgraph->calls[i]));
-    for (int i = 0; i < tensors.count && !table.reader->damage; i++)
+    for (int i = 0; i < tensors.count && !table.reader->damage; i++) {
+        subgraph->tensors[i] = (tfl_declared){.subgraph = index, .index = i};
         TRY(tfl_read_tensor(source, fb_table_at(tensors, i), &subgraph->tensors[i]));
+    }
     return fb_status(table.reader, source->error);
 }
 
@@ -178,15 +202,15 @@ static tosart_status read_model(loader *load, const tosart_load_options *options
     TRY(tfl_read_signatures(source, fb_vector_of(root, MODEL_SIGNATURES, 4), options->signature, &signature));
     TRY(need_subgraph(load, signature ? (int64_t)signature->subgraph : 0));
     file->entry = &file->subgraphs[load->needed.at[0]];
-    for (int i = 0; i < load->needed.count; i++) {
-        int index = load->needed.at[i];
-        TRY(read_subgraph(load, fb_table_at(load->subgraph_tables, index), &file->subgraphs[index]));
-    }
+    for (int i = 0; i < load->needed.count; i++)
+        TRY(read_subgraph(load, load->needed.at[i]));
     if (load->unknown.text && load->unknown_custom.text)
         text_add(&load->unknown, "; and CUSTOM ones that must be registered: %s", load->unknown_custom.text);
     if (load->unknown.text)
         return fail(source->error, TOSART_UNSUPPORTED, "needs operators that are not supported: %s",
                     load->unknown.text);
+    for (int i = 0; i < load->needed.count; i++)
+        find_rounded_tensors(&file->subgraphs[load->needed.at[i]], i == 0);
     if (options->resizable)
         open_input_shapes(file->entry);
     return tfl_name_tensors(source, signature);

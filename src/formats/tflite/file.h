@@ -11,7 +11,8 @@ typedef struct tfl_declared {
     tfl_tensor held;          /* without a value */
     tosart_file_tensor shown; /* what users see */
     const void *data;         /* a constant's elements, as the graph holds them */
-    const char *refusal;      /* why no operator can use it, or NULL */
+    int subgraph, index;
+    const char *refusal; /* why no operator can use it, or NULL */
 } tfl_declared;
 
 /* Indices of a subgraph's tensors, each in range or -1 for an absent operand. */

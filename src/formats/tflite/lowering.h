@@ -46,8 +46,9 @@ typedef struct tfl_tensor {
     ir_tensor *value;
     /* Zero points suit `type`. There is one for each scale, and with more than one, `axis` has that length. */
     tosart_quantization quantization;
-    float scale;        /* the first, or 0 if there is none; scales are finite and not negative */
-    int32_t zero_point; /* the first, or 0 (-128 for uint8) if there is none */
+    float scale;           /* the first, or 0 if there is none; scales are finite and not negative */
+    int32_t zero_point;    /* the first, or 0 (-128 for uint8) if there is none */
+    bool is_rounded_later; /* an operator that rounds may see it, or something made from it */
     /* As the file has them, which holds only for the file's own input shapes. */
     int declared_rank;
     const int64_t *declared_dims;
@@ -85,6 +86,7 @@ struct tfl_operator {
     int variant; /* for a function that serves several rows */
     bool is_custom;
     bool takes_resources;
+    bool rounds;               /* an error in a float input's last bit can change the result by a whole step */
     unsigned subgraph_options; /* bit i: the option in slot i is the index of a subgraph */
     const char *note;          /* for the manual's table, or NULL */
 };

@@ -112,7 +112,7 @@ static const tosart_file_tensor *list_tensors(ir_graph *graph, const loaded_file
         const tfl_declared *declared = names_find(&loaded->file->names, tensor->name);
         if (!declared)
             continue;
-        tosart_file_tensor *copy = &copies[declared - entry->tensors];
+        tosart_file_tensor *copy = &copies[declared->index];
         copy->has_value = true;
         if (!is_dynamic(copy) || copy->info.rank != tensor->rank)
             copy->signature_dims = tensor->dims;

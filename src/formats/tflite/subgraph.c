@@ -56,7 +56,7 @@ tfl_tensor *tfl_use(lowering *l, tfl_instance *instance) {
         return tensor;
     TFL_EXPECT(l, tensor->type, "the resource '%s' is used before VAR_HANDLE gives it", tensor->name);
     if (declared->shown.is_variable && declared->shown.info.bytes && !instance->is_input) {
-        tensor->value = tfl_copy(l, tfl_variable_of(l, instance));
+        tensor->value = tfl_read_variable(l, tfl_variable_of(l, instance));
     } else if (!tensor->value && !declared->shown.info.bytes) {
         tensor->value = declared_constant(l, tensor, "");
     } else if (!tensor->value) {

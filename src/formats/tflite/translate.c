@@ -51,9 +51,13 @@ static void bind_input(lowering *l, tfl_instance *instance, const tosart_input *
 }
 
 static void bind_output(lowering *l, tfl_instance *instance) {
+    l->translation->place.name = instance->tensor.name;
     const tfl_tensor *tensor = tfl_use(l, instance);
-    if (!instance->shown)
+    if (!tensor->value || !ir_count(tensor->value))
         tfl_unsupported(l, "output '%s' is a resource, or is empty", tensor->name);
+    /* A variable gives the value with which the run ends. */
+    if (!instance->shown)
+        tfl_show(l, instance, tfl_to_file_bytes(l, tensor, tensor->value));
     PUSH(&l->graph->memory, l->graph->main->outputs, instance->shown);
 }
 

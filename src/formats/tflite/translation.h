@@ -70,14 +70,21 @@ ir_tensor *tfl_copy(lowering *l, ir_tensor *x);
 ir_tensor *tfl_to_file_bytes(lowering *l, const tfl_tensor *tensor, ir_tensor *value);
 ir_tensor *tfl_from_file_bytes(lowering *l, const tfl_tensor *tensor, ir_tensor *bytes);
 
-/* variables.c. The variable of this name; a new one has the type and zero point of `like`, and this shape. */
-ir_tensor *tfl_variable(lowering *l, const char *name, const tfl_tensor *like, int rank, const int64_t *dims);
-/* The same, starting as zeros. */
-ir_tensor *tfl_plain_variable(lowering *l, const char *name, tosart_type type, int rank, const int64_t *dims);
+/* variables.c */
+typedef struct tfl_variable {
+    ir_tensor *form;   /* has the type and shape of its values */
+    ir_tensor *stored; /* the graph's variable, which is mostly the same tensor */
+} tfl_variable;
+
+/* The variable of this name. A new one has this type and shape, and starts as zeros. */
+tfl_variable *tfl_plain_variable(lowering *l, const char *name, tosart_type type, int rank, const int64_t *dims);
+/* The same with the type and zero point of `like`. */
+tfl_variable *tfl_variable_like(lowering *l, const char *name, const tfl_tensor *like, int rank, const int64_t *dims);
 /* The variable of a tensor that the file marks as one. */
-ir_tensor *tfl_variable_of(lowering *l, tfl_instance *instance);
+tfl_variable *tfl_variable_of(lowering *l, tfl_instance *instance);
+ir_tensor *tfl_read_variable(lowering *l, const tfl_variable *variable);
 /* `value` must have the variable's type and number of elements. */
-void tfl_write_variable(lowering *l, ir_tensor *variable, ir_tensor *value);
+void tfl_write_variable(lowering *l, const tfl_variable *variable, ir_tensor *value);
 /* `value`, or in a run that has ended early, the one of the latest run that did not. */
 ir_tensor *tfl_latest_output(lowering *l, const tfl_tensor *output, ir_tensor *value);
 

@@ -18,16 +18,15 @@ static const char *resource_name(lowering *l) {
 
 static void lower_read_variable(lowering *l) {
     const tfl_tensor *output = tfl_output(l, 0);
-    ir_tensor *variable = tfl_variable(l, resource_name(l), output, output->declared_rank, output->declared_dims);
-    bool is_first_value = l->translation->place.is_initializing;
-    tfl_set_output(l, 0,
-                   is_first_value ? tfl_alias(l, variable, variable->rank, variable->dims) : tfl_copy(l, variable));
+    const tfl_variable *variable =
+        tfl_variable_like(l, resource_name(l), output, output->declared_rank, output->declared_dims);
+    tfl_set_output(l, 0, tfl_read_variable(l, variable));
 }
 
 static void lower_assign_variable(lowering *l) {
     const tfl_tensor *input = tfl_input(l, 1);
-    tfl_write_variable(l, tfl_variable(l, resource_name(l), input, input->value->rank, input->value->dims),
-                       input->value);
+    ir_tensor *value = input->value;
+    tfl_write_variable(l, tfl_variable_like(l, resource_name(l), input, value->rank, value->dims), value);
 }
 
 /* What its subgraph assigns becomes the variables' initial values, so a reset restores them. */
@@ -50,8 +49,8 @@ static int32_t runs_per_result(const lowering *l, int64_t slots) {
 
 /* Whether this is one of every `period` runs, counted in a variable. */
 static ir_tensor *is_due(lowering *l, const char *name, int32_t period) {
-    ir_tensor *counter = tfl_plain_variable(l, name, TOSART_INT32, TFL_DIMS(1));
-    ir_tensor *count = tfl_with_scalar(l, TOSART_OP_ADD, tfl_clamp(l, tfl_copy(l, counter), 0, period - 1), 1);
+    const tfl_variable *counter = tfl_plain_variable(l, name, TOSART_INT32, TFL_DIMS(1));
+    ir_tensor *count = tfl_with_scalar(l, TOSART_OP_ADD, tfl_clamp(l, tfl_read_variable(l, counter), 0, period - 1), 1);
     ir_tensor *due = tfl_with_scalar(l, TOSART_OP_EQUAL, count, period);
     tfl_write_variable(l, counter, tfl_select(l, due, tfl_scalar(l, TOSART_INT32, 0), count));
     return due;
@@ -63,12 +62,13 @@ static void lower_circular_buffer(lowering *l) {
     tfl_instance *output = tfl_instance_of(tfl_output(l, 0));
     if (t->place.depth)
         tfl_unsupported(l, "it can end only the entry subgraph");
-    ir_tensor *input = tfl_ranked_input(l, 0, 4), *buffer = tfl_variable_of(l, output);
-    TFL_EXPECT(l, buffer->rank == 4, "its output must have rank 4");
-    int64_t slots = buffer->dims[1];
-    ir_tensor *kept = tfl_slice_axis(l, tfl_copy(l, buffer), 1, 1, slots - 1);
+    ir_tensor *input = tfl_ranked_input(l, 0, 4);
+    const tfl_variable *buffer = tfl_variable_of(l, output);
+    TFL_EXPECT(l, buffer->form->rank == 4, "its output must have rank 4");
+    int64_t slots = buffer->form->dims[1];
+    ir_tensor *kept = tfl_slice_axis(l, tfl_read_variable(l, buffer), 1, 1, slots - 1);
     tfl_write_variable(l, buffer, tfl_concat(l, 1, TFL_TENSORS(kept, input)));
-    output->tensor.value = tfl_copy(l, buffer);
+    output->tensor.value = tfl_read_variable(l, buffer);
     int32_t period = runs_per_result(l, slots);
     if (period == 1)
         return;

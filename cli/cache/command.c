@@ -21,7 +21,7 @@ struct cache_job {
     char **files;
     size_t file_count;
     const char *output, *model, *layout, *device_name, *driver_version;
-    bool json, invert, binaries;
+    bool json, invert, binaries, for_mnn;
     cache_transform *transform; /* for prune and convert */
 };
 
@@ -96,6 +96,12 @@ static bool announce_wait(void *user, const char *notice) {
     return true;
 }
 
+static void warn_about_mnn(const cache_job *job, const tosart_clcache *result) {
+    tosart_error first;
+    if (tosart_clcache_check_for_mnn(result, NULL, NULL, &first) != TOSART_OK)
+        warn_user("%s: %s; `tosart cache check' lists every cause", job->output, first.message);
+}
+
 static int edit_output(cache_job *job, tosart_clcache_editor edit) {
     tosart_error error;
     output_check(job->output);
@@ -117,6 +123,7 @@ static tosart_status transform_in_place(void *user, const tosart_clcache *curren
     const cache_job *job = user;
     (void)error;
     *edited = job->transform(job, current);
+    warn_about_mnn(job, *edited);
     return TOSART_OK;
 }
 
@@ -128,6 +135,7 @@ static int rewrite(cache_job *job, cache_transform *transform) {
         return edit_output(job, transform_in_place);
     const tosart_clcache *cache = load(job->files[0]), *edited = transform(job, cache);
     save(edited, job->output);
+    warn_about_mnn(job, edited);
     tosart_clcache_release(edited);
     tosart_clcache_release(cache);
     return 0;
@@ -147,9 +155,11 @@ static int check_action(cache_job *job) {
     int code = 0;
     for (size_t i = 0; i < job->file_count; i++) {
         const tosart_clcache *cache = load(job->files[i]);
-        if (tosart_clcache_check(cache, report_about, job->files[i], NULL) == TOSART_OK)
-            say("%s: sound", job->files[i]);
-        else
+        bool is_sound = tosart_clcache_check(cache, report_about, job->files[i], NULL) == TOSART_OK;
+        bool suits_mnn = tosart_clcache_check_for_mnn(cache, report_about, job->files[i], NULL) == TOSART_OK;
+        if (is_sound)
+            say("%s: sound%s", job->files[i], suits_mnn ? "" : ", but not for MNN");
+        if (!is_sound || (job->for_mnn && !suits_mnn))
             code = EXIT_ERROR;
         tosart_clcache_release(cache);
     }
@@ -171,6 +181,8 @@ static tosart_status merge_into(void *user, const tosart_clcache *current, const
         tosart_clcache_release(cache);
     }
     tosart_status status = tosart_clcache_merge(caches, count, merged, error);
+    if (status == TOSART_OK)
+        warn_about_mnn(job, *merged);
     while (count)
         tosart_clcache_release(caches[--count]);
     free(caches);
@@ -221,7 +233,7 @@ static int convert_action(cache_job *job) {
 }
 
 static const action actions[] = {
-    {"show", show_action, "j", false},           {"check", check_action, "", true},
+    {"show", show_action, "j", false},           {"check", check_action, "M", true},
     {"merge", merge_action, "olndm", true},      {"prune", prune_action, "olndbk", false},
     {"convert", convert_action, "olndm", false},
 };
@@ -236,6 +248,7 @@ static const struct argp_option options[] = {
     {"model", 'm', "FILE", 0, "For layouts up to 1.2.5: the MNN model whose first bytes lead the file", 0},
     {"binaries", 'b', 0, 0, "prune: drop only the binaries, and keep the tunings", 0},
     {"keep", 'k', 0, 0, "prune: keep the named device or driver, and prune the others", 0},
+    {"mnn", 'M', 0, 0, "check: also fail if MNN would discard the file", 0},
     {0},
 };
 
@@ -249,8 +262,8 @@ static void choose_action(cache_job *job, struct argp_state *state) {
     job->file_count = (size_t)(state->argc - state->next - 1);
     if (!job->file_count || (job->file_count > 1 && !job->action->takes_many))
         argp_error(state, "%s takes %s", job->action->name, job->action->takes_many ? "one or more files" : "one file");
-    const bool given[] = {job->output,         job->json,  job->layout,   job->device_name,
-                          job->driver_version, job->model, job->binaries, job->invert};
+    const bool given[] = {job->output, job->json,     job->layout, job->device_name, job->driver_version,
+                          job->model,  job->binaries, job->invert, job->for_mnn};
     for (size_t i = 0; i < LENGTH(given); i++)
         if (given[i] && !strchr(job->action->keys, options[i].key))
             argp_error(state, "%s does not take --%s", job->action->name, options[i].name);
@@ -285,6 +298,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         break;
     case 'k':
         job->invert = true;
+        break;
+    case 'M':
+        job->for_mnn = true;
         break;
     case ARGP_KEY_ARGS:
         choose_action(job, state);

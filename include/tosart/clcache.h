@@ -97,6 +97,11 @@ typedef void (*tosart_clcache_report)(void *user, const char *message);
 TOSART_API tosart_status tosart_clcache_check(const tosart_clcache *cache, tosart_clcache_report report, void *user,
                                               tosart_error *error);
 
+/* The same for what makes MNN, from 3.2.1 on, take the whole file for invalid and write over it. A cache with none but
+ * tosart's own entries is not meant for MNN, and passes. */
+TOSART_API tosart_status tosart_clcache_check_for_mnn(const tosart_clcache *cache, tosart_clcache_report report,
+                                                      void *user, tosart_error *error);
+
 /* Writing. A cache is written in its own layout, and refused if it has a field that the layout lacks. */
 
 /* Calls `write` once with the file's bytes. */

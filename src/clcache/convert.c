@@ -97,7 +97,7 @@ static void name_backend(const conversion *job, tosart_clcache_backend *backend,
     if (job->to >= RELEASE_CURRENT && !backend->driver_version) {
         backend->driver_version = job->options.driver_version;
         if (!backend->driver_version && backend->programs.count && job->from < RELEASE_CURRENT)
-            warn(job, "the cache names no driver version, and MNN ignores programs without one");
+            warn(job, "the cache names no driver version, and MNN from 3.5.0 on takes no programs without one");
     }
 }
 
@@ -138,7 +138,7 @@ static void report_losses(const conversion *job, arena *memory, const tosart_clc
     for (size_t i = 0; i < draft->backends.count; i++)
         has_programs |= draft->backends.at[i].programs.count > 0;
     if (job->from < RELEASE_SOURCE_HASH && job->to >= RELEASE_SOURCE_HASH)
-        warn(job, "layout %s has no md5 of the source, and MNN from 3.2.1 on ignores entries without one",
+        warn(job, "layout %s has no md5 of the source, and MNN from 3.2.1 on takes no entries without one",
              job->source->layout);
     if (job->from >= RELEASE_SOURCE_HASH && job->to < RELEASE_SOURCE_HASH && has_programs)
         warn(job, "MNN %s cannot tell that a binary came from other sources: drop the binaries unless it built them",

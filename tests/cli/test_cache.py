@@ -193,6 +193,45 @@ def test_check_says_what_is_wrong_and_where(tosart, flatc, tmp_path):
     assert "backends[0]: deviceName: is damaged or cut short" in tosart("cache", "check", file, code=2).stderr
 
 
+def without(entry, kind, field):
+    return {**entry, kind: [{key: value for key, value in entry[kind][0].items() if key != field}]}
+
+
+OURS = {"deviceName": "Mali", "tunings": [{"key": "tosart/map/0", "gloablSize": [1], "localSize": [1]}]}
+# From OpenCLRuntime::setCache of MNN 3.6.1.
+DISCARDED = {
+    "no md5: 1": [without(backend(), "tunings", "md5")],
+    "name no program: 1": [without(backend(), "tunings", "name")],
+    "no buildInfo: 1": [without(backend(), "programs", "buildInfo")],
+    "two drivers": [backend(), {**backend(driver="r2"), "programs": []}],
+    "no driverVersion": [backend("Adreno"), {"deviceName": "Mali", "programs": backend()["programs"]}],
+    "tosart's own: 1": [backend(), OURS],
+    "md5 differs": [backend(), {"deviceName": "Mali", "tunings": [{**backend()["tunings"][0], "md5": "11"}]}],
+}
+
+
+@pytest.mark.parametrize("cause", DISCARDED)
+def test_what_mnn_would_discard_is_reported(tosart, flatc, tmp_path, cause):
+    file = flatc.encode({"backends": DISCARDED[cause]}, tmp_path / "cache")
+    checked = tosart("cache", "check", file)
+    assert "not for MNN" in checked.stdout and "MNN on 'Mali' would discard" in checked.stderr
+    assert cause in tosart("cache", "check", "--mnn", file, code=2).stderr
+    for action in ("merge", "convert"):
+        assert cause in tosart("cache", action, file, "-o", tmp_path / action).stderr
+
+
+def test_what_mnn_takes_or_never_sees_passes(tosart, flatc, samples, tmp_path):
+    fleet = flatc.encode({"backends": [backend(), backend("Adreno", "r2")]}, tmp_path / "fleet")
+    ours = flatc.encode({"backends": [OURS]}, tmp_path / "ours")
+    assert tosart("cache", "check", "--mnn", fleet, ours, *samples.glob("*.cache")).stderr == ""
+
+
+def test_a_gemm_that_mnn_would_read_past_is_not_sound(tosart, flatc, tmp_path):
+    gemm = {"gemmSize": [1] * 7, "paramInfo": [1] * 13, "md5": "00"}
+    file = flatc.encode({"backends": [{**backend(), "gemm": [gemm]}]}, tmp_path / "cache")
+    assert "MNN reads 7 and 14" in tosart("cache", "check", file, code=2).stderr
+
+
 @pytest.mark.parametrize(("action", "name"), [("merge", "a.tosa"), ("convert", "a.tosa"), ("convert", "a.json")])
 def test_other_files_are_never_overwritten(tosart, flatc, digits, tmp_path, action, name):
     cache = flatc.encode({"backends": [backend()]}, tmp_path / "cache")

@@ -18,6 +18,39 @@ def arithmetic(graph):
     return [graph.op("REDUCE_SUM", [shifted], "int32", [1, 1], name="row", axis=1)]
 
 
+def rescale(graph, value, shape, multiplier, shift, input_type, **fields):
+    parameters = [multiplier, graph.const("int8", [shift]), graph.const(input_type, [0]), graph.const("int32", [0])]
+    return graph.op(
+        "RESCALE",
+        [value, *parameters],
+        "int32",
+        shape,
+        name="scaled",
+        rounding_mode="SINGLE_ROUND",
+        per_channel=False,
+        input_unsigned=False,
+        output_unsigned=False,
+        **fields,
+    )
+
+
+def scaling(graph):
+    shape = [1, LENGTH]
+    a, b, c, d = (graph.input(name, "int32", shape) for name in "abcd")
+    difference = graph.op("SUB", [a, b], "int32", shape, name="difference")
+    size = graph.op("ABS", [difference], "int32", shape, name="size")
+    product = graph.op("MUL", [size, c, graph.const("int8", [1])], "int32", shape, name="product")
+    larger = graph.op("MAXIMUM", [product, d], "int32", shape, nan_mode="PROPAGATE")
+    return [rescale(graph, larger, shape, graph.const("int32", [2**30]), 28, "int32", scale32=True)]
+
+
+def wide_sums(graph):
+    zeros = [graph.const("int16", [0])] * 2
+    operands = [graph.input("a", "int16", [1, 1, 2]), graph.const("int16", np.full([1, 2, 3], 30000)), *zeros]
+    sums = graph.op("MATMUL", operands, "int48", [1, 1, 3])
+    return [rescale(graph, sums, [1, 1, 3], graph.const("int16", [2**14]), 12, "int48", scale32=False)]
+
+
 def indexed(graph):
     table = graph.const("int32", np.arange(8).reshape(1, 4, 2))
     rows = graph.op("GATHER", [table, graph.input("a", "int32", [1, 3])], "int32", [1, 3, 2], name="rows")
@@ -57,17 +90,26 @@ def test_values_at_the_edge_pass_and_the_host_waits_once(run):
 
 
 @pytest.mark.parametrize(
-    ("last", "words"),
+    ("build", "last", "words"),
     [
-        ({"a": [MOST], "b": [1], "c": [-1]}, ["ADD 'total'", "2147483648"]),
-        ({"c": [0]}, ["INTDIV 'quotient'", "0"]),
-        ({"d": [32]}, ["ARITHMETIC_RIGHT_SHIFT 'shifted'", "32"]),
-        ({"a": [LEAST, LEAST, -5]}, ["REDUCE_SUM 'row'", "-4294967301"]),
+        (arithmetic, {"a": [MOST], "b": [1], "c": [-1]}, ["ADD 'total'", "2147483648"]),
+        (arithmetic, {"c": [0]}, ["INTDIV 'quotient'", "0"]),
+        (arithmetic, {"d": [32]}, ["ARITHMETIC_RIGHT_SHIFT 'shifted'", "32"]),
+        (arithmetic, {"a": [LEAST, LEAST, -5]}, ["REDUCE_SUM 'row'", "-4294967301"]),
+        (scaling, {"a": [LEAST], "b": [1]}, ["SUB 'difference'", "-2147483649"]),
+        (scaling, {"a": [LEAST]}, ["ABS 'size'", "2147483648"]),
+        (scaling, {"a": [2**20], "c": [2**12]}, ["MUL 'product'", "2147483648"]),
+        (scaling, {"d": [2**29]}, ["RESCALE 'scaled'", "536870912"]),
     ],
 )
-def test_the_first_broken_requirement_is_named(run, last, words):
-    said, _ = run(arithmetic, operands(**last), code=1)
+def test_the_first_broken_requirement_is_named(run, build, last, words):
+    said, _ = run(build, operands(**last), code=1)
     assert all(word in said for word in words), said
+
+
+def test_a_rescale_of_wide_sums(run):
+    np.testing.assert_array_equal(run(wide_sums, [np.int16([[[8000, 9000]]])])[1], np.full([1, 1, 3], 17000 * 120000))
+    assert "RESCALE 'scaled'" in run(wide_sums, [np.int16([[[9000, 9000]]])], code=1)[0]
 
 
 def test_indices(run):

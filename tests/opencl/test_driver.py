@@ -46,6 +46,19 @@ def test_a_tiling_is_halved_until_it_launches(product, read, tmp_path):
         assert (across * down, lanes) == (8, 4)
 
 
+def test_a_long_launch_is_cut_up_for_the_watchdog(tosart, spy, tmp_path):
+    graph, size = Graph(), 700
+    random = np.random.default_rng(1)
+    x, weights = (random.integers(-4, 5, [1, size, size]).astype(np.float32) for _ in range(2))
+    operands = [graph.input("x", "fp32", x.shape), graph.const("fp32", weights), *(graph.const("fp32", [0]),) * 2]
+    model = graph.save(tmp_path / "model.tosa", [graph.op("MATMUL", operands, "fp32", x.shape)])
+    np.save(tmp_path / "x.npy", x)
+    env = {**spy, "SPY_GROUP_SIZE": "256", "POCL_MAX_PTHREAD_COUNT": "1"}
+    said = tosart("run", model, tmp_path / "x.npy", *UNTUNED, "-o", tmp_path / "out", env=env).stderr
+    np.testing.assert_array_equal(np.load(tmp_path / "out" / "output-0.npy"), x @ weights)
+    assert said.count("spy: clEnqueueNDRangeKernel") == 2 * 2  # in a trial, and in the run
+
+
 def test_the_khronos_dot_product_gets_a_language_that_has_it(product):
     assert "-cl-std=CL3.0" in product("--cache=", "--tune=off", SPY_EXTENSIONS="cl_khr_integer_dot_product")
 

@@ -43,6 +43,9 @@ static bool load_binary(compiler *c, compiled_kernel *built) {
 static tosart_status build_source(const kernel_source *source, compiled_kernel *built, tosart_error *error) {
     const opencl_device *device = source->task->device;
     const char *text = source->text;
+    if (source->operands.count > device->max_arguments)
+        return fail(error, TOSART_LIMIT, "its kernel has %d arguments, and the device takes at most %d",
+                    source->operands.count, device->max_arguments);
     int code;
     built->program = cl.CreateProgramWithSource(device->context, 1, &text, NULL, &code);
     TRY(driver_check(code, "take a kernel's source", error));

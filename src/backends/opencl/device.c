@@ -79,6 +79,8 @@ static void add_device(cl_device_id id, const char *kind) {
         .divides_exactly = divides_exactly,
         .lanes = (int)clamp64((int64_t)number_of(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16),
         .max_group_size = (int)clamp64((int64_t)number_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1, 256),
+        .max_arguments =
+            (int)min64((int64_t)(number_of(id, CL_DEVICE_MAX_PARAMETER_SIZE) / sizeof(uint64_t)), INT32_MAX),
         .local_bytes = number_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
         .max_buffer_bytes = number_of(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .build_options = build_options_for(id, divides_exactly, has_khronos_dot),

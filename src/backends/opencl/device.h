@@ -11,7 +11,7 @@ typedef struct opencl_device {
     cl_context context; /* made when the device is first opened */
     bool is_cpu, divides_exactly, has_int64;
     int lanes; /* of fp32 in one of its registers */
-    int max_group_size;
+    int max_group_size, max_arguments;
     uint64_t local_bytes, max_buffer_bytes;
     const char *build_options;
     struct complaints *complaints;

@@ -31,6 +31,7 @@ enum {
     CL_DEVICE_MAX_COMPUTE_UNITS = 0x1002,
     CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
     CL_DEVICE_MAX_MEM_ALLOC_SIZE = 0x1010,
+    CL_DEVICE_MAX_PARAMETER_SIZE = 0x1017,
     CL_DEVICE_SINGLE_FP_CONFIG = 0x101B,
     CL_DEVICE_GLOBAL_MEM_SIZE = 0x101F,
     CL_DEVICE_LOCAL_MEM_SIZE = 0x1023,
@@ -79,6 +80,7 @@ enum {
         const cl_event *, cl_event *) \
     ROW(int, EnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t, uint32_t, \
         const cl_event *, cl_event *) \
+    ROW(int, Flush, cl_command_queue) \
     ROW(int, Finish, cl_command_queue) \
     ROW(int, GetEventInfo, cl_event, uint32_t, size_t, void *, size_t *) \
     ROW(int, GetEventProfilingInfo, cl_event, uint32_t, size_t, void *, size_t *) \

@@ -1,5 +1,13 @@
 #include "backends/opencl/launch.h"
 
+#include <math.h>
+
+#include "base/numbers.h"
+
+/* A GPU that drives a screen has a watchdog, which ends a command after about two seconds. The slowest compute units
+ * do some billions of operations in one. */
+static const double MOST_OPERATIONS_PER_UNIT = 0x1p29;
+
 static tosart_status upload_own(const kernel_source *source, const kernel_operand *operand, arena *owner,
                                 cl_mem *uploaded, tosart_error *error) {
     const void *data = operand->data;
@@ -23,6 +31,14 @@ static tosart_status upload_constant(const kernel_task *task, int index, constan
     return TOSART_OK;
 }
 
+/* How many work items across one command may have. */
+static size_t longest_piece(const kernel_source *source) {
+    const opencl_device *device = source->task->device;
+    double most = MOST_OPERATIONS_PER_UNIT * (double)max64(device->info.compute_units, 1);
+    int64_t pieces = device->is_cpu ? 1 : (int64_t)fmax(ceil(source->task->step.operations / most), 1);
+    return (size_t)ceil_div((int64_t)(source->global[0] / source->local[0]), pieces) * source->local[0];
+}
+
 tosart_status launch_create(const kernel_source *source, cl_program program, constant_store *constants, arena *owner,
                             kernel_launch *launch, tosart_error *error) {
     const kernel_task *task = source->task;
@@ -30,13 +46,14 @@ tosart_status launch_create(const kernel_source *source, cl_program program, con
                               program,
                               .global = {source->global[0], source->global[1]},
                               .local = {source->local[0], source->local[1]},
+                              .piece = longest_piece(source),
                               .mark_bytes = source->mark_bytes,
                               .action = arena_printf(owner, "run step %.120s", task->step.operators)};
     TRY(driver_check(cl.RetainProgram(program), "keep a program", error));
     arena_on_release(owner, release_program, program);
     for (int i = 0; i < source->operands.count; i++) {
         const kernel_operand *operand = &source->operands.at[i];
-        launch_argument argument = {operand->kind, .buffer = operand->buffer, .offset = operand->offset};
+        launch_argument argument = {operand->kind, .buffer = operand->buffer};
         if (operand->kind == OPERAND_OWN)
             TRY(upload_own(source, operand, owner, &argument.fixed, error));
         else if (operand->kind == OPERAND_VIEW && task->plan->buffers.at[operand->buffer].kind == BUFFER_CONSTANT)
@@ -70,13 +87,9 @@ tosart_status launch_bind(const kernel_launch *launch, const launch_memory *memo
     TRY(driver_check(code, "make a kernel", error));
     arena_on_release(owner, release_kernel, *kernel);
     TRY(check_group_size(launch, *kernel, error));
-    uint32_t next_offset = (uint32_t)launch->arguments.count;
     for (int i = 0; i < launch->arguments.count && !code; i++) {
-        const launch_argument *argument = &launch->arguments.at[i];
-        cl_mem buffer = buffer_for(argument, memory);
+        cl_mem buffer = buffer_for(&launch->arguments.at[i], memory);
         code = cl.SetKernelArg(*kernel, (uint32_t)i, sizeof(cl_mem), &buffer);
-        if (argument->offset && !code)
-            code = cl.SetKernelArg(*kernel, next_offset++, sizeof argument->offset, &argument->offset);
     }
     return driver_check(code, "set a kernel's arguments", error);
 }
@@ -84,6 +97,16 @@ tosart_status launch_bind(const kernel_launch *launch, const launch_memory *memo
 tosart_status launch_run(const kernel_launch *launch, cl_kernel kernel, const launch_memory *memory,
                          command_queue *queue, double *seconds, tosart_error *error) {
     TRY(queue_clear(queue, memory->fault, sizeof(plan_fault), launch->mark_bytes, error));
-    TRY(queue_kernel(queue, kernel, launch->global, launch->local, launch->action, error));
-    return seconds ? queue_time(queue, seconds, error) : TOSART_OK;
+    if (seconds)
+        *seconds = 0;
+    for (size_t first = 0; first < launch->global[0]; first += launch->piece) {
+        size_t count = (size_t)min64((int64_t)launch->piece, (int64_t)(launch->global[0] - first));
+        kernel_range range = {{first, 0}, {count, launch->global[1]}, {launch->local[0], launch->local[1]}};
+        TRY(queue_kernel(queue, kernel, &range, launch->action, error));
+        if (seconds)
+            TRY(queue_add_time(queue, seconds, error));
+        else if (count < launch->global[0])
+            TRY(queue_flush(queue, error));
+    }
+    return TOSART_OK;
 }

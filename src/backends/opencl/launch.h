@@ -8,7 +8,6 @@ typedef struct launch_argument {
     operand_kind kind;
     cl_mem fixed; /* the kernel's own data, or a constant; else NULL */
     int buffer;
-    int32_t offset;
 } launch_argument;
 
 /* All that the contexts of a program share for one step. */
@@ -17,6 +16,7 @@ typedef struct kernel_launch {
     cl_program program;
     LIST(launch_argument) arguments;
     size_t global[2], local[2];
+    size_t piece; /* of global[0], for one command */
     size_t mark_bytes;
     const char *action; /* for messages */
 } kernel_launch;

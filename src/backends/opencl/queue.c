@@ -85,12 +85,17 @@ tosart_status queue_clear(command_queue *queue, cl_mem buffer, size_t offset, si
     return end_command(queue, code, "clear a buffer", error);
 }
 
-tosart_status queue_kernel(command_queue *queue, cl_kernel kernel, const size_t global[2], const size_t local[2],
-                           const char *action, tosart_error *error) {
+tosart_status queue_kernel(command_queue *queue, cl_kernel kernel, const kernel_range *range, const char *action,
+                           tosart_error *error) {
     cl_event *event;
     TRY(begin_command(queue, &event, error));
-    int code = cl.EnqueueNDRangeKernel(queue->id, kernel, 2, NULL, global, local, 0, NULL, event);
+    int code =
+        cl.EnqueueNDRangeKernel(queue->id, kernel, 2, range->offset, range->global, range->local, 0, NULL, event);
     return end_command(queue, code, action, error);
+}
+
+tosart_status queue_flush(command_queue *queue, tosart_error *error) {
+    return driver_check(cl.Flush(queue->id), "start its work", error);
 }
 
 static tosart_status check_command(const command *ended, tosart_error *error) {
@@ -129,11 +134,11 @@ static tosart_status finish_and_time(const command_queue *queue, double *seconds
     TRY(finish(queue, error));
     TRY(read_clock(latest, CL_PROFILING_COMMAND_START, &start, error));
     TRY(read_clock(latest, CL_PROFILING_COMMAND_END, &end, error));
-    *seconds = 1e-9 * (double)(end - start);
+    *seconds += 1e-9 * (double)(end - start);
     return TOSART_OK;
 }
 
-tosart_status queue_time(command_queue *queue, double *seconds, tosart_error *error) {
+tosart_status queue_add_time(command_queue *queue, double *seconds, tosart_error *error) {
     tosart_status status = finish_and_time(queue, seconds, error);
     forget_commands(queue);
     queue->has_failed |= status != TOSART_OK;

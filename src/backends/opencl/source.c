@@ -175,27 +175,28 @@ static void list_pointers(kernel_source *s, const char *macro, const char *quali
                  operand->written ? "" : "const ", storage_type(operand->type), qualifier, operand->name);
 }
 
-/* The kernel takes each operand's pointer, and then each offset that is not 0. Helpers take the pointers, without
- * `restrict`, which oclgrind cannot run once it is inlined. */
+/* The kernel takes each operand's pointer. So do helpers, without `restrict`, which oclgrind cannot run once it is
+ * inlined. */
 static void declare_parameters(kernel_source *s) {
-    const kernel_operand *end = s->operands.at + s->operands.count;
-    text_buffer *out = &s->macros;
     list_pointers(s, "PARAMETERS", "");
-    text_add(out, "\n#define ARGUMENTS");
-    for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
-        text_add(out, " %s%s", operand->name, operand + 1 < end ? "," : "");
     list_pointers(s, "KERNEL_PARAMETERS", "restrict ");
-    for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
-        if (operand->offset)
-            text_add(out, ", int %s_offset", operand->name);
-    text_add(out, "\n#define APPLY_OFFSETS");
-    for (const kernel_operand *operand = s->operands.at; operand < end; operand++)
-        if (operand->offset)
-            text_add(out, " %s += %s_offset;", operand->name, operand->name);
-    text_add(out, "\n");
+    text_add(&s->macros, "\n#define ARGUMENTS");
+    for (int i = 0; i < s->operands.count; i++)
+        text_add(&s->macros, "%s %s", i ? "," : "", s->operands.at[i].name);
+    text_add(&s->macros, "\n");
+}
+
+/* Offsets come among the scalars, since a device limits the size of a kernel's arguments. */
+static void declare_offsets(kernel_source *s) {
+    text_add(&s->macros, "#define APPLY_OFFSETS");
+    for (int i = 0; i < s->operands.count; i++)
+        if (s->operands.at[i].offset)
+            text_add(&s->macros, " %s += %s;", s->operands.at[i].name, source_int(s, s->operands.at[i].offset));
+    text_add(&s->macros, "\n");
 }
 
 void source_finish(kernel_source *s) {
+    declare_offsets(s);
     if (s->scalars.count)
         source_operand(s, (kernel_operand){"scalars", TOSART_INT32, .data = s->scalars.at,
                                            .bytes = (size_t)s->scalars.count * sizeof(int32_t)});

@@ -1,5 +1,5 @@
-/* Writing a kernel's source. Shapes and strides become constants in it. Scalars and the offsets of views come as
- * arguments, so that steps that differ only in those share a program. No name from a model ever enters it. */
+/* Writing a kernel's source. Shapes and strides become constants in it. Scalars and the offsets of views come in a
+ * buffer, so that steps that differ only in those share a program. No name from a model ever enters it. */
 #pragma once
 
 #include "backends/opencl/device.h"

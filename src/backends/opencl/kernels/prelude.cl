@@ -35,7 +35,7 @@ typedef OF(float) floatv;
 #define VECTORS ((COLUMNS + LANES - 1) / LANES)
 #define local_x() (GROUP_X == 1 ? 0 : (int)get_local_id(0))
 #define local_y() (GROUP_Y == 1 ? 0 : (int)get_local_id(1))
-#define group() ((uint)get_group_id(0))
+#define group() ((uint)(get_group_id(0) + get_global_offset(0) / GROUP_X))
 #define column_group() ((int)(DOWNWARDS ? group() / ROW_GROUPS : group() % COLUMN_GROUPS))
 #define row_group() ((int)(DOWNWARDS ? group() % ROW_GROUPS : group() / COLUMN_GROUPS))
 /* Which tile of rows the work item has. */

@@ -1,44 +1,12 @@
 #include "api/program.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "api/custom.h"
-#include "backends/cpu/backend.h"
-#include "backends/cpu/runtime/weight_store.h"
-#include "backends/opencl/backend.h"
 #include "ir/clone.h"
 #include "passes/passes.h"
 #include "reference/reference.h"
 #include "verify/specialize.h"
-
-static tosart_status choose_device(const tosart_program_options *options, const backend **device, tosart_error *error) {
-    const char *name = options->device ? options->device : "cpu";
-    if (!strcmp(name, "cpu"))
-        *device = &cpu_backend;
-    else if (!strcmp(name, "reference"))
-        *device = &reference_backend;
-    else if (!strcmp(name, "opencl") || !strncmp(name, "opencl:", strlen("opencl:")))
-        *device = &opencl_backend;
-    else
-        return fail(error, TOSART_INVALID_ARGUMENT,
-                    "no device is called '%s': choose cpu, reference, opencl or opencl:N", name);
-    if (options->precision != TOSART_PRECISION_NATIVE)
-        *device = &reference_backend;
-    return TOSART_OK;
-}
-
-/* The first program to get here gives the model its store. */
-static weight_store *shared_weights(tosart_model *model) {
-    weight_store *existing = atomic_load(&model->weights);
-    if (existing)
-        return existing;
-    weight_store *created = weight_store_create(NULL, 0, model->graph.limits.max_memory_bytes);
-    if (!created || atomic_compare_exchange_strong(&model->weights, &existing, created))
-        return created;
-    weight_store_release(created);
-    return existing;
-}
 
 typedef struct preparation {
     tosart_program *program;
@@ -54,12 +22,12 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     if ((unsigned)options->precision > TOSART_PRECISION_FP64_BOUNDS)
         return fail(error, TOSART_INVALID_ARGUMENT, "precision is %d, which is no tosart_precision",
                     (int)options->precision);
-    TRY(choose_device(options, &program->device, error));
-    weight_store *weights = shared_weights(program->model);
-    if (!weights)
-        return fail(error, TOSART_NO_MEMORY, "out of memory");
+    backend_device device = {0};
+    TRY(backend_find(options->device, &program->device, &device.index, error));
+    if (options->precision != TOSART_PRECISION_NATIVE)
+        program->device = &reference_backend;
     const ir_graph *source;
-    TRY(model_graph_for(program->model, options->inputs, options->input_count, &graph->memory, &source, error));
+    TRY(model_graph(program->model, &(graph_request){.options = options}, &graph->memory, &source, error));
     TRY(specialize(source, options, graph, error));
     TRY(bind_custom_ops(graph, options, error));
     if (options->precision != TOSART_PRECISION_NATIVE)
@@ -67,10 +35,21 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     program->original = graph;
     if (program->device != &reference_backend) {
         program->original = ir_clone(graph);
-        const backend *device = program->device;
-        TRY(optimize(graph, &(device_abilities){device->group_lanes ? device->group_lanes() : 0}, error));
+        if (program->device->find_abilities)
+            TRY(program->device->find_abilities(&device, &graph->memory, error));
+        TRY(optimize(graph, &device.abilities, error));
     }
-    return program->device->prepare(graph, options, weights, &program->prepared, error);
+    return program->device->prepare(graph, options, &device, &program->prepared, error);
+}
+
+/* A change to the model's file explains any other failure, so it is the one reported. */
+static tosart_status prepare_from_file(tosart_program *program, const tosart_program_options *options,
+                                       tosart_error *error) {
+    const file_mapping *file = program->model->graph.file;
+    TRY(file_check_unchanged(file, error));
+    tosart_status status = arena_guard(prepare, &(preparation){program, options}, error);
+    TRY(file_check_unchanged(file, error));
+    return status;
 }
 
 tosart_status tosart_program_create(tosart_model *model, const tosart_program_options *options,
@@ -86,7 +65,7 @@ tosart_status tosart_program_create(tosart_model *model, const tosart_program_op
     *created = (tosart_program){.references = 1, .model = model};
     atomic_fetch_add(&model->references, 1);
     ir_init(&created->graph, &model->graph.limits);
-    tosart_status status = arena_guard(prepare, &(preparation){created, options}, error);
+    tosart_status status = prepare_from_file(created, options, error);
     if (status == TOSART_OK)
         *program = created;
     else

@@ -4,7 +4,7 @@
 #include <tosart/context.h>
 
 #include "api/model.h"
-#include "backends/backend.h"
+#include "backends/registry.h"
 
 struct tosart_program {
     atomic_int references;
@@ -26,6 +26,3 @@ typedef tosart_status context_runner(tosart_context *context, const backend_run 
 context_runner context_run;
 /* Checks the caller's buffers, calls `runner`, and puts the model's name before any message. */
 tosart_status context_execute(tosart_context *context, context_runner *runner, backend_run run, tosart_error *error);
-
-/* The "reference" device. It takes the graph as it is, and each node of the entry block is a step. */
-extern const backend reference_backend;

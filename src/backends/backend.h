@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <tosart/program.h>
 
+#include "ir/abilities.h"
 #include "plan/plan.h"
 
 typedef struct backend_program {
@@ -19,15 +20,22 @@ typedef struct backend_run {
     double *seconds;        /* optional: each step's time is added to its entry */
     /* Optional: called after each step that has a `result`, with the host address of that view's buffer. */
     tosart_status (*observe)(void *user, const plan_step *step, const void *buffer, tosart_error *error);
+    /* With `observe`: room for the buffer of a result that is never stored whole. It lasts to the end of the run. */
+    uint8_t *(*lend)(void *user, const plan_step *step);
     void *user;
 } backend_run;
 
-struct weight_store;
+/* The device that a program is for. */
+typedef struct backend_device {
+    size_t index; /* among its back end's */
+    device_abilities abilities;
+} backend_device;
+#define weight_store backend_device
 
-/* `prepare` and `create_context` run under an arena_guard. Programs live in the graph's arena and contexts in
- * `memory`: back ends free nothing themselves, and hand their other resources to arena_on_release. */
+/* `find_abilities`, `prepare` and `create_context` run under an arena_guard. Programs live in the graph's arena and
+ * contexts in `memory`: back ends free nothing themselves, and hand their other resources to arena_on_release. */
 typedef struct backend {
-    tosart_status (*prepare)(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+    tosart_status (*prepare)(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                              backend_program *program, tosart_error *error);
     tosart_status (*create_context)(const void *program, int threads, arena *memory, void **context,
                                     tosart_error *error);
@@ -35,8 +43,8 @@ typedef struct backend {
     tosart_status (*read_variable)(void *context, int index, void *data, tosart_error *error);
     /* NULL `data` stands for zeros. */
     tosart_status (*write_variable)(void *context, int index, const void *data, tosart_error *error);
-    /* Optional: a STEP_DEPTHWISE may have groups of any number of channels that divides this power of two. */
-    int (*group_lanes)(void);
+    /* Optional: says what the passes may leave to the device. It is called first. */
+    tosart_status (*find_abilities)(backend_device *device, arena *memory, tosart_error *error);
 } backend;
 
 /* The description of a plan's step, for backend_program.steps. */

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "api/program.h"
-#include "base/clock.h"
+#include "backends/registry.h"
 #include "ir/queries.h"
+#include "os/process.h"
 #include "reference/reference.h"
 
 typedef struct reference_program {
@@ -15,9 +15,9 @@ typedef struct reference_context {
     reference_interpreter *interpreter;
 } reference_context;
 
-static tosart_status prepare(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+static tosart_status prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                              backend_program *prepared, tosart_error *error) {
-    (void)weights, (void)error;
+    (void)device, (void)error;
     reference_program *program = NEW(&graph->memory, reference_program);
     *program = (reference_program){graph, {.precision = options->precision}};
     const ir_nodes *nodes = &graph->main->nodes;
@@ -56,7 +56,7 @@ static tosart_status time_node(void *user, const ir_node *node, void *const *out
     (void)outputs, (void)error;
     stopwatch *watch = user;
     if (watch->next < watch->steps->count && node == watch->steps->at[watch->next]) {
-        double now = clock_seconds();
+        double now = os_seconds();
         watch->seconds[watch->next++] += now - watch->start;
         watch->start = now;
     }
@@ -65,7 +65,7 @@ static tosart_status time_node(void *user, const ir_node *node, void *const *out
 
 static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
     const reference_context *context = state;
-    stopwatch watch = {&context->program->graph->main->nodes, run->seconds, clock_seconds(), 0};
+    stopwatch watch = {&context->program->graph->main->nodes, run->seconds, os_seconds(), 0};
     reference_options options = context->program->options;
     options.cancelled = run->cancelled;
     options.observe = run->seconds ? time_node : NULL;

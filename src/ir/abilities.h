@@ -1,7 +1,21 @@
 /* What a device can do, as far as the passes and the planner need to know. */
 #pragma once
 
+#include "ir/graph.h"
+
 typedef struct device_abilities {
     /* A depthwise step may have groups of any number of channels that divides this power of two; or 0. */
     int group_lanes;
+    /* Optional; see device_multiplies. */
+    bool (*multiplies)(const void *target, const ir_node *product, tosart_type input, tosart_type weights);
+    const void *target; /* the back end's own facts about the device */
 } device_abilities;
+
+/* Whether the device wants a contraction of floats with operands of these types. Its bias and sums are fp32 either
+ * way. `device` may be NULL, since every device multiplies fp32. */
+static inline bool device_multiplies(const device_abilities *device, const ir_node *product, tosart_type input,
+                                     tosart_type weights) {
+    if (input == TOSART_FP32 && weights == TOSART_FP32)
+        return true;
+    return device && device->multiplies && device->multiplies(device->target, product, input, weights);
+}

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "ir/constants.h"
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 
@@ -89,20 +90,58 @@ static bool follows(const branch *before, const branch *next) {
            convolve_alike(before->convolution, next->convolution) && rescale_alike(before->rescale, next->rescale);
 }
 
-/* Joins one constant input of every branch along its first axis. A single value stands for all its channels. */
+/* One constant input of every branch. */
+typedef struct parts {
+    const ir_tensor **at;
+    int count;
+    int64_t width; /* of a group; a single value stands for all its channels */
+} parts;
+
+static bool join_parts(const void *argument, void *joined) {
+    const parts *given = argument;
+    char *to = joined;
+    for (int i = 0; i < given->count; i++) {
+        const ir_tensor *part = given->at[i];
+        size_t bytes = (size_t)(ir_bytes(part) / part->dims[0]);
+        for (int64_t channel = 0; channel < given->width; channel++, to += bytes)
+            memcpy(to, (const char *)part->data + (size_t)(channel % part->dims[0]) * bytes, bytes);
+    }
+    return true;
+}
+
+/* Whether the model's other programs can use the joined parts. */
+static bool make_key(const rewriter *sweep, const parts *given, store_key *key) {
+    arena *scratch = sweep->context->scratch;
+    STORE_KEY_ADD(scratch, key, given->width);
+    for (int i = 0; i < given->count; i++) {
+        if (!given->at[i]->is_lasting || !ir_add_constant_to_key(scratch, key, given->at[i]))
+            return false;
+        STORE_KEY_ADD(scratch, key, given->at[i]->dims[0]);
+    }
+    return sweep->graph->store;
+}
+
+/* Joins one constant input of every branch along its first axis. */
 static ir_tensor *join_constants(rewriter *sweep, const branch *branches, bool of_rescale, int input) {
-    const int count = sweep->current->inputs.count;
-    const int64_t width = sweep->current->inputs.at[0]->dims[CHANNELS];
-    const ir_tensor *first = (of_rescale ? branches->rescale : branches->convolution)->inputs.at[input];
+    const ir_tensors *results = &sweep->current->inputs;
+    parts given = {NEW_ARRAY(sweep->context->scratch, const ir_tensor *, results->count), results->count,
+                   results->at[0]->dims[CHANNELS]};
+    for (int i = 0; i < given.count; i++) {
+        const ir_node *node = of_rescale ? branches[i].rescale : branches[i].convolution;
+        given.at[i] = node->inputs.at[input];
+    }
+    const ir_tensor *first = given.at[0];
     ir_tensor *joined = emit_tensor(sweep, first->type, first->rank, first->dims);
-    joined->dims[0] = count * width;
-    size_t bytes = (size_t)(ir_bytes(first) / first->dims[0]);
-    char *data = arena_alloc(&sweep->graph->memory, (size_t)joined->dims[0], bytes);
-    joined->data = data;
-    for (const branch *each = branches; each < branches + count; each++) {
-        const ir_tensor *part = (of_rescale ? each->rescale : each->convolution)->inputs.at[input];
-        for (int64_t channel = 0; channel < width; channel++, data += bytes)
-            memcpy(data, (const char *)part->data + (size_t)(channel % part->dims[0]) * bytes, bytes);
+    joined->dims[0] = given.count * given.width;
+    size_t bytes = (size_t)ir_bytes(joined);
+    store_key key = {0};
+    joined->is_lasting = make_key(sweep, &given, &key);
+    if (joined->is_lasting) {
+        joined->data = store_get(sweep->graph->store, &key, bytes, join_parts, &given);
+    } else {
+        void *own = arena_alloc(&sweep->graph->memory, 1, bytes);
+        join_parts(&given, own);
+        joined->data = own;
     }
     return joined;
 }

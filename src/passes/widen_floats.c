@@ -13,18 +13,31 @@ static bool needs_widening(const ir_node *node) {
            ir_has_plain_operands(node, TOSART_MAX_RANK);
 }
 
+enum { INPUT, WEIGHTS };
+
+/* Which of a contraction's two operands the device takes as they are. */
+static void find_kept(const rewriter *sweep, const ir_node *node, bool kept[2]) {
+    if (ir_op(node->op)->family != FAMILY_CONTRACTION)
+        return;
+    const device_abilities *device = sweep->context->device;
+    tosart_type input = node->inputs.at[INPUT]->type, weights = node->inputs.at[WEIGHTS]->type;
+    kept[INPUT] = device_multiplies(device, node, input, weights);
+    kept[WEIGHTS] = kept[INPUT] || device_multiplies(device, node, TOSART_FP32, weights);
+}
+
 static bool widen(rewriter *sweep, ir_node *node) {
     if (!needs_widening(node))
         return false;
+    bool kept[2] = {false, false};
+    find_kept(sweep, node, kept);
     ir_tensor **widened = sweep->user;
     for (int i = 0; i < node->inputs.count; i++) {
         ir_tensor *narrow = node->inputs.at[i];
-        if (!is_narrow(narrow))
+        if (!is_narrow(narrow) || (i <= WEIGHTS && kept[i]))
             continue;
         ir_tensor *wide = widened[narrow->id];
         if (!wide) {
             wide = emit_tensor(sweep, TOSART_FP32, narrow->rank, narrow->dims);
-            wide->origin = narrow->origin;
             emit_node(sweep, TOSART_OP_CAST, 1, &narrow, wide);
         }
         /* What an inner block computes is not there for later nodes outside it. */

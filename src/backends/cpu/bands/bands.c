@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "backends/cpu/runtime/program.h"
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/process.h"
 
 enum { MAX_LINKS = 6 };
 enum { BARRIER_CYCLES = 4000, CYCLES_PER_CROSSING_BYTE = 4 };
@@ -15,7 +15,7 @@ typedef struct span {
     int64_t begin, end;
 } span;
 
-typedef struct chain_link {
+typedef struct banded_step {
     int step;
     cpu_job job;
     plan_axis height;
@@ -23,10 +23,10 @@ typedef struct chain_link {
     /* Its output; all but the last link keep theirs at `offset` in cpu_thread.bands. */
     int buffer;
     int64_t row_bytes, offset;
-} chain_link;
+} banded_step;
 
 typedef struct chain {
-    chain_link links[MAX_LINKS];
+    banded_step links[MAX_LINKS];
     int count;
     int64_t images, band_rows;
 } chain;
@@ -48,20 +48,20 @@ static span input_rows(const plan_axis *axis, span output) {
     return (span){begin, clamp64(top + rows_under(axis, output.end - output.begin), begin, axis->input)};
 }
 
-static void run_link(const chain *c, const chain_link *link, const cpu_thread *thread, span rows) {
-    double start = thread->seconds ? clock_seconds() : 0;
+static void run_link(const chain *c, const banded_step *link, const cpu_thread *thread, span rows) {
+    double start = thread->seconds ? os_seconds() : 0;
     if (rows.begin < rows.end)
         link->job.run_rows(link->job.state, thread, rows.begin, rows.end);
     if (thread->seconds) {
         /* The executor charges the whole job to the last step. */
-        double seconds = clock_seconds() - start;
+        double seconds = os_seconds() - start;
         thread->seconds[link->step] += seconds;
         thread->seconds[c->links[c->count - 1].step] -= seconds;
     }
 }
 
 /* Slides the link's band on to `wanted`, and returns the rows that it still lacks. */
-static span slide(const chain_link *link, const cpu_thread *thread, span *held, span wanted) {
+static span slide(const banded_step *link, const cpu_thread *thread, span *held, span wanted) {
     uint8_t *band = (uint8_t *)thread->bands + link->offset;
     int64_t kept = wanted.begin < held->begin ? 0 : max64(min64(held->end, wanted.end) - wanted.begin, 0);
     if (kept)
@@ -99,7 +99,7 @@ static void run_chain(const void *state, const cpu_thread *thread, int64_t begin
 }
 
 /* False if the step cannot be a link. */
-static bool read_link(const cpu_builder *builder, int index, chain_link *link) {
+static bool read_link(const cpu_builder *builder, int index, banded_step *link) {
     const cpu_step *work = &builder->program->steps[index];
     const plan_step *step = &builder->plan->steps.at[index];
     if (work->end_job != work->first_job + 1 || !builder->program->jobs.at[work->first_job].run_rows ||
@@ -109,7 +109,7 @@ static bool read_link(const cpu_builder *builder, int index, chain_link *link) {
     const plan_view *written = step->expression ? &step->expression->output : &step->output;
     const plan_view *weights = step->kind == STEP_POOL ? NULL : &step->contraction.weights;
     int rank = step->output.rank;
-    *link = (chain_link){
+    *link = (banded_step){
         .step = index,
         .job = builder->program->jobs.at[work->first_job],
         .height = weights ? step->contraction.height : step->pool.height,
@@ -132,7 +132,7 @@ static void count_use(void *user, const plan_view *view, bool written) {
 }
 
 /* Whether the link's output is a buffer of its own, which only the next step reads: row for row, as its input. */
-static bool feeds_only_next(const plan *planned, const chain_link *link, int64_t images) {
+static bool feeds_only_next(const plan *planned, const banded_step *link, int64_t images) {
     const plan_step *step = &planned->steps.at[link->step], *next = step + 1;
     const plan_buffer *buffer = &planned->buffers.at[link->buffer];
     const plan_view *written = step->expression ? &step->expression->output : &step->output;
@@ -171,7 +171,7 @@ static bool repays_shared_rows(const chain *c, int threads) {
     int64_t shared_rows = 0, rows = c->images * c->links[c->count - 1].height.output;
     /* Whole rows may not divide evenly. */
     double allowance = WASTED_SHARE - ((double)round_up(rows, threads) / (double)rows - 1);
-    for (const chain_link *link = c->links + c->count - 1; link >= c->links; link--) {
+    for (const banded_step *link = c->links + c->count - 1; link >= c->links; link--) {
         double row_cycles = link->job.cycles / (double)(c->images * link->height.output);
         gain += link->job.cycles / threads * allowance - sides * (double)shared_rows * row_cycles;
         if (link == c->links)
@@ -186,7 +186,7 @@ static bool repays_shared_rows(const chain *c, int threads) {
 /* Chooses a thread's whole share, or else the tallest band that fits the cache beside the weights. False if the chain
  * would not pay. */
 static bool choose_band(const cpu_builder *builder, chain *c) {
-    int64_t room = builder->cache_bytes * 5 / 8, height = c->links[c->count - 1].height.output;
+    int64_t room = builder->target->l2_bytes * 5 / 8, height = c->links[c->count - 1].height.output;
     int threads = builder->threads;
     if (threads > 1 && (c->images * height < 2 * (int64_t)threads || !repays_shared_rows(c, threads)))
         return false;
@@ -203,9 +203,9 @@ static bool choose_band(const cpu_builder *builder, chain *c) {
 }
 
 static bool try_to_extend(const cpu_builder *builder, chain *c) {
-    const chain_link *last = &c->links[c->count - 1];
+    const banded_step *last = &c->links[c->count - 1];
     chain longer = *c;
-    bool large = c->images * last->height.output * last->row_bytes >= builder->cache_bytes / 4;
+    bool large = c->images * last->height.output * last->row_bytes >= builder->target->l2_bytes / 4;
     /* A longer chain has shorter bands, which slide more often, so it ends where little has to be stored. */
     bool bottleneck =
         builder->threads == 1 && c->count > 1 && 2 * last->row_bytes <= last[-1].row_bytes && last->height.kernel == 1;
@@ -232,18 +232,20 @@ static void keep_throughout(void *user, const plan_view *view, bool written) {
 
 static void install(cpu_builder *builder, chain *c) {
     cpu_program *program = builder->program;
-    const chain_link *last = &c->links[c->count - 1];
+    const banded_step *last = &c->links[c->count - 1];
     program->band_bytes = (size_t)max64((int64_t)program->band_bytes, place_bands(c, c->band_rows));
     cpu_job job = {run_chain, arena_copy(builder->memory, c, sizeof *c), c->images * last->height.output, 0, NULL};
-    for (const chain_link *link = c->links; link <= last; link++) {
+    for (const banded_step *link = c->links; link <= last; link++) {
         cpu_step *work = &program->steps[link->step];
         work->kernel = arena_printf(builder->memory, "%s in bands", work->kernel);
         job.cycles += link->job.cycles;
         plan_visit_views(&program->plan->steps.at[link->step], keep_throughout,
                          &(stretch){program->plan, c->links[0].step, last->step});
     }
-    for (const chain_link *link = c->links; link < last; link++) {
+    for (const banded_step *link = c->links; link < last; link++) {
         cpu_step *work = &program->steps[link->step];
+        work->is_in_bands = true;
+        work->unbanded = link->job;
         work->end_job = work->first_job;
         program->plan->steps.at[link->step].result.rank = 0;
         program->plan->buffers.at[link->buffer].last_step = INT32_MIN;

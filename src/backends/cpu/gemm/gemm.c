@@ -2,6 +2,7 @@
  * tensor. An item is a band of a share's pixels, by a group of panels. */
 #include "backends/cpu/gemm/output.h"
 #include "backends/cpu/gemm/weights.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 enum {
@@ -73,7 +74,8 @@ static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail
 }
 
 /* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
-static void multiply_wide_panel(const gemm_job *job, gemm_task task, uint8_t *scratch) {
+static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, gemm_task task) {
+    uint8_t *scratch = thread->scratch;
     gemm_tile tile = {task.bias, task.result, 0, task.result_stride, task.rows, task.column, task.columns};
     int64_t step_bytes = gemm_step_bytes(job->kernel, task.columns);
     task.bias = gemm_zeros;
@@ -94,7 +96,7 @@ static void multiply_wide_panel(const gemm_job *job, gemm_task task, uint8_t *sc
             tile.sums = adding.result;
             tile.sums_stride = adding.result_stride;
         }
-    gemm_output_finish_wide(&job->output, &tile, task.result);
+    gemm_output_finish_int48(&job->output, thread, &tile, task.result);
 }
 
 typedef struct panel_group {
@@ -134,7 +136,7 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
             task.weights = panels.packed;
             task.bias = panels.bias;
             if (job->wide)
-                multiply_wide_panel(job, task, scratch);
+                multiply_wide_panel(job, thread, task);
             else
                 multiply_panel(job, &task, &tail, scratch);
             task.result += panel_columns * output->size;
@@ -173,6 +175,7 @@ static int64_t share_start(const gemm_job *job, int64_t share) {
 
 static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
+    gemm_enter(job->kernel);
     for (int64_t item = begin, bands; item < end; item += bands) {
         int64_t band = item % job->bands, group = item / job->bands, share = group / job->groups;
         int64_t batch = share / job->shares, first = share_start(job, share % job->shares) + band * job->band_pixels;
@@ -181,19 +184,24 @@ static void run_items(const void *state, const cpu_thread *thread, int64_t begin
         if (first < last)
             multiply_group(job, thread, batch, group % job->groups, first, last);
     }
+    gemm_leave(job->kernel);
 }
 
 /* For a job of one item, where the divisions above would show. */
 static void run_whole(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     (void)begin, (void)end;
     const gemm_job *job = state;
+    gemm_enter(job->kernel);
     multiply_group(job, thread, 0, 0, 0, job->shape.pixels);
+    gemm_leave(job->kernel);
 }
 
 static void run_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
+    gemm_enter(job->kernel);
     for (int64_t group = 0; group < job->groups; group++)
         multiply_group(job, thread, 0, group, begin * job->row_pixels, end * job->row_pixels);
+    gemm_leave(job->kernel);
 }
 
 /* A fully connected layer for one sample, which the kernel finishes by itself. */
@@ -223,6 +231,7 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
     task.steps = job->window.steps;
     task.step_offsets = job->window.step_offsets;
     uint8_t *result = cpu_resolve(thread, job->output.address);
+    gemm_enter(job->kernel);
     for (int64_t panel = begin; panel < end; panel++) {
         task.column = panel * weights->panel_columns;
         task.columns = (int)min64(weights->panel_columns, job->shape.columns - task.column);
@@ -231,27 +240,12 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
         task.result = result + task.column * job->output.size;
         job->kernel->multiply(&task);
     }
-}
-
-static gemm_stage_function *choose_kernel(gemm_job *job, const plan_contraction *c, isa_level isa) {
-    const gemm_floats *floats = PICK_PORTABLE(gemm_floats, isa);
-    const gemm_integers *integers = PICK_DOT(gemm_integers, isa);
-    if (c->input.type == TOSART_FP32) {
-        job->kernel = &floats->kernel;
-        return floats->stage;
-    }
-    if (c->input.type == TOSART_INT8) {
-        job->kernel = &integers->bytes;
-        return integers->stage_bytes;
-    }
-    job->wide = true;
-    job->kernel = c->weights.type == TOSART_INT16 ? &integers->words : &integers->widening;
-    return integers->stage_words;
+    gemm_leave(job->kernel);
 }
 
 static int64_t choose_block_pixels(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
-    int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->input);
+    int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->staged);
     for (const window_axis *axis = shape->axes; axis < shape->axes + WINDOW_AXES; axis++)
         input_bytes *= axis->plan.output == 1 ? axis->plan.kernel : min64(axis->plan.kernel, axis->plan.stride);
     int64_t sums_bytes = job->output.in_registers ? 0 : min64(shape->columns, MAX_PANEL_COLUMNS) * 4;
@@ -265,7 +259,7 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
     const gemm_weights *weights = &job->weights;
     const gemm_window *window = &job->window;
     int64_t widest = min64(weights->panel_columns, job->shape.columns);
-    int64_t most_steps = window->block_pixels <= job->kernel->rows
+    int64_t most_steps = window->block_pixels <= job->kernel->mr
                              ? window->steps
                              : cache_bytes / 8 / gemm_step_bytes(job->kernel, widest);
     job->chunk_steps = round_up(cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps), 4);
@@ -276,7 +270,7 @@ static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
         job->shape.batches % threads && threads % job->shape.batches && job->shape.batches < 8 * (int64_t)threads;
     job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, uneven ? threads : parts);
     /* Where weights far outweigh the tensors, threads had better fetch their own and exchange results. */
-    if (weights->panel_count >= 2 * parts && window->steps * job->kernel->depth > WEIGHTS_PER_RESULT * pixels)
+    if (weights->panel_count >= 2 * parts && window->steps * job->kernel->kr > WEIGHTS_PER_RESULT * pixels)
         job->shares = 1;
     bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 &&
                    (pixels / job->row_pixels % job->shares == 0 || pixels / job->row_pixels >= 8 * job->shares);
@@ -312,7 +306,7 @@ static size_t lay_out_scratch(gemm_job *job) {
 
 static double estimate_cycles(const gemm_job *job) {
     const gemm_kernel *kernel = job->kernel;
-    double each = (double)(job->window.steps * kernel->depth * job->weights.parts) / kernel->products + 0.15;
+    double each = (double)(job->window.steps * kernel->kr * job->weights.parts) / kernel->products + 0.15;
     if (job->output.epilogue)
         each += cpu_expression_cycles(job->output.epilogue);
     /* Weights take about as long to arrive as three rows take to compute. */
@@ -320,22 +314,23 @@ static double estimate_cycles(const gemm_job *job) {
            (double)round_up(job->shape.columns, kernel->lanes);
 }
 
-static void build_gemm(cpu_builder *builder, const plan_step *step) {
+void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     gemm_job *job = NEW(builder->memory, gemm_job);
-    gemm_stage_function *stage = choose_kernel(job, c, builder->isa);
+    job->kernel = kernel_table_gemm(&builder->target->kernels, c->input.type, c->weights.type);
+    job->wide = job->kernel->sums == TOSART_INT48;
     job->input = cpu_locate(builder, &c->input);
     gemm_output_create(builder, &job->output, step, job->kernel);
     job->shape = gemm_shape_of(step, &job->output.view);
-    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, stage, choose_block_pixels(job));
+    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
     job->task.row_offsets = job->window.row_offsets;
-    job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->depth) == 0;
+    job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->kr) == 0;
     job->row_pixels = c->width.output;
-    cut_work(job, builder->threads, builder->cache_bytes);
+    cut_work(job, builder->threads, builder->target->l2_bytes);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
-    cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->rows, (int)job->weights.panel_columns);
+    cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->mr, (int)job->weights.panel_columns);
     int64_t items = job->shape.batches * job->shares * job->groups * job->bands;
     cpu_job work = {items == 1 ? run_whole : run_items, job, items, estimate_cycles(job), has_rows ? run_rows : NULL};
     if (is_plain_row(job)) {
@@ -343,13 +338,4 @@ static void build_gemm(cpu_builder *builder, const plan_step *step) {
         work.items = job->weights.panel_count;
     }
     cpu_add_job(builder, work);
-}
-
-void cpu_build_convolution(cpu_builder *builder, const plan_step *step) {
-    if (!cpu_build_winograd(builder, step))
-        build_gemm(builder, step);
-}
-
-void cpu_build_matmul(cpu_builder *builder, const plan_step *step) {
-    build_gemm(builder, step);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backends/cpu/expression/wide_rescale.h"
 #include "base/numbers.h"
 
 static gemm_wide_scales make_wide_scales(arena *memory, const plan_finish *finish, int64_t columns) {
@@ -23,33 +24,51 @@ static plan_view with_rows_of(plan_view shape, const plan_view *rows) {
     return view;
 }
 
+static gemm_output begin_output(const cpu_builder *builder, const plan_finish *finish) {
+    return (gemm_output){
+        .finish = finish,
+        .finishes = builder->target->kernels.finishes,
+        .rescale = {.min = INT32_MIN, .max = INT32_MAX},
+        .size = (int64_t)tosart_type_size(finish->type),
+    };
+}
+
+gemm_output gemm_wide_output(cpu_builder *builder, const plan_finish *finish, int64_t columns) {
+    gemm_output output = begin_output(builder, finish);
+    if (finish->multiplier) {
+        output.wide_scales = make_wide_scales(builder->memory, finish, columns);
+        output.rescale = (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
+    }
+    return output;
+}
+
+/* For sums of 32 bits. */
+static gemm_output narrow_output(cpu_builder *builder, const plan_finish *finish, int64_t columns,
+                                 const gemm_kernel *kernel) {
+    gemm_output output = begin_output(builder, finish);
+    output.in_registers = true;
+    if (!finish->multiplier)
+        return output;
+    rescale_description description = {.channels = columns,
+                                       .multiplier = finish->multiplier,
+                                       .shift = finish->shift,
+                                       .double_round = finish->double_round,
+                                       .zero_point = finish->zero_point,
+                                       .min = finish->min,
+                                       .max = finish->max};
+    output.rescale = rescale_pack(&description, arena_buffer(builder->memory, rescale_packed_bytes(columns)));
+    output.in_registers = kernel->rescales && finish->type == TOSART_INT8 && output.rescale.form != RESCALE_ANY;
+    return output;
+}
+
 void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel) {
     const plan_finish *finish = &step->contraction.finish;
     int64_t columns = step->output.dims[step->output.rank - 1];
-    bool wide = step->contraction.input.type == TOSART_INT16;
-    *output = (gemm_output){
-        .finish = finish,
-        .finishes = PICK_PORTABLE(gemm_finishes, builder->isa),
-        .rescale = {.min = INT32_MIN, .max = INT32_MAX},
-        .size = (int64_t)tosart_type_size(finish->type),
-        .view = step->output,
-    };
-    if (finish->multiplier && wide) {
-        output->wide_scales = make_wide_scales(builder->memory, finish, columns);
-        output->rescale =
-            (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
-    } else if (finish->multiplier) {
-        rescale_description description = {.channels = columns,
-                                           .multiplier = finish->multiplier,
-                                           .shift = finish->shift,
-                                           .double_round = finish->double_round,
-                                           .zero_point = finish->zero_point,
-                                           .min = finish->min,
-                                           .max = finish->max};
-        output->rescale = rescale_pack(&description, arena_buffer(builder->memory, rescale_packed_bytes(columns)));
-    }
-    output->in_registers = !wide && (!finish->multiplier || (kernel->rescales && finish->type == TOSART_INT8 &&
-                                                             output->rescale.form != RESCALE_ANY));
+    if (step->contraction.input.type == TOSART_INT16)
+        *output = gemm_wide_output(builder, finish, columns);
+    else
+        *output = narrow_output(builder, finish, columns, kernel);
+    output->view = step->output;
     if (gemm_tail_create(builder, step, &output->tail)) {
         output->view = with_rows_of(step->output, &step->expression->output);
     } else if (step->expression) {
@@ -75,12 +94,22 @@ void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, ge
     kernel->multiply(&summing);
     gemm_tile tile = {spare,      task->result, summing.result_stride, task->result_stride,
                       task->rows, task->column, task->columns};
-    /* Without a RESCALE, narrowing to 32 bits is a copy. */
-    (output->finish->multiplier ? output->finishes->rescale : output->finishes->narrow)(&tile, &output->rescale,
-                                                                                        output->finish->type);
+    if (output->finish->multiplier)
+        output->finishes->rescale(&tile, &output->rescale, output->finish->type);
+    else /* narrowing to 32 bits is a copy */
+        output->finishes->narrow(&tile, &output->rescale, output->finish->type);
 }
 
-void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare) {
+static void check_sums(const cpu_thread *thread, const plan_finish *finish, const gemm_tile *tile) {
+    for (int64_t r = 0; r < tile->rows; r++) {
+        const int64_t *sums = (const int64_t *)(tile->sums + r * tile->sums_stride);
+        for (int c = 0; c < tile->columns; c++)
+            cpu_check_wide_sum(thread, finish, tile->column + c, sums[c]);
+    }
+}
+
+void gemm_output_finish_int48(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile,
+                              uint8_t *spare) {
     if (!output->finish->multiplier) {
         for (int64_t r = 0; r < tile->rows; r++)
             memcpy(tile->result + r * tile->result_stride, tile->sums + r * tile->sums_stride,
@@ -90,6 +119,8 @@ void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, u
     gemm_tile scaling = *tile, narrowing = *tile;
     narrowing.sums = scaling.result = spare;
     narrowing.sums_stride = scaling.result_stride = round_up(tile->columns, RESCALE_GROUP) * (int64_t)sizeof(int32_t);
-    output->finishes->scale_wide(&scaling, &output->wide_scales);
+    bool may_overflow = output->finishes->scale_wide(&scaling, &output->wide_scales);
+    if (may_overflow && output->finish->check)
+        check_sums(thread, output->finish, tile);
     output->finishes->narrow(&narrowing, &output->rescale, output->finish->type);
 }

@@ -22,5 +22,10 @@ void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_st
  * kernel cannot finish pass through `spare`, which has a row of whole vectors for each of the task's. */
 void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
                         uint8_t *spare);
-/* From int64 sums. `spare` is as above, for the widest vectors. */
-void gemm_output_finish_wide(const gemm_output *output, const gemm_tile *tile, uint8_t *spare);
+
+/* For int48 sums in `columns` columns. It has only a finish, and no place for the results. */
+gemm_output gemm_wide_output(cpu_builder *builder, const plan_finish *finish, int64_t columns);
+/* From int48 sums, making the finish's check. `spare` is as above, for the widest vectors. */
+void gemm_output_finish_int48(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile,
+                              uint8_t *spare);
+#define gemm_output_finish_wide(output, tile, spare) gemm_output_finish_int48(output, thread, tile, spare)

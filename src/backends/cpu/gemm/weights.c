@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backends/cpu/runtime/packing.h"
 #include "base/numbers.h"
 
 const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * MAX_PANEL_COLUMNS] = {0};
@@ -39,10 +40,10 @@ static void pack_panel(const gemm_weights *weights, const uint8_t *source, int64
     uint8_t *to = packed;
     for (int64_t r = 0; r < weights->runs; r++) {
         run.first = source + panel * weights->panel_columns * run.column_stride + weights->run_offsets[r];
-        to = weights->packing->pack(weights->kernel, &run, to);
+        to = weights->kernel->pack(&run, to);
     }
-    if (weights->parts == 2)
-        weights->packing->split(packed, to - packed);
+    if (weights->kernel->split)
+        weights->kernel->split(packed, to - packed);
     if (weights->zero_point) {
         gemm_task task = weights->summing;
         task.weights = packed;
@@ -68,24 +69,60 @@ typedef struct constant_source {
     const uint8_t *data;
 } constant_source;
 
-static void pack_constant(const void *argument, void *packed) {
+static bool pack_constant(const void *argument, void *packed) {
     const constant_source *source = argument;
     const gemm_weights *weights = source->weights;
+    gemm_enter(weights->kernel);
     for (int64_t batch = 0; batch < weights->shape->batches; batch++)
         for (int64_t panel = 0; panel < weights->panel_count; panel++)
             pack_panel(weights, source->data + batch * weights->shape->batch.weight_stride, panel,
                        (uint8_t *)packed + batch * batch_bytes(weights) + panel * weights->panel_bytes);
+    gemm_leave(weights->kernel);
+    return true;
 }
 
-static const uint8_t *make_constant_bias(arena *memory, const gemm_weights *weights, const uint8_t *source) {
-    int64_t bytes = bias_bytes(weights, weights->panel_count);
-    uint8_t *bias = arena_buffer(memory, (size_t)(weights->shape->batches * bytes));
-    for (int64_t batch = 0; batch < weights->shape->batches; batch++)
+static bool make_constant_bias(const void *argument, void *bias) {
+    const constant_source *source = argument;
+    const gemm_weights *weights = source->weights;
+    for (int64_t batch = 0; batch < weights->shape->batches; batch++) {
+        const uint8_t *packed = weights->constant.packed + batch * batch_bytes(weights);
+        uint8_t *to = (uint8_t *)bias + batch * bias_bytes(weights, weights->panel_count);
         for (int64_t panel = 0; panel < weights->panel_count; panel++)
-            make_bias(weights, source, panel,
-                      weights->constant.packed + batch * batch_bytes(weights) + panel * weights->panel_bytes,
-                      bias + batch * bytes + panel * weights->panel_columns * weights->bias_size);
-    return bias;
+            make_bias(weights, source->data, panel, packed + panel * weights->panel_bytes,
+                      to + panel * weights->panel_columns * weights->bias_size);
+    }
+    return true;
+}
+
+/* Makes now whatever follows from constants alone. */
+static void pack_constants(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction) {
+    const gemm_shape *shape = weights->shape;
+    constant_source source = {weights, plan_constant(builder->plan, &contraction->weights)};
+    if (!source.data)
+        return;
+    cpu_packing packing = cpu_packing_of(builder, &contraction->weights);
+    CPU_PACKING_ADD(&packing, (intptr_t)weights->kernel, shape->batches, shape->columns, weights->run,
+                    shape->weight_column_stride, shape->weight_channel_stride, weights->zero_point != 0);
+    cpu_packing_add_numbers(&packing, weights->run_offsets, weights->runs);
+    size_t bytes = (size_t)(shape->batches * batch_bytes(weights));
+    weights->constant.packed = cpu_pack_weights(&packing, bytes, pack_constant, &source);
+
+    source.data = NULL;
+    if (weights->has_bias) {
+        source.data = plan_constant(builder->plan, &contraction->bias);
+        if (!source.data)
+            return;
+        cpu_packing_add_constant(&packing, &contraction->bias);
+    }
+    CPU_PACKING_ADD(&packing, weights->zero_point);
+    bytes = (size_t)(shape->batches * bias_bytes(weights, weights->panel_count));
+    weights->constant.bias = cpu_pack(&packing, bytes, make_constant_bias, &source);
+}
+
+static int32_t staged_zero_point(const gemm_kernel *kernel, int32_t zero_point) {
+    if (kernel->staged == TOSART_UINT8)
+        return zero_point + 128;
+    return kernel->staged == TOSART_INT8 ? zero_point : 0;
 }
 
 /* A row of ones times a panel. */
@@ -105,8 +142,7 @@ static gemm_panels make_zero_point_panel(arena *memory, const gemm_weights *weig
     int lanes = weights->kernel->lanes;
     uint8_t *packed = arena_buffer(memory, (size_t)steps_bytes(weights, lanes)), *to = packed;
     for (int64_t r = 0; r < weights->runs; r++)
-        to = weights->packing->pack(weights->kernel,
-                                    &(gemm_run){(const uint8_t *)&zero_point, 0, 0, weights->run, lanes}, to);
+        to = weights->kernel->pack(&(gemm_run){(const uint8_t *)&zero_point, 0, 0, weights->run, lanes}, to);
     uint32_t *bias = NEW_ARRAY(memory, uint32_t, lanes);
     for (int c = 0; c < lanes; c++)
         bias[c] = (uint32_t)(-weights->runs * weights->run * weights->zero_point * zero_point);
@@ -116,21 +152,17 @@ static gemm_panels make_zero_point_panel(arena *memory, const gemm_weights *weig
 void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction,
                          const gemm_window *window, const gemm_kernel *kernel) {
     const gemm_shape *shape = window->shape;
-    bool wide = shape->type == TOSART_INT16;
     *weights = (gemm_weights){
         .shape = shape,
         .kernel = kernel,
-        .packing = PICK_PORTABLE(gemm_packing, builder->isa),
         .steps = window->steps,
         .run = window->run,
         .runs = window->runs,
         .run_offsets = window->weight_offsets,
-        .parts = kernel->weights == TOSART_INT16 ? 2 : 1,
-        .panel_columns = (int64_t)kernel->lanes * kernel->vectors,
-        .bias_size = wide ? 8 : 4,
-        .zero_point = kernel->input == TOSART_UINT8  ? shape->zero_point + 128
-                      : kernel->input == TOSART_INT8 ? shape->zero_point
-                                                     : 0,
+        .parts = kernel->split ? 2 : 1,
+        .panel_columns = kernel->nr,
+        .bias_size = (int64_t)tosart_type_size(kernel->sums),
+        .zero_point = staged_zero_point(kernel, shape->zero_point),
         .source = cpu_locate_exactly(builder, &contraction->weights),
         .has_bias = contraction->bias.rank > 0,
     };
@@ -141,22 +173,11 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
     if (contraction->weight_zero_point)
         weights->zero_point_panel =
             make_zero_point_panel(builder->memory, weights, (int8_t)contraction->weight_zero_point);
-    const uint8_t *bias = NULL;
     if (weights->has_bias) {
         weights->bias_source = cpu_locate_exactly(builder, &contraction->bias);
         weights->bias_stride = contraction->bias.strides[0] * weights->bias_size;
-        bias = plan_constant(builder->plan, &contraction->bias);
     }
-    constant_source source = {weights, plan_constant(builder->plan, &contraction->weights)};
-    if (!source.data)
-        return;
-    const char *layout = arena_printf(builder->memory, "gemm %s %lld %lld %d", kernel->name, (long long)weights->run,
-                                      (long long)shape->channels, weights->zero_point != 0);
-    weights->constant.packed =
-        cpu_pack_weights(builder, &contraction->weights, layout, (size_t)(shape->batches * batch_bytes(weights)),
-                         pack_constant, &source);
-    if (bias || !weights->has_bias)
-        weights->constant.bias = make_constant_bias(builder->memory, weights, bias);
+    pack_constants(builder, weights, contraction);
 }
 
 size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels) {

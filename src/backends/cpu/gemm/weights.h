@@ -16,7 +16,6 @@ typedef struct gemm_panels {
 typedef struct gemm_weights {
     const gemm_shape *shape;
     const gemm_kernel *kernel;
-    const gemm_packing *packing;
     int64_t steps, run, runs;
     const int64_t *run_offsets; /* in the weights as given */
 
@@ -40,8 +39,7 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
 
 /* The bytes of one step of a panel. */
 static inline int64_t gemm_step_bytes(const gemm_kernel *kernel, int64_t columns) {
-    int64_t size = kernel->weights == TOSART_FP32 ? 4 : kernel->weights == TOSART_INT16 ? 2 : 1;
-    return ((columns + kernel->lanes - 1) & -kernel->lanes) * kernel->depth * size;
+    return ((columns + kernel->lanes - 1) & -kernel->lanes) * kernel->column_bytes;
 }
 
 size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels);

@@ -37,9 +37,16 @@ static int64_t staged_length(const plan_axis *axis, bool by_window, int64_t outp
     return (outputs - 1) * axis->stride + (int64_t)(axis->kernel - 1) * axis->dilation + 1;
 }
 
-static void lay_out_staging(gemm_window *window, tosart_type type) {
+/* Whatever lies after a run meets weights of zero. For integers that is enough, but a float there might be a NaN. */
+static int64_t zero_channels(const gemm_shape *shape, const gemm_kernel *kernel) {
+    return kernel->sums == TOSART_FP32 ? round_up(shape->channels, kernel->kr) - shape->channels : 0;
+}
+
+static void lay_out_staging(gemm_window *window, const gemm_kernel *kernel) {
+    tosart_type type = kernel->staged;
     const gemm_shape *shape = window->shape;
-    int64_t bytes = shape->channels * (int64_t)tosart_type_size(type);
+    int64_t zeros = zero_channels(shape, kernel);
+    int64_t bytes = (shape->channels + zeros) * (int64_t)tosart_type_size(type);
     for (int a = WINDOW_WIDTH; a >= 0; a--) {
         const plan_axis *axis = &shape->axes[a].plan;
         int64_t outputs = block_extent(window, a);
@@ -50,13 +57,13 @@ static void lay_out_staging(gemm_window *window, tosart_type type) {
         bytes = saturating_mul(bytes, staged_length(axis, by_window, outputs));
     }
     window->staged_bytes = min64(bytes, INT64_MAX / 4) + BUFFER_SLACK;
-    window->staging = (gemm_staging){shape->channels, shape->channel_stride, shape->zero_point};
+    window->staging = (gemm_staging){shape->channels, shape->channel_stride, zeros, shape->zero_point};
     if (tosart_type_size(type) == 1)
         window->padding = (uint8_t)(shape->zero_point + (type == TOSART_UINT8 ? 128 : 0));
 }
 
 static bool reads_in_place(const gemm_shape *shape, const gemm_kernel *kernel) {
-    return !gemm_shape_has_padding(shape) && shape->type == kernel->input &&
+    return !gemm_shape_has_padding(shape) && !zero_channels(shape, kernel) && shape->type == kernel->staged &&
            shape->channel_stride == (int64_t)tosart_type_size(shape->type);
 }
 
@@ -83,19 +90,20 @@ static int64_t repeat_offsets(int64_t *offsets, int64_t filled, int64_t count, i
 static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *kernel) {
     const gemm_shape *shape = window->shape;
     const window_axis *width = &shape->axes[WINDOW_WIDTH];
-    int64_t size = (int64_t)tosart_type_size(kernel->input);
-    bool adjacent_taps = steps_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
+    int64_t size = (int64_t)tosart_type_size(kernel->staged);
+    bool adjacent_taps = !zero_channels(shape, kernel) &&
+                         steps_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
                          width->weight_stride == shape->channels * shape->weight_channel_stride;
     int64_t taps_in_run = adjacent_taps ? width->plan.kernel : 1;
     window->run = taps_in_run * shape->channels;
-    int64_t run_steps = ceil_div(window->run, kernel->depth);
+    int64_t run_steps = ceil_div(window->run, kernel->kr);
     window->runs = shape->taps / taps_in_run;
     window->steps = window->runs * run_steps;
 
     int64_t *rows = NEW_ARRAY(memory, int64_t, window->block_pixels);
     int64_t *steps = NEW_ARRAY(memory, int64_t, window->steps);
     int64_t *runs = NEW_ARRAY(memory, int64_t, window->runs);
-    int64_t row_count = 1, run_count = 1, step_count = repeat_offsets(steps, 1, run_steps, kernel->depth * size);
+    int64_t row_count = 1, run_count = 1, step_count = repeat_offsets(steps, 1, run_steps, kernel->kr * size);
     for (int a = WINDOW_WIDTH; a >= 0; a--) {
         axis_steps along = steps_along(window, a);
         row_count = repeat_offsets(rows, row_count, block_extent(window, a), along.output);
@@ -109,12 +117,11 @@ static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *
     window->weight_offsets = runs;
 }
 
-gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel,
-                               gemm_stage_function *stage, int64_t pixels) {
-    gemm_window window = {.shape = shape, .stage = reads_in_place(shape, kernel) ? NULL : stage};
-    choose_blocks(&window, pixels, kernel->rows);
+gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel, int64_t pixels) {
+    gemm_window window = {.shape = shape, .stage = reads_in_place(shape, kernel) ? NULL : kernel->stage};
+    choose_blocks(&window, pixels, kernel->mr);
     if (window.stage)
-        lay_out_staging(&window, kernel->input);
+        lay_out_staging(&window, kernel);
     list_offsets(memory, &window, kernel);
     window.first_block = gemm_window_block(&window, 0, shape->pixels);
     return window;

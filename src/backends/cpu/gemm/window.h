@@ -55,8 +55,7 @@ typedef struct gemm_window {
 } gemm_window;
 
 /* Blocks get at most `pixels`, and about equal shares. */
-gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel,
-                               gemm_stage_function *stage, int64_t pixels);
+gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel, int64_t pixels);
 /* The largest block that starts at `pixel` and stops by `end`. */
 gemm_block gemm_window_block(const gemm_window *window, int64_t pixel, int64_t end);
 /* Returns what the offsets start from. */

@@ -4,11 +4,11 @@
 
 #include "backends/cpu/gemm/output.h"
 #include "backends/cpu/gemm/weights.h"
-#include "backends/cpu/kernels/winograd.h"
+#include "backends/cpu/runtime/packing.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 enum {
-    MIN_CHANNELS = 16, /* with very few, fp32 would miss the specification's bound */
     MIN_BLOCK_TILES = 26,
     MAX_BLOCK_TILES = 64,
     STRIP_BYTES = 16 << 10, /* of sums that wait for their finish */
@@ -16,8 +16,7 @@ enum {
 
 typedef struct winograd_job {
     const plan_step *step;
-    const gemm_kernel *kernel, *direct; /* for terms, and for the convolution as it stands */
-    const winograd_transforms *transforms;
+    winograd_kernels kernels;
     gemm_output output;
     cpu_address input;
     int side, points;
@@ -62,11 +61,11 @@ static void transform_tile(const winograd_job *job, const uint8_t *input, tile_p
         for (int64_t x = left; x < left + job->side + 2; x++, offset += strides[3] * job->size)
             *next++ = (uint64_t)x < width ? input + offset : job->padding;
     }
-    job->transforms->inputs(job->side, pixels, job->channels, terms, job->terms_stride);
+    job->kernels.transforms->inputs(job->side, pixels, job->channels, terms, job->terms_stride);
 }
 
 static int64_t point_bytes(const winograd_job *job, int64_t columns) {
-    return job->steps * gemm_step_bytes(job->kernel, columns);
+    return job->steps * gemm_step_bytes(job->kernels.terms, columns);
 }
 
 static int64_t panel_offset(const winograd_job *job, int64_t column) {
@@ -84,11 +83,11 @@ static void multiply_points(const winograd_job *job, int64_t tiles, int64_t colu
                       .bias = gemm_zeros,
                       .result = scratch + job->sums,
                       .result_stride = tile_stride(job, job->sums_stride),
-                      .columns = (int)round_up(columns, job->kernel->lanes),
+                      .columns = (int)round_up(columns, job->kernels.terms->lanes),
                       .in_fours = job->steps % 4 == 0,
                       .prefetches = cold};
     for (int point = 0; point < job->points; point++) {
-        job->kernel->multiply(&task);
+        job->kernels.terms->multiply(&task);
         task.weights += point_bytes(job, columns);
         task.input += job->terms_stride;
         task.result += job->sums_stride;
@@ -101,7 +100,7 @@ static void finish_strip(const winograd_job *job, const cpu_thread *thread, cons
     const gemm_output *output = &job->output;
     const int64_t *dims = output->view.dims, *strides = output->view.strides;
     uint8_t *scratch = thread->scratch;
-    job->transforms->outputs(job->side, strip);
+    job->kernels.transforms->outputs(job->side, strip);
     gemm_task line = {.input = scratch,
                       .row_offsets = job->step_offsets,
                       .step_offsets = job->step_offsets,
@@ -119,7 +118,7 @@ static void finish_strip(const winograd_job *job, const cpu_thread *thread, cons
                           (place.image * strides[0] + y * strides[2] + place.x * strides[3] + column) * output->size;
         gemm_tail tail;
         gemm_tail_at(&output->tail, thread, row, &tail);
-        gemm_output_finish(output, job->direct, &line, &tail, scratch + job->spare);
+        gemm_output_finish(output, job->kernels.finish, &line, &tail, scratch + job->spare);
         if (output->epilogue)
             cpu_expression_run(output->epilogue, thread,
                                &(cpu_tile){row, line.rows, column, line.columns, line.result, line.columns});
@@ -162,17 +161,15 @@ static void run_items(const void *state, const cpu_thread *thread, int64_t begin
 
 typedef struct weight_source {
     const winograd_job *job;
-    const gemm_kernel *plain; /* its panels are like the job's, but hold weights and not terms */
-    const gemm_packing *packing;
-    const uint8_t *data;
+    const uint8_t *data, *bias;
 } weight_source;
 
-static void pack_terms(const void *argument, void *packed) {
+static bool pack_terms(const void *argument, void *packed) {
     enum { PIECE_STEPS = 16, MAX_STEP_BYTES = 4 * MAX_PANEL_COLUMNS };
     _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_STEPS * MAX_STEP_BYTES];
     const weight_source *source = argument;
     const winograd_job *job = source->job;
-    const int64_t *strides = job->step->contraction.weights.strides, depth = job->kernel->depth;
+    const int64_t *strides = job->step->contraction.weights.strides, depth = job->kernels.terms->kr;
     gemm_run run = {.column_stride = strides[0] * job->size, .stride = strides[4] * job->size};
     for (int64_t column = 0; column < job->columns; column += job->panel_columns)
         for (int64_t channel = 0; channel < job->channels; channel += run.length) {
@@ -182,12 +179,14 @@ static void pack_terms(const void *argument, void *packed) {
             for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
                 run.first = source->data + column * run.column_stride + channel * run.stride +
                             (tap / 3 * strides[2] + tap % 3 * strides[3]) * job->size;
-                end = source->packing->pack(source->plain, &run, end);
+                end = job->kernels.taps->pack(&run, end);
             }
-            int64_t offset = panel_offset(job, column) + channel / depth * gemm_step_bytes(job->kernel, run.columns);
-            job->transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
-                                     (uint8_t *)packed + offset, point_bytes(job, run.columns));
+            int64_t offset =
+                panel_offset(job, column) + channel / depth * gemm_step_bytes(job->kernels.terms, run.columns);
+            job->kernels.transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
+                                             (uint8_t *)packed + offset, point_bytes(job, run.columns));
         }
+    return true;
 }
 
 /* Folds the input's zero point into the bias. False if a column's sum could be too large for the transforms. */
@@ -210,14 +209,31 @@ static bool fold_zero_point(const winograd_job *job, const int8_t *weights, uint
     return true;
 }
 
-static bool make_bias(cpu_builder *builder, winograd_job *job) {
+static bool make_bias(const void *argument, void *made) {
+    const weight_source *source = argument;
+    const winograd_job *job = source->job;
     const plan_contraction *c = &job->step->contraction;
-    const uint8_t *source = plan_constant(builder->plan, &c->bias);
-    uint32_t *bias = arena_buffer(builder->memory, (size_t)job->columns * sizeof *bias);
+    uint32_t *bias = made;
     for (int64_t column = 0; column < job->columns; column++)
-        memcpy(&bias[column], source + column * c->bias.strides[0] * 4, sizeof *bias);
-    job->bias = (const uint8_t *)bias;
-    return c->input.type == TOSART_FP32 || fold_zero_point(job, plan_constant(builder->plan, &c->weights), bias);
+        memcpy(&bias[column], source->bias + column * c->bias.strides[0] * 4, sizeof *bias);
+    return c->input.type == TOSART_FP32 || fold_zero_point(job, (const int8_t *)source->data, bias);
+}
+
+/* False if the weights are too large for the integer transforms. */
+static bool pack_constants(cpu_builder *builder, winograd_job *job) {
+    const plan_contraction *c = &job->step->contraction;
+    weight_source source = {job, plan_constant(builder->plan, &c->weights), plan_constant(builder->plan, &c->bias)};
+    cpu_packing bias = cpu_packing_of(builder, &c->weights);
+    cpu_packing_add_constant(&bias, &c->bias);
+    CPU_PACKING_ADD(&bias, job->channels, c->input_zero_point);
+    job->bias = cpu_pack(&bias, (size_t)job->columns * sizeof(uint32_t), make_bias, &source);
+    if (!job->bias)
+        return false;
+    cpu_packing terms = cpu_packing_of(builder, &c->weights);
+    CPU_PACKING_ADD(&terms, job->side, job->channels, job->columns);
+    size_t bytes = (size_t)panel_offset(job, round_up(job->columns, job->kernels.terms->lanes));
+    job->weights = cpu_pack_weights(&terms, bytes, pack_terms, &source);
+    return true;
 }
 
 static bool is_plain_3_taps(const plan_axis *axis) {
@@ -225,11 +241,12 @@ static bool is_plain_3_taps(const plan_axis *axis) {
 }
 
 static bool is_allowed(const plan *planned, const plan_contraction *c) {
-    bool typed = c->input.type == TOSART_FP32 ? !c->local_bound : c->input.type == TOSART_INT8 && !c->weight_zero_point;
+    bool floats = c->input.type == TOSART_FP32 && c->weights.type == TOSART_FP32 && !c->local_bound;
+    bool integers = c->input.type == TOSART_INT8 && !c->weight_zero_point;
     bool flat = c->depth.input == 1 && c->depth.output == 1 && c->depth.kernel == 1 && c->depth.pad == 0;
-    return typed && flat && is_plain_3_taps(&c->height) && is_plain_3_taps(&c->width) &&
-           c->input.dims[4] >= MIN_CHANNELS && c->input.strides[4] == 1 && plan_constant(planned, &c->weights) &&
-           plan_constant(planned, &c->bias);
+    return (floats || integers) && flat && is_plain_3_taps(&c->height) && is_plain_3_taps(&c->width) &&
+           c->input.dims[4] >= WINOGRAD_MIN_CHANNELS && c->input.strides[4] == 1 &&
+           plan_constant(planned, &c->weights) && plan_constant(planned, &c->bias);
 }
 
 static void set_side(winograd_job *job, int side) {
@@ -250,33 +267,34 @@ static double product_cycles(const winograd_job *job, const gemm_kernel *kernel,
 
 static double estimate_cycles(const winograd_job *job) {
     const double cycles_to_transform_a_vector = 3.5;
-    int64_t vectors = ceil_div(job->steps, job->kernel->lanes) + ceil_div(job->columns, job->kernel->lanes);
-    return product_cycles(job, job->kernel, job->tiles, job->points) +
+    int64_t vectors =
+        ceil_div(job->steps, job->kernels.terms->lanes) + ceil_div(job->columns, job->kernels.terms->lanes);
+    return product_cycles(job, job->kernels.terms, job->tiles, job->points) +
            (double)(job->points * job->tiles * vectors) * cycles_to_transform_a_vector;
 }
 
 /* It does not depend on the number of threads, so the results do not. */
-static bool choose_side(winograd_job *job) {
+static bool choose_side(winograd_job *job, const gemm_kernel *plain) {
     set_side(job, 2);
     double cycles = estimate_cycles(job);
     set_side(job, 4);
     if (cycles < estimate_cycles(job))
         set_side(job, 2);
     return estimate_cycles(job) <
-           product_cycles(job, job->direct, view_count(&job->step->output) / job->columns, WINOGRAD_TAPS);
+           product_cycles(job, plain, view_count(&job->step->output) / job->columns, WINOGRAD_TAPS);
 }
 
 /* Threads that share a block each transform its inputs, so blocks are shared only if there are too few. */
 static void cut_work(const cpu_builder *builder, winograd_job *job) {
     int64_t tile_bytes = job->points * (job->terms_stride + job->sums_stride), threads = builder->threads;
     int64_t blocks =
-        ceil_div(job->tiles, clamp64(builder->cache_bytes / 4 / tile_bytes, MIN_BLOCK_TILES, MAX_BLOCK_TILES));
+        ceil_div(job->tiles, clamp64(builder->target->l2_bytes / 4 / tile_bytes, MIN_BLOCK_TILES, MAX_BLOCK_TILES));
     int64_t panels = ceil_div(job->columns, job->panel_columns), groups = min64(ceil_div(threads, blocks), panels);
     job->group_columns = ceil_div(panels, groups) * job->panel_columns;
     job->groups = ceil_div(job->columns, job->group_columns);
     job->block_tiles = ceil_div(job->tiles, round_up(blocks, ceil_div(threads, job->groups)));
     job->blocks = ceil_div(job->tiles, job->block_tiles);
-    job->streams = panel_offset(job, job->columns) > builder->cache_bytes / 4;
+    job->streams = panel_offset(job, job->columns) > builder->target->l2_bytes / 4;
     job->strip_tiles = cut_evenly(job->tiles_across, STRIP_BYTES / (job->sums_stride * job->side * job->side));
 }
 
@@ -304,34 +322,27 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
     if (!is_allowed(builder->plan, c))
         return false;
     bool floats = c->input.type == TOSART_FP32;
-    const gemm_integers *integers = PICK_DOT(gemm_integers, builder->isa);
+    const kernel_table *table = &builder->target->kernels;
     winograd_job *job = NEW(builder->memory, winograd_job);
     *job = (winograd_job){
         .step = step,
-        .kernel = floats ? &PICK_PORTABLE(gemm_floats, builder->isa)->kernel : &integers->words,
-        .transforms =
-            floats ? PICK_PORTABLE(winograd_floats, builder->isa) : PICK_PORTABLE(winograd_integers, builder->isa),
+        .kernels = floats ? table->winograd_floats : table->winograd_integers,
         .size = (int64_t)tosart_type_size(c->input.type),
         .channels = c->input.dims[4],
         .columns = step->output.dims[4],
     };
-    int64_t lanes = job->kernel->lanes, padded_columns = round_up(job->columns, lanes);
-    job->steps = ceil_div(job->channels, job->kernel->depth);
-    job->panel_columns = lanes * job->kernel->vectors;
+    int64_t lanes = job->kernels.terms->lanes, padded_columns = round_up(job->columns, lanes);
+    job->steps = ceil_div(job->channels, job->kernels.terms->kr);
+    job->panel_columns = job->kernels.terms->nr;
     job->terms_stride = round_up(job->steps, lanes) * 4;
     job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
-    job->direct = floats ? job->kernel : &integers->bytes;
-    if (!choose_side(job) || !make_bias(builder, job))
+    if (!choose_side(job, kernel_table_gemm(table, c->input.type, c->weights.type)) || !pack_constants(builder, job))
         return false;
 
     size_t pixel_bytes = (size_t)(job->channels * job->size);
     job->padding = memset(arena_buffer(builder->memory, pixel_bytes), c->input_zero_point, pixel_bytes);
     job->input = cpu_locate(builder, &c->input);
-    gemm_output_create(builder, &job->output, step, job->direct);
-    weight_source source = {job, floats ? job->kernel : &integers->widening, PICK_PORTABLE(gemm_packing, builder->isa),
-                            plan_constant(builder->plan, &c->weights)};
-    job->weights = cpu_pack_weights(builder, &c->weights, job->side == 2 ? "winograd 2" : "winograd 4",
-                                    (size_t)panel_offset(job, padded_columns), pack_terms, &source);
+    gemm_output_create(builder, &job->output, step, job->kernels.finish);
     cut_work(builder, job);
     lay_out_scratch(builder, job);
     cpu_name_kernel(builder, "winograd%d_%s", job->side, floats ? "f32" : "i8");

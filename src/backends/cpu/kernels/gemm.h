@@ -1,7 +1,7 @@
 /* Matrix products, which also serve every convolution: docs/convolution.md tells how they fit together.
  *
- * A dot product is cut into steps of `depth` adjacent input elements. Weights are packed in panels, each laid out as
- * [step][column][depth]. The last panel has only as many vectors of columns as it needs.
+ * A dot product is cut into steps of KR adjacent input elements. Weights are packed in panels, each laid out as
+ * [step][column][KR]. The last panel has only as many vectors of columns as it needs.
  *
  * Offsets and strides count bytes. */
 #pragma once
@@ -55,39 +55,15 @@ typedef struct gemm_task {
 
 enum { MAX_PANEL_COLUMNS = 64 };
 
-typedef struct gemm_kernel {
-    const char *name;
-    void (*multiply)(const gemm_task *task);
-    tosart_type input, weights; /* TOSART_UINT8 stands for int8 plus 128 */
-    int depth;
-    int lanes, vectors; /* a whole panel has lanes * vectors columns */
-    int rows;           /* of a tile */
-    int granule;        /* 1 where the level can store a part of a vector, else `lanes` */
-    bool rescales;      /* whether a task may have `rescale` */
-    double products;    /* a cycle, roughly */
-} gemm_kernel;
-
-/* Copies pixels into a dense array of the kernel's input type. It may write a vector too much. */
+/* Copies pixels into a dense array of the kernel's `staged` type. It may write a vector too much. */
 typedef struct gemm_staging {
     int64_t channels, channel_stride;
+    int64_t zero_channels; /* to add after each pixel's own */
     int32_t zero_point;
 } gemm_staging;
 
 typedef void gemm_stage_function(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels,
                                  uint8_t *to);
-
-typedef struct gemm_floats {
-    gemm_kernel kernel;
-    gemm_stage_function *stage;
-} gemm_floats;
-
-typedef struct gemm_integers {
-    gemm_kernel words;    /* int16 by int16 */
-    gemm_kernel widening; /* int16 by int8 */
-    gemm_kernel bytes;    /* the level's best for int8 by int8, which may be `widening` */
-    /* To the input of `bytes`, from int8: widening also subtracts the zero point. And from int16 to int16. */
-    gemm_stage_function *stage_bytes, *stage_words;
-} gemm_integers;
 
 /* A stretch of the dot products of a panel's columns, to be packed into whole steps. */
 typedef struct gemm_run {
@@ -96,6 +72,45 @@ typedef struct gemm_run {
     int64_t length;
     int columns;
 } gemm_run;
+
+/* Reads nothing but the run's elements, and fills the rest of the last step and vector with zeros. Returns the end of
+ * what it wrote. */
+typedef uint8_t *gemm_pack_function(const gemm_run *run, uint8_t *to);
+
+/* All that the back end knows of a matrix kernel. */
+typedef struct gemm_kernel {
+    const char *name;
+    tosart_type input, weights, sums; /* of the steps that it serves */
+    /* The input as `multiply` reads it. TOSART_UINT8 stands for int8 plus 128. A wider integer has lost its zero
+     * point. */
+    tosart_type staged;
+
+    int mr, nr, kr;   /* a tile's rows, a panel's columns, and the elements of a step */
+    int lanes;        /* a panel has whole vectors of so many columns: a power of two */
+    int granule;      /* 1 where it can store a part of a vector, else `lanes` */
+    int column_bytes; /* of packed weights, in each step */
+
+    gemm_stage_function *stage;
+    gemm_pack_function *pack;
+    /* For int16 weights: leaves each one's low byte, unsigned, and puts the high one `bytes` further on. */
+    void (*split)(uint8_t *packed, int64_t bytes);
+
+    /* Optional: a thread calls these round its calls of `multiply`. No code of the library's user runs between. */
+    void (*enter)(void), (*leave)(void);
+    void (*multiply)(const gemm_task *task);
+    bool rescales;   /* whether a task may have `rescale` */
+    double products; /* a cycle, roughly */
+} gemm_kernel;
+
+static inline void gemm_enter(const gemm_kernel *kernel) {
+    if (kernel->enter)
+        kernel->enter();
+}
+
+static inline void gemm_leave(const gemm_kernel *kernel) {
+    if (kernel->leave)
+        kernel->leave();
+}
 
 /* A panel's sums on their way to the result. */
 typedef struct gemm_tile {
@@ -111,13 +126,6 @@ typedef struct gemm_wide_scales {
     const int64_t *multiplier, *shift;
 } gemm_wide_scales;
 
-typedef struct gemm_packing {
-    /* Reads nothing but the run's elements. Returns the end of what it wrote. */
-    uint8_t *(*pack)(const gemm_kernel *kernel, const gemm_run *run, uint8_t *to);
-    /* Leaves each int16's low byte, unsigned, and puts the high one `bytes` further on. */
-    void (*split)(uint8_t *packed, int64_t bytes);
-} gemm_packing;
-
 typedef struct gemm_finishes {
     /* From int32 to int8, int16 or int32. */
     void (*rescale)(const gemm_tile *tile, const rescale_parameters *parameters, tosart_type type);
@@ -125,11 +133,6 @@ typedef struct gemm_finishes {
     void (*narrow)(const gemm_tile *tile, const rescale_parameters *parameters, tosart_type type);
     /* result = totals + (sums << shift), from int32 to whole vectors of int64. */
     void (*add_wide)(const gemm_tile *tile, const uint8_t *totals, int64_t totals_stride, int shift);
-    /* The scaling of a RESCALE, from int64 to whole vectors of int32. */
-    void (*scale_wide)(const gemm_tile *tile, const gemm_wide_scales *scales);
+    /* The scaling of a RESCALE, from int64 to whole vectors of int32. Returns whether a value may not have fitted. */
+    bool (*scale_wide)(const gemm_tile *tile, const gemm_wide_scales *scales);
 } gemm_finishes;
-
-DECLARE_PORTABLE(gemm_floats, gemm_floats);
-DECLARE_DOT(gemm_integers, gemm_integers);
-DECLARE_PORTABLE(gemm_packing, gemm_packing);
-DECLARE_PORTABLE(gemm_finishes, gemm_finishes);

@@ -25,22 +25,30 @@ typedef struct tile {
     tile_vector (*sums)[PANEL_VECTORS];
 } tile;
 
-typedef enum tile_product { TILE_FLOATS, TILE_WORDS, TILE_WIDENING, TILE_BYTES } tile_product;
-
 /* Constants, so that each kind has a body of its own. */
 typedef struct tile_kind {
-    tile_product product;
+    int product;      /* which of its own the including file means */
+    int column_bytes; /* as in gemm_kernel */
+    bool unrolls;     /* a step is four bytes of input, and so short that the loop's own instructions would show */
     bool rescales;
     rescale_form form;
 } tile_kind;
+
+/* The fields of a gemm_kernel that follow from these loops. */
+#define TILE_SHAPE .mr = TILE_ROWS, .nr = PANEL_VECTORS * LANES, .lanes = LANES, .granule = GRANULE
 
 /* The including file defines these. A step returns the weights of the next. */
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task);
 ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights);
 ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task);
 
+/* The row of the task, counted from the tile's first, that row `r` of the tile computes. */
 ALWAYS_INLINE int64_t tile_row(const tile *t, int r) {
-    return r < t->rows - 2 || r < 2 || r < t->count ? r : t->count - 1;
+    /* Known when compiling, which spares most rows the test below. */
+    const bool is_always_there = r < 2 || r < t->rows - 2;
+    if (is_always_there || r < t->count)
+        return r;
+    return t->count - 1;
 }
 
 /* The first `count` elements of `size` bytes; see GRANULE. */
@@ -103,16 +111,14 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     tile_begin(kind, &t, task);
     const uint8_t *weights = task->weights;
     const int64_t *offsets = task->step_offsets + task->steps;
-    /* An fp32 step of AVX2 is so short that the loop's own instructions would show. */
-    const bool short_steps =
-        VECTOR_BYTES == 32 && kind.product == TILE_FLOATS && vectors == PANEL_VECTORS && rows == TILE_ROWS;
-    if (short_steps && task->in_fours && 4 * ahead->step <= CACHE_LINE)
+    const bool is_full = vectors == PANEL_VECTORS && rows == TILE_ROWS;
+    if (kind.unrolls && is_full && task->in_fours && 4 * ahead->step <= CACHE_LINE)
         for (int64_t step = -task->steps; step; step += 4) {
             look_ahead(ahead, 4);
             int64_t offset = offsets[step];
             UNROLL
             for (int i = 0; i < 4; i++)
-                weights = tile_step(kind, &t, offset + i * (int64_t)sizeof(float), weights);
+                weights = tile_step(kind, &t, offset + i * (int64_t)sizeof(int32_t), weights);
         }
     else if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
         for (int64_t step = -task->steps; step; step++) {
@@ -135,14 +141,17 @@ ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *t
         return;
     }
     if (vectors == PANEL_VECTORS && task->prefetches) {
-        const unsigned step_bytes = PANEL_VECTORS * VECTOR_BYTES / (kind.product == TILE_WIDENING ? 2 : 1);
+        const unsigned step_bytes = PANEL_VECTORS * LANES * (unsigned)kind.column_bytes;
         ahead = (lookahead){(uintptr_t)task->weights + (uintptr_t)task->steps * step_bytes,
                             step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
     }
     for (; left >= tall - 1 && (left <= tall || left > tall + 2); row += tall, left -= tall)
         multiply_tile(kind, tall, vectors, task, row, left < tall ? tall - 1 : tall, &ahead);
     while (left > 0) {
-        int64_t count = left <= SHORT_TILE_ROWS ? left : SHORT_TILE_ROWS - (left == SHORT_TILE_ROWS + 1);
+        int64_t count = left < SHORT_TILE_ROWS ? left : SHORT_TILE_ROWS;
+        /* A tile has at least two rows. */
+        if (left - count == 1)
+            count--;
         multiply_tile(kind, SHORT_TILE_ROWS, vectors, task, row, count, &ahead);
         row += count;
         left -= count;

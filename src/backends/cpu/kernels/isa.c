@@ -1,69 +1,58 @@
 #include "backends/cpu/kernels/isa.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#else
-#include <asm/hwcap.h>
-#include <sys/auxv.h>
-#endif
+#include "base/numbers.h"
+#include "os/processor.h"
+
+enum { AVX512_WITH_VNNI = FEATURE_AVX2 | FEATURE_AVX512 | FEATURE_AVX512_VNNI };
+
+static const struct {
+    const char *name;
+    uint32_t needs, optional;
+} levels[] = {
+    {"generic", 0, 0},
+    {"avx2", FEATURE_AVX2, 0},
+    {"avxvnni", FEATURE_AVX2 | FEATURE_AVX_VNNI, 0},
+    {"avx512bw", FEATURE_AVX2 | FEATURE_AVX512, 0},
+    {"avx512", AVX512_WITH_VNNI, FEATURE_AVX512_VBMI},
+    {"avx512bf16", AVX512_WITH_VNNI | FEATURE_AVX512_BF16, FEATURE_AVX512_VBMI},
+    {"neon", FEATURE_NEON, 0},
+    {"neondot", FEATURE_NEON | FEATURE_NEON_DOT, 0},
+    {"neoni8mm", FEATURE_NEON | FEATURE_NEON_DOT | FEATURE_NEON_I8MM, 0},
+};
+_Static_assert(COUNT_OF(levels) == ISA_COUNT, "ISA_COUNT counts the levels");
 
 const char *isa_name(isa_level level) {
-    static const char *const names[ISA_COUNT] = {"generic", "avx2", "avxvnni", "avx512bw",
-                                                 "avx512",  "neon", "neondot", "neoni8mm"};
-    return names[level];
+    return levels[level].name;
 }
 
-#if defined(__x86_64__)
-static bool has_avx_vnni(void) {
-    unsigned eax = 0, ebx, ecx, edx;
-    return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax >> 4 & 1);
+uint32_t isa_allows(isa_level level) {
+    return levels[level].needs | levels[level].optional;
 }
 
 bool isa_available(isa_level level) {
-    /* Every processor with AVX2 and FMA has F16C. */
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    switch (level) {
-    case ISA_AVX2:
-        return avx2;
-    case ISA_AVX_VNNI:
-        return avx2 && has_avx_vnni();
-    case ISA_AVX512_BW:
-        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    case ISA_AVX512:
-        return isa_available(ISA_AVX512_BW) && __builtin_cpu_supports("avx512vnni");
-    default:
-        return level == ISA_GENERIC;
-    }
+    return !(levels[level].needs & ~os_this_processor()->features);
 }
-#else
-bool isa_available(isa_level level) {
-    bool dot = getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-    switch (level) {
-    case ISA_NEON_DOT:
-        return dot;
-    case ISA_NEON_I8MM:
-        return dot && (getauxval(AT_HWCAP2) & HWCAP2_I8MM);
-    default:
-        return level == ISA_GENERIC || level == ISA_NEON;
-    }
-}
-#endif
 
-tosart_status isa_choose(isa_level *level, tosart_error *error) {
-    const char *wanted = getenv("TOSART_ISA");
-    bool any = !wanted || !*wanted;
-    for (int candidate = ISA_COUNT - 1; candidate >= 0; candidate--) {
-        *level = (isa_level)candidate;
-        if (any ? !isa_available(*level) : strcmp(wanted, isa_name(*level)) != 0)
+isa_level isa_best_with(uint32_t features) {
+    isa_level level = ISA_COUNT - 1;
+    while (levels[level].needs & ~features)
+        level--;
+    return level;
+}
+
+tosart_status isa_find(const char *name, isa_level *level, tosart_error *error) {
+    for (*level = 0; *level < ISA_COUNT; ++*level) {
+        if (strcmp(name, isa_name(*level)) != 0)
             continue;
-        if (any || isa_available(*level))
-            return TOSART_OK;
-        return fail(error, TOSART_UNSUPPORTED, "TOSART_ISA=%s: this processor lacks those instructions", wanted);
+        if (!isa_available(*level))
+            return fail(error, TOSART_UNSUPPORTED, "this processor lacks those instructions");
+        return TOSART_OK;
     }
-    return fail(error, TOSART_INVALID_ARGUMENT,
-                "TOSART_ISA=%s: expected generic, avx2, avxvnni, avx512bw, avx512, neon, neondot or neoni8mm", wanted);
+    char others[16 * ISA_COUNT] = "";
+    for (int i = 0, used = 0; i < ISA_COUNT - 1; i++)
+        used += snprintf(others + used, sizeof others - (size_t)used, "%s%s", i ? ", " : "", isa_name(i));
+    return fail(error, TOSART_INVALID_ARGUMENT, "expected %s or %s", others, isa_name(ISA_COUNT - 1));
 }

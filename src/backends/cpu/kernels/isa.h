@@ -1,45 +1,31 @@
-/* Instruction-set levels. */
+/* Instruction-set levels: the names that TOSART_ISA takes. Each is a mask of the processor's features. */
 #pragma once
 
 #include "base/error.h"
 
-typedef enum isa_level {
-    ISA_GENERIC,
-    ISA_AVX2,      /* with FMA and F16C */
-    ISA_AVX_VNNI,  /* AVX2 with 256-bit dot products */
-    ISA_AVX512_BW, /* F, BW, DQ and VL */
-    ISA_AVX512,    /* those and VNNI */
-    ISA_NEON,
-    ISA_NEON_DOT,
-    ISA_NEON_I8MM,
-    ISA_COUNT
-} isa_level;
+/* A place in the list of levels, where better ones come later. */
+typedef int isa_level;
+enum { ISA_COUNT = 9 };
 
-/* As TOSART_ISA spells it. */
 const char *isa_name(isa_level level);
+/* The features that a level lets kernels use, where the processor has them. */
+uint32_t isa_allows(isa_level level);
 bool isa_available(isa_level level);
-/* The level that TOSART_ISA names, or else the best available. */
-tosart_status isa_choose(isa_level *level, tosart_error *error);
+/* The best level that needs no more than `features`. */
+isa_level isa_best_with(uint32_t features);
+/* Fails if there is no such level, or if this processor lacks it. */
+tosart_status isa_find(const char *name, isa_level *level, tosart_error *error);
 
-/* Files in portable/ are compiled once for each vector width, and files in dot/ once for each level, with KERNEL_ISA
- * set to the level's name. Each exports one table, FOR_ISA(name), which the PICK macros find again. */
+/* A file of kernels is compiled once for each level that the build lists it under, with KERNEL_ISA set to the level's
+ * name. What it exports carries that name. */
 #define ISA_JOIN_(name, level) name##_##level
 #define ISA_JOIN(name, level) ISA_JOIN_(name, level)
 #define FOR_ISA(name) ISA_JOIN(name, KERNEL_ISA)
 
 #if defined(__x86_64__)
 #define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_avx2, name##_avx512bw
-#define DECLARE_DOT(type, name) DECLARE_PORTABLE(type, name), name##_avxvnni, name##_avx512
-#define PICK_PORTABLE(name, level) \
-    ((level) >= ISA_AVX512_BW ? &name##_avx512bw : (level) == ISA_GENERIC ? &name##_generic : &name##_avx2)
-#define PICK_DOT(name, level) \
-    ((level) == ISA_AVX512 ? &name##_avx512 : (level) == ISA_AVX_VNNI ? &name##_avxvnni : PICK_PORTABLE(name, level))
-#elif defined(__aarch64__)
+#define PICK_PORTABLE(name, level) ((level) >= 3 ? &name##_avx512bw : (level) == 0 ? &name##_generic : &name##_avx2)
+#else
 #define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_neon
-#define DECLARE_DOT(type, name) DECLARE_PORTABLE(type, name), name##_neondot, name##_neoni8mm
-#define PICK_PORTABLE(name, level) ((level) == ISA_GENERIC ? &name##_generic : &name##_neon)
-#define PICK_DOT(name, level)                     \
-    ((level) == ISA_NEON_I8MM  ? &name##_neoni8mm \
-     : (level) == ISA_NEON_DOT ? &name##_neondot  \
-                               : PICK_PORTABLE(name, level))
+#define PICK_PORTABLE(name, level) ((level) == 0 ? &name##_generic : &name##_neon)
 #endif

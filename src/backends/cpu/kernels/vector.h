@@ -5,6 +5,7 @@
  * - vec_first_i8, _i16: LANES elements, narrowed with saturation, at the start of a vector.
  * - vec_load_f16, vec_first_f16: the same for fp16, where VECTOR_HAS_FP16 is defined.
  * - vec_fma(a, b, c): a * b + c, fused where the processor can.
+ * - vec_accumulate(sum, a, b): the same in the register of `sum`, where VECTOR_HAS_ACCUMULATE is defined.
  * - vec_min_*, vec_max_*: for i8, i16, i32 and f32. If the second float is a NaN, so is the result; if only the first
  *   is, the result depends on the level.
  * - vec_add_saturated_i16, vec_sqrt, and vec_shift_right, which is arithmetic.
@@ -28,15 +29,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(KERNEL_AVX512BW) || defined(KERNEL_AVX512)
-#define VECTOR_BYTES 64
-#elif defined(KERNEL_AVX2) || defined(KERNEL_AVXVNNI)
-#define VECTOR_BYTES 32
-#else
-#define VECTOR_BYTES 16
-#endif
-
-#if defined(KERNEL_NEON) || defined(KERNEL_NEONDOT) || defined(KERNEL_NEONI8MM)
+/* The build defines VECTOR_BYTES for each level. */
+#if defined(__aarch64__) && !defined(KERNEL_GENERIC)
 #define VECTOR_NEON
 #endif
 
@@ -139,6 +133,12 @@ ALWAYS_INLINE vi32 vec_mul_i32(vi32 a, vi32 b) {
 #endif
 #if VECTOR_BYTES == 16
 #include "backends/cpu/kernels/narrow_primitives.h"
+#endif
+
+#ifndef VECTOR_HAS_ACCUMULATE
+ALWAYS_INLINE vf32 vec_accumulate(vf32 sum, vf32 a, vf32 b) {
+    return vec_fma(a, b, sum);
+}
 #endif
 
 ALWAYS_INLINE vi32 vec_lane_numbers(void) {

@@ -139,5 +139,3 @@ typedef struct depthwise_integers {
     depthwise_method bytes, widened, words; /* for int8, for int8 with wider weights, and for int16 */
     depthwise_3x3_function *walk;           /* NULL where `bytes` has no functions */
 } depthwise_integers;
-
-DECLARE_DOT(depthwise_integers, depthwise_integers);

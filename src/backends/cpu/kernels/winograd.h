@@ -6,9 +6,13 @@
  * Strides count bytes. Each function reads and writes whole vectors. */
 #pragma once
 
-#include "backends/cpu/kernels/isa.h"
+#include "backends/cpu/kernels/gemm.h"
 
 enum { WINOGRAD_TAPS = 9, WINOGRAD_MAX_POINTS = 36 };
+/* The plain product's multiplications for each of F(4,3)'s. */
+enum { WINOGRAD_GAIN = 4 };
+/* With very few, fp32 would miss the specification's bound. */
+enum { WINOGRAD_MIN_CHANNELS = 16 };
 
 /* The integer sums come out times 576, modulo 2^32, which leaves them 26 bits. */
 enum { WINOGRAD_INTEGER_LIMIT = 1 << 25 };
@@ -31,5 +35,10 @@ typedef struct winograd_transforms {
     void (*outputs)(int side, const winograd_sums *sums);
 } winograd_transforms;
 
-DECLARE_PORTABLE(winograd_transforms, winograd_floats);
-DECLARE_PORTABLE(winograd_transforms, winograd_integers);
+/* The kernels have the transforms' width, whichever one the plain product of that type would use. */
+typedef struct winograd_kernels {
+    const winograd_transforms *transforms;
+    const gemm_kernel *terms;  /* multiplies them */
+    const gemm_kernel *taps;   /* packs the weights as they are, in panels of the terms' shape */
+    const gemm_kernel *finish; /* turns sums into results */
+} winograd_kernels;

@@ -1,16 +1,18 @@
-/* How a plan's steps become jobs for the executor. Each kind of step has one cpu_build_* function, in its own file. */
+/* What every kind of step uses to become jobs for the executor. */
 #pragma once
 
-#include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/runtime/job.h"
+#include "backends/cpu/target.h"
 #include "plan/plan.h"
 
 typedef struct cpu_builder {
-    arena *memory; /* the program's */
+    arena *memory;  /* the program's */
+    arena *scratch; /* released once it is prepared */
     const plan *plan;
+    const cpu_target *target;
     isa_level isa;
-    int threads;         /* for choosing tiles; a context may use another number */
-    int64_t cache_bytes; /* of one core's second level */
+    int threads;           /* for choosing tiles; a context may use another number */
+    struct cpu_step *step; /* the one being built */
     struct cpu_program *program;
 } cpu_builder;
 
@@ -30,7 +32,8 @@ typedef struct cpu_address {
     int64_t offset; /* in bytes */
 } cpu_address;
 
-/* For any view that a job touches. A constant is copied, once, so that it is aligned and has its slack. */
+/* For any view that a job touches. A constant is copied, once for the model, so that it is aligned and has its slack.
+ */
 cpu_address cpu_locate(cpu_builder *builder, const plan_view *view);
 /* The same without that copy, for jobs that read a constant exactly and at any alignment. */
 cpu_address cpu_locate_exactly(cpu_builder *builder, const plan_view *view);
@@ -39,21 +42,4 @@ static inline void *cpu_resolve(const cpu_thread *thread, cpu_address address) {
     return thread->buffers[address.buffer] + address.offset;
 }
 
-/* Packed constant weights: `bytes` of zeroed, aligned memory with slack, filled by `pack`, which may not allocate.
- * Programs of one model share them: `pack` runs only if no program has packed the same view with the same `layout`,
- * a text that names everything else that the packed bytes depend on. With NULL they are not shared. */
-const void *cpu_pack_weights(cpu_builder *builder, const plan_view *weights, const char *layout, size_t bytes,
-                             void (*pack)(const void *argument, void *packed), const void *argument);
-
-void cpu_build_map(cpu_builder *builder, const plan_step *step);
-void cpu_build_copy(cpu_builder *builder, const plan_step *step);
-void cpu_build_convolution(cpu_builder *builder, const plan_step *step);
-void cpu_build_depthwise(cpu_builder *builder, const plan_step *step);
-void cpu_build_matmul(cpu_builder *builder, const plan_step *step);
-void cpu_build_pool(cpu_builder *builder, const plan_step *step);
-void cpu_build_reduce(cpu_builder *builder, const plan_step *step);
-void cpu_build_resize(cpu_builder *builder, const plan_step *step);
-void cpu_build_indexed(cpu_builder *builder, const plan_step *step);
-/* These two return false, having added no job, for a step that does not suit them. */
-bool cpu_build_winograd(cpu_builder *builder, const plan_step *step);
-bool cpu_build_wide_rescale(cpu_builder *builder, const plan_step *step);
+#include "backends/cpu/steps.h"

@@ -1,18 +1,20 @@
-/* A plan made ready for the CPU: what builder.c produces and executor.c runs. */
+/* A plan made ready for the CPU: what prepare.c produces and executor.c runs. */
 #pragma once
 
 #include "backends/backend.h"
 #include "backends/cpu/runtime/builder.h"
+#include "backends/cpu/runtime/sharing.h"
 #include "backends/cpu/runtime/transfer.h"
-#include "backends/cpu/runtime/weight_store.h"
+#include "backends/cpu/tuning.h"
 
 typedef struct cpu_step {
     int first_job, end_job; /* none for a jump or a call */
     const char *kernel;
+    int64_t result_bytes; /* that its last job writes, if that completes a tensor; else 0 */
+    /* A later step's job computes this one's result, a band at a time, and its buffer has no place in the arena. */
+    bool is_in_bands;
+    cpu_job unbanded; /* then: the job that would compute the result whole */
 } cpu_step;
-
-/* Whether a program has enough work for threads. */
-typedef enum cpu_sharing { SHARING_NEVER, SHARING_ON_TRIAL, SHARING_ALWAYS } cpu_sharing;
 
 typedef struct cpu_program {
     plan *plan;
@@ -23,18 +25,11 @@ typedef struct cpu_program {
     cpu_transfer *inputs, *outputs;
     cpu_sharing sharing;
     int threads;
-
-    /* While it is being built. */
-    cpu_step *current;
-    weight_store *weights;
 } cpu_program;
 
-/* A job of less work than this is done before a second thread would have helped. */
-enum { MIN_SHARED_CYCLES = 8000 };
-
-/* How many of `threads` the program can use. */
-int cpu_useful_threads(const cpu_program *program, int threads);
-
-int cpu_group_lanes(void);
-tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, weight_store *weights,
+tosart_status cpu_find_abilities(backend_device *device, arena *memory, tosart_error *error);
+/* For plan_options. */
+bool cpu_accepts(const void *user, const ir_node *node);
+#define cpu_group_lanes cpu_find_abilities
+tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                           backend_program *prepared, tosart_error *error);

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#include "backends/cpu/runtime/program.h"
+#include "backends/cpu/runtime/packing.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 enum { GROUPED_BLOCK_BYTES = 32 << 10 }; /* of weights, in the first-level cache */
@@ -38,22 +39,24 @@ typedef struct constants {
     const void *weights, *bias;
 } constants;
 
-static void pack_once(const void *argument, void *packed) {
+static bool pack_once(const void *argument, void *packed) {
     const constants *given = argument;
     pack_channels(given->job, given->weights, given->bias, packed, 0, count_lanes(given->job));
+    return true;
 }
 
-void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout) {
+void depthwise_pack(cpu_builder *builder, depthwise_job *job, depthwise_layout layout) {
     const plan_contraction *c = job->contraction;
     int64_t channels = count_lanes(job);
     size_t bytes = (size_t)(round_up(channels, job->lanes) * (1 + job->taps)) * sizeof(int32_t);
     constants given = {job, plan_constant(builder->plan, &c->weights), plan_constant(builder->plan, &c->bias)};
     if (given.weights && given.bias) {
-        /* The bias is packed too, so the bytes can be shared only if it can. */
-        int origin = builder->plan->buffers.at[c->bias.buffer].tensor->origin;
-        layout = arena_printf(builder->memory, "depthwise %s %d %lld %lld", layout, origin, (long long)c->bias.offset,
-                              (long long)c->bias.strides[0]);
-        job->packed = cpu_pack_weights(builder, &c->weights, origin ? layout : NULL, bytes, pack_once, &given);
+        cpu_packing packing = cpu_packing_of(builder, &c->weights);
+        cpu_packing_add_constant(&packing, &c->bias);
+        cpu_packing_add_numbers(&packing, c->weights.dims, c->weights.rank);
+        CPU_PACKING_ADD(&packing, (intptr_t)job->pack_channel, c->input_zero_point, c->weight_zero_point,
+                        c->height.stride, (intptr_t)layout.method, layout.fold, layout.phases, layout.is_wide);
+        job->packed = cpu_pack_weights(&packing, bytes, pack_once, &given);
         return;
     }
     job->weights = cpu_locate_exactly(builder, &c->weights);
@@ -109,7 +112,7 @@ static void compute_floats(const window_job *window, const window_place *place, 
 
 static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
-    const window_kernels *kernels = PICK_PORTABLE(window_kernels, builder->isa);
+    const window_kernels *kernels = builder->target->kernels.windows;
     float_job *state = NEW(builder->memory, float_job);
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
@@ -124,15 +127,9 @@ static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
     state->filter = (depthwise_floats){job->window.columns, job->taps / depthwise_turns(c), depthwise_turns(c),
                                        c->finish.low, c->finish.high};
     state->kernel = kernels->choose_depthwise(&state->filter);
-    depthwise_pack(builder, job, "floats");
+    depthwise_pack(builder, job, (depthwise_layout){0});
     cpu_name_kernel(builder, "%s_f32", depthwise_turns(c) > 1 ? "grouped" : "depthwise");
     window_job_add(builder, &job->window, (0.6 * (double)job->taps + 2) / kernels->lanes, 0);
-}
-
-int cpu_group_lanes(void) {
-    isa_level isa;
-    /* cpu_prepare reports a level that cannot be had. */
-    return isa_choose(&isa, NULL) == TOSART_OK ? PICK_PORTABLE(window_kernels, isa)->lanes : 0;
 }
 
 void cpu_build_depthwise(cpu_builder *builder, const plan_step *step) {

@@ -26,8 +26,15 @@ static inline int64_t depthwise_turns(const plan_contraction *c) {
     return c->weights.dims[3];
 }
 
+/* What `pack_channel` depends on besides the contraction. Each kind sets the fields that it has. */
+typedef struct depthwise_layout {
+    const depthwise_method *method;
+    int64_t fold, phases;
+    bool is_wide;
+} depthwise_layout;
+
 /* Packs now, or adds a job that will. */
-void depthwise_pack(cpu_builder *builder, depthwise_job *job, const char *layout);
+void depthwise_pack(cpu_builder *builder, depthwise_job *job, depthwise_layout layout);
 rescale_parameters depthwise_pack_rescale(cpu_builder *builder, const depthwise_job *job);
 
 static inline const int32_t *depthwise_weights(const depthwise_job *job, const window_place *place,

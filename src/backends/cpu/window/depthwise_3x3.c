@@ -133,7 +133,7 @@ static bool suits(const plan_contraction *c, const depthwise_integers *integers)
 
 bool build_3x3_depthwise(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
-    const depthwise_integers *integers = PICK_DOT(depthwise_integers, builder->isa);
+    const depthwise_integers *integers = builder->target->kernels.depthwise_integers;
     if (!suits(c, integers))
         return false;
     walk_job *state = NEW(builder->memory, walk_job);
@@ -144,8 +144,7 @@ bool build_3x3_depthwise(cpu_builder *builder, const plan_step *step) {
     window_job_init(builder, &job->window, step, &c->input, c->height, c->width);
     describe_filter(state, 4 * job->lanes);
     order_channels(builder->memory, state);
-    depthwise_pack(builder, job,
-                   arena_printf(builder->memory, "3x3 %d %d", c->input_zero_point, (int)state->filter.fold));
+    depthwise_pack(builder, job, (depthwise_layout){.fold = state->filter.fold});
     state->filter.rescale = depthwise_pack_rescale(builder, job);
     cpu_name_kernel(builder, "depthwise_i8_3x3");
     add_job(builder, state);

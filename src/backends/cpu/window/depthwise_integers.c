@@ -4,6 +4,7 @@
  * several output rows, its phases, each with the weights moved further down. */
 #include <string.h>
 
+#include "backends/cpu/expression/wide_rescale.h"
 #include "backends/cpu/window/depthwise.h"
 #include "base/numbers.h"
 
@@ -70,6 +71,9 @@ static bool needs_wide_sums(const plan *planned, const plan_contraction *c) {
         return true;
     int64_t largest = (int64_t)c->height.kernel * c->width.kernel * INT8_MIN * INT16_MIN;
     for (int64_t channel = 0; channel < c->bias.dims[0]; channel++) {
+        /* Only a scale of 1 or more can make a sum of 32 bits fail the finish's check. */
+        if (c->finish.check && c->finish.multiplier[channel] >> min64(c->finish.shift[channel], 31))
+            return true;
         int64_t value = load_int(c->bias.type, bias, channel * c->bias.strides[0]);
         if (value > INT32_MAX - largest || value < INT32_MIN + largest)
             return true;
@@ -87,6 +91,8 @@ static void finish_wide(const integer_job *state, const cpu_thread *thread, cons
             int64_t channel = run->channel + i;
             uint64_t sum = (uint64_t)load_int(c->bias.type, bias, channel * c->bias.strides[0]) + (uint64_t)*sums++;
             int64_t value = clamp64((int64_t)sum, type_min(TOSART_INT48), type_max(TOSART_INT48));
+            if (finish->check)
+                cpu_check_wide_sum(thread, finish, channel, value);
             if (finish->multiplier) {
                 int shift = (uint8_t)finish->shift[channel];
                 value =
@@ -208,7 +214,7 @@ static void make_padding(arena *memory, integer_job *state) {
 
 void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
-    const depthwise_integers *kernels = PICK_DOT(depthwise_integers, builder->isa);
+    const depthwise_integers *kernels = builder->target->kernels.depthwise_integers;
     integer_job *state = NEW(builder->memory, integer_job);
     bool bytes = kernels->bytes.stage && !c->weight_zero_point;
     state->method = c->input.type == TOSART_INT16 ? &kernels->words : bytes ? &kernels->bytes : &kernels->widened;
@@ -228,9 +234,7 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     state->taps[0] = find_taps(builder->memory, state, window->block_channels);
     state->taps[1] = find_taps(builder->memory, state, window->channels % window->block_channels);
     make_padding(builder->memory, state);
-    depthwise_pack(builder, job,
-                   arena_printf(builder->memory, "%s %d %d %d %d %d", state->method->name, c->input_zero_point,
-                                c->weight_zero_point, state->wide, (int)state->phases, c->height.stride));
+    depthwise_pack(builder, job, (depthwise_layout){state->method, .phases = state->phases, .is_wide = state->wide});
     job->bias = cpu_locate_exactly(builder, &c->bias);
     state->rescale = depthwise_pack_rescale(builder, job);
     cpu_name_kernel(builder, "%s_%s%s", depthwise_turns(c) > 1 ? "grouped" : "depthwise", state->method->name,

@@ -1,3 +1,4 @@
+#include "backends/cpu/steps.h"
 #include "backends/cpu/window/window_job.h"
 #include "base/numbers.h"
 
@@ -57,7 +58,7 @@ static int64_t choose_parts(const plan_pool *p, const window_job *job) {
 
 void cpu_build_pool(cpu_builder *builder, const plan_step *step) {
     const plan_pool *p = &step->pool;
-    const window_kernels *kernels = PICK_PORTABLE(window_kernels, builder->isa);
+    const window_kernels *kernels = builder->target->kernels.windows;
     pool_job *pool = NEW(builder->memory, pool_job);
     window_job_init(builder, &pool->job, step, &p->input, p->height, p->width);
     pool->job.compute = compute;

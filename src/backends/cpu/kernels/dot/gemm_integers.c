@@ -2,9 +2,12 @@
 #define TILE_VECTOR vi32
 
 #include "backends/cpu/kernels/dot.h"
+#include "backends/cpu/kernels/gemm_pack.h"
 #include "backends/cpu/kernels/gemm_stage.h"
 #include "backends/cpu/kernels/gemm_tiles.h"
 #include "backends/cpu/kernels/rescale.h"
+
+enum { TILE_WORDS, TILE_WIDENING, TILE_BYTES };
 
 #ifdef DOT_BYTES
 #define INT8_KIND TILE_BYTES
@@ -17,7 +20,7 @@ enum { BYTES_FLIP = 0 };
 #ifdef KERNEL_NEONI8MM
 /* SMMLA multiplies two rows by two columns, eight bytes deep. So between tile_begin and tile_end, sums[r][v] of an even
  * row holds the vector's first two columns for that row and the next, and the odd row holds the other two. */
-enum { BYTES_DEPTH = 8 };
+enum { BYTES_KR = 8 };
 
 ALWAYS_INLINE void exchange_halves(tile *t) {
     UNROLL
@@ -56,8 +59,10 @@ ALWAYS_INLINE const uint8_t *step_by_pairs(tile *t, int64_t offset, const uint8_
     }
     return weights + 2 * t->vectors * VECTOR_BYTES;
 }
+#elif defined(DOT_BYTES)
+enum { BYTES_KR = 4 };
 #else
-enum { BYTES_DEPTH = 4 };
+enum { BYTES_KR = 2 };
 #endif
 
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
@@ -176,29 +181,29 @@ ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
 }
 
 static void multiply_words(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = TILE_WORDS}, task);
+    multiply_panel((tile_kind){.product = TILE_WORDS, .column_bytes = 4}, task);
 }
 
 #ifdef DOT_BYTES
 static void multiply_widening(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = TILE_WIDENING}, task);
+    multiply_panel((tile_kind){.product = TILE_WIDENING, .column_bytes = 2}, task);
 }
 #endif
 
 static void multiply_unscaled(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = INT8_KIND}, task);
+    multiply_panel((tile_kind){.product = INT8_KIND, .column_bytes = BYTES_KR}, task);
 }
 
 static void multiply_single(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_SINGLE}, task);
+    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_SINGLE}, task);
 }
 
 static void multiply_double_floored(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_DOUBLE_FLOORED}, task);
+    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_DOUBLE_FLOORED}, task);
 }
 
 static void multiply_double(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, true, RESCALE_DOUBLE}, task);
+    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_DOUBLE}, task);
 }
 
 static void multiply_bytes(const gemm_task *task) {
@@ -235,26 +240,88 @@ static void stage_words(const gemm_staging *staging, const uint8_t *from, int64_
     stage_pixels(2, 2, staging, from, pixel_stride, pixels, to);
 }
 
+static uint8_t *pack_byte_pairs(const gemm_run *run, uint8_t *to) {
+    return pack_as(1, 2, run, to);
+}
+
+static uint8_t *pack_word_pairs(const gemm_run *run, uint8_t *to) {
+    return pack_as(2, 2, run, to);
+}
+
+#ifdef DOT_BYTES
+static uint8_t *pack_bytes(const gemm_run *run, uint8_t *to) {
+    return pack_as(1, BYTES_KR, run, to);
+}
+#endif
+
+static void split(uint8_t *packed, int64_t bytes) {
+    for (int64_t i = 0; i < bytes; i += VECTOR_BYTES) {
+        vi16 words = (vi16)vec_load_i32(packed + i);
+        vec_store_i32(packed + i, (vi32)(words & UINT8_MAX));
+        vec_store_i32(packed + bytes + i, (vi32)(words >> 8));
+    }
+}
+
 #ifdef VECTOR_NEON
 enum { WORD_PRODUCTS = 2 * LANES };
 #else
 enum { WORD_PRODUCTS = 4 * LANES };
 #endif
 
-#define TILE_SHAPE LANES, PANEL_VECTORS, TILE_ROWS, GRANULE
-#define WIDENING_KERNEL(multiply, rescales) \
-    { "i16_i8", multiply, TOSART_INT16, TOSART_INT8, 2, TILE_SHAPE, rescales, WORD_PRODUCTS }
-
-const gemm_integers FOR_ISA(gemm_integers) = {
-    .words = {"i16", multiply_words, TOSART_INT16, TOSART_INT16, 2, TILE_SHAPE, false, WORD_PRODUCTS},
+const gemm_kernel FOR_ISA(gemm_bytes) = {
+    .input = TOSART_INT8,
+    .weights = TOSART_INT8,
+    .sums = TOSART_INT32,
+    TILE_SHAPE,
+    .kr = BYTES_KR,
+    .column_bytes = BYTES_KR,
+    .stage = stage_bytes,
+    .multiply = multiply_bytes,
+    .rescales = true,
 #ifdef DOT_BYTES
-    .widening = WIDENING_KERNEL(multiply_widening, false),
-    .bytes = {"i8", multiply_bytes, DOT_BYTES_UNSIGNED ? TOSART_UINT8 : TOSART_INT8, TOSART_INT8, BYTES_DEPTH,
-              TILE_SHAPE, true, 2 * BYTES_DEPTH *LANES},
+    .name = "i8",
+    .staged = DOT_BYTES_UNSIGNED ? TOSART_UINT8 : TOSART_INT8,
+    .pack = pack_bytes,
+    .products = 2 * BYTES_KR * LANES,
 #else
-    .widening = WIDENING_KERNEL(multiply_bytes, true),
-    .bytes = WIDENING_KERNEL(multiply_bytes, true),
+    .name = "i8_widened",
+    .staged = TOSART_INT16,
+    .pack = pack_byte_pairs,
+    .products = WORD_PRODUCTS,
 #endif
-    .stage_bytes = stage_bytes,
-    .stage_words = stage_words,
+};
+
+const gemm_kernel FOR_ISA(gemm_words_by_bytes) = {
+    .name = "i16_i8",
+    .input = TOSART_INT16,
+    .weights = TOSART_INT8,
+    .sums = TOSART_INT48,
+    .staged = TOSART_INT16,
+    TILE_SHAPE,
+    .kr = 2,
+    .column_bytes = 2,
+    .stage = stage_words,
+    .pack = pack_byte_pairs,
+#ifdef DOT_BYTES
+    .multiply = multiply_widening,
+#else
+    .multiply = multiply_unscaled,
+#endif
+    .products = WORD_PRODUCTS,
+};
+
+const gemm_kernel FOR_ISA(gemm_words) = {
+    .name = "i16",
+    .input = TOSART_INT16,
+    .weights = TOSART_INT16,
+    .sums = TOSART_INT48,
+    .staged = TOSART_INT16,
+    TILE_SHAPE,
+    .kr = 2,
+    .column_bytes = 4,
+    .stage = stage_words,
+    .pack = pack_word_pairs,
+    .split = split,
+    .multiply = multiply_words,
+    .products = WORD_PRODUCTS,
 };

@@ -65,8 +65,9 @@ static void add_wide(const gemm_tile *whole, const uint8_t *totals, int64_t tota
         }
 }
 
-static void scale_wide(const gemm_tile *whole, const gemm_wide_scales *scales) {
+static bool scale_wide(const gemm_tile *whole, const gemm_wide_scales *scales) {
     const gemm_tile t = *whole;
+    vu64 beyond = {0};
     for (int c = 0; c < t.columns; c += LANES / 2) {
         vu64 multiplier = (vu64)vec_load_i32(scales->multiplier + t.column + c) & UINT32_MAX;
         vu64 shift = (vu64)vec_load_i32(scales->shift + t.column + c);
@@ -74,11 +75,16 @@ static void scale_wide(const gemm_tile *whole, const gemm_wide_scales *scales) {
         vu64 sign = (1ULL << 63) - (vu64){0}, rounding = sign + (sign >> (63 - shift) >> 1);
         for (int64_t r = 0; r < t.rows; r++) {
             vu64 total = (vu64)vec_load_i32(t.sums + r * t.sums_stride + c * 8);
-            half_vector scaled =
-                __builtin_convertvector(((total * multiplier + rounding) >> shift) - (sign >> shift), half_vector);
-            memcpy(t.result + r * t.result_stride + c * 4, &scaled, sizeof scaled);
+            vu64 scaled = ((total * multiplier + rounding) >> shift) - (sign >> shift);
+            beyond |= (scaled + (1U << 31)) >> 32;
+            half_vector narrow = __builtin_convertvector(scaled, half_vector);
+            memcpy(t.result + r * t.result_stride + c * 4, &narrow, sizeof narrow);
         }
     }
+    uint64_t any = 0;
+    for (int lane = 0; lane < LANES / 2; lane++)
+        any |= beyond[lane];
+    return any != 0;
 }
 
 const gemm_finishes FOR_ISA(gemm_finishes) = {rescale, narrow, add_wide, scale_wide};

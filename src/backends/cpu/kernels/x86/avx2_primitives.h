@@ -23,6 +23,14 @@ ALWAYS_INLINE vf32 vec_fma(vf32 a, vf32 b, vf32 c) {
     return _mm256_fmadd_ps(a, b, c);
 }
 
+#define VECTOR_HAS_ACCUMULATE
+
+/* Left to choose among the instruction's three forms, gcc moves a tile's sums about and spills them. */
+ALWAYS_INLINE vf32 vec_accumulate(vf32 sum, vf32 a, vf32 b) {
+    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 ALWAYS_INLINE vi8 vec_min_i8(vi8 a, vi8 b) {
     return (vi8)_mm256_min_epi8((__m256i)a, (__m256i)b);
 }

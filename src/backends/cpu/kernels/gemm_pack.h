@@ -1,5 +1,7 @@
-/* Weights into panels. Whatever their type and layout, they first become quads: vectors that hold the next four bytes
- * of each column's dot product. */
+/* The loops of every gemm_pack_function. Whatever their type and layout, weights first become quads: vectors that hold
+ * the next four bytes of each column's dot product. */
+#pragma once
+
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/vector.h"
 #include "base/numbers.h"
@@ -34,7 +36,7 @@ ALWAYS_INLINE vi32 load_part(const uint8_t *from, int64_t bytes) {
 }
 
 /* Each of these reads a run of at most a vector's bytes, in at most LANES columns. */
-static void read_along_columns(int size, const gemm_run *run, vi32 quads[LANES]) {
+__attribute__((noinline)) static void read_along_columns(int size, const gemm_run *run, vi32 quads[LANES]) {
     vi32 rows[LANES], mixed[LANES];
     UNROLL
     for (int c = 0; c < LANES; c++)
@@ -103,8 +105,9 @@ ALWAYS_INLINE void write_steps(int unit, const vi32 *quads, int64_t bytes, uint8
     }
 }
 
-ALWAYS_INLINE uint8_t *pack_as(int size, int depth, const gemm_run *run, uint8_t *to) {
-    const int unit = size * depth, most = VECTOR_BYTES / size;
+/* For elements of `size` bytes. A step has 2, 4 or 8 bytes of each column. */
+ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *to) {
+    const int unit = size * kr, most = VECTOR_BYTES / size;
     int64_t step_bytes = round_up(run->columns, LANES) * unit;
     gemm_run piece = *run;
     for (int64_t k = 0; k < run->length; k += most)
@@ -119,27 +122,7 @@ ALWAYS_INLINE uint8_t *pack_as(int size, int depth, const gemm_run *run, uint8_t
                 read_along_columns(size, &piece, quads);
             else
                 read_elements(size, &piece, quads);
-            write_steps(unit, quads, piece.length * size, to + k / depth * step_bytes + c * unit, step_bytes);
+            write_steps(unit, quads, piece.length * size, to + k / kr * step_bytes + c * unit, step_bytes);
         }
-    return to + ceil_div(run->length, depth) * step_bytes;
+    return to + ceil_div(run->length, kr) * step_bytes;
 }
-
-static uint8_t *pack(const gemm_kernel *kernel, const gemm_run *run, uint8_t *to) {
-    if (kernel->weights == TOSART_FP32)
-        return pack_as(4, 1, run, to);
-    if (kernel->weights == TOSART_INT16)
-        return pack_as(2, 2, run, to);
-    if (kernel->depth == 2)
-        return pack_as(1, 2, run, to);
-    return kernel->depth == 4 ? pack_as(1, 4, run, to) : pack_as(1, 8, run, to);
-}
-
-static void split(uint8_t *packed, int64_t bytes) {
-    for (int64_t i = 0; i < bytes; i += VECTOR_BYTES) {
-        vi16 words = (vi16)vec_load_i32(packed + i);
-        vec_store_i32(packed + i, (vi32)(words & UINT8_MAX));
-        vec_store_i32(packed + bytes + i, (vi32)(words >> 8));
-    }
-}
-
-const gemm_packing FOR_ISA(gemm_packing) = {pack, split};

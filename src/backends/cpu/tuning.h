@@ -1,0 +1,19 @@
+/* Every constant that depends on the machine. None changes an integer result. */
+#pragma once
+
+enum { TUNED_L1_BYTES = 32 << 10, TYPICAL_L2_BYTES = 512 << 10, LARGEST_L2_BYTES = 64 << 20 };
+
+enum {
+    MIN_SHARED_CYCLES = 8000,
+    MIN_SHARED_RESULT_BYTES = 8000,
+    WAKING_CYCLES = 4 * MIN_SHARED_CYCLES,
+    ALWAYS_SHARED_CYCLES = 16 * MIN_SHARED_CYCLES,
+    MIN_TRIAL_CYCLES = MIN_SHARED_CYCLES / 4,
+    MAX_TRIAL_THREADS = 8,
+    MIN_STOLEN_CYCLES = 250000,
+    MAX_CHUNKS_PER_THREAD = 16,
+    SHARING_TRIAL_RUNS = 16,
+    SHARING_ROUND_RUNS = 512,
+    SPARE_ARENA_BYTES = 4 << 20,
+};
+static const double MOST_SHARED_TIME = 0.9;

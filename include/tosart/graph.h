@@ -101,11 +101,12 @@ TOSART_API tosart_status tosart_model_build(const tosart_graph *graph, const tos
                                             tosart_model **model, tosart_error *error);
 
 typedef struct tosart_save_options {
-    /* "1.0" or "1.1". NULL keeps the model's version; for an older model, it takes the earlier one that will do. */
+    /* "1.0" or "1.1". NULL keeps the model's version; for an older or .tflite model, it takes the earlier one that will
+     * do. */
     const char *version;
     /* Verifies the model and rewrites what Arm's tools refuse: outer tensors that a nested block uses become its
      * operands, and for 1.0 shape operators become constants. Input and output names stay.
-     * A model from before 1.0 is always upgraded. */
+     * A model from before 1.0 or from a .tflite file is always upgraded. */
     bool upgrade;
     /* With `upgrade`: input shapes to fix, as for a program. Every tensor is then saved with a static shape. */
     const tosart_input *inputs;

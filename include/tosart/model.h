@@ -17,7 +17,8 @@ typedef struct tosart_load_options {
     uint64_t reserved[2];
 } tosart_load_options;
 
-/* The file is mapped, not copied: replace it by renaming, and do not truncate it while the model lives.
+/* Loads a .tosa or .tflite file. A large one is mapped, not copied: replace it by renaming, as writing over it makes
+ * later use of the model an error.
  * Loading checks the file's structure; the specification's rules are checked when a program is prepared. */
 TOSART_API tosart_status tosart_model_load_file(const char *path, const tosart_load_options *options,
                                                 tosart_model **model, tosart_error *error);
@@ -26,7 +27,7 @@ TOSART_API tosart_status tosart_model_load_memory(const void *data, size_t size,
 /* Programs keep their model alive, so the two may be released in any order. NULL is ignored. */
 TOSART_API void tosart_model_release(tosart_model *model);
 
-/* The TOSA version of the file, such as "1.0.0" or "1.1.0-draft". */
+/* The TOSA version of the file, such as "1.0.0" or "1.1.0-draft". For a .tflite file, that of its graph. */
 TOSART_API const char *tosart_model_version(const tosart_model *model);
 
 /* Descriptions point into the model. An index out of range gives one whose name is NULL. */

@@ -73,7 +73,8 @@ def test_a_converted_model_is_standard_tosa_with_the_same_integers(shared, arm, 
     model.save(tmp_path / "model.tosa")
     arm("tosa-translate", "--deserialize", tmp_path / "model.tosa", "-o", tmp_path / "model.mlir")
     # tosa-opt allows CONCAT of int16 only from 1.1 on, though 1.0 has it in EXT-INT16.
-    target = "specification_version=1.1.draft level=8k profiles=pro_int,pro_fp extensions=int16,variable,controlflow,doubleround"
+    target = "specification_version=1.1.draft level=8k profiles=pro_int,pro_fp"
+    target += " extensions=int16,variable,controlflow,doubleround"
     arm(
         "tosa-opt",
         tmp_path / "model.mlir",

@@ -4,7 +4,7 @@
 #include "formats/tflite/arithmetic/shorthand.h"
 
 /* No range is taken as less, so that its reciprocal stays finite. Zeros give zeros with any scale. */
-static const double least_range = 1e-30;
+static const double least_range = 1e-25;
 
 static ir_tensor *reduce_rows(lowering *l, tosart_op op, ir_tensor *x) {
     int64_t *dims = NEW_ARRAY(l->scratch, int64_t, x->rank);
@@ -13,13 +13,29 @@ static ir_tensor *reduce_rows(lowering *l, tosart_op op, ir_tensor *x) {
     return tfl_reshape(l, tfl_reduce(l, op, tfl_reshape(l, x, TFL_DIMS(x->dims[0], -1)), 1), x->rank, dims);
 }
 
+/* The product, which is under 256, with halves rounded away from zero. In fixed point that takes one RESCALE, whose
+ * multiplier is a hair above a power of two. */
+static ir_tensor *round_product(lowering *l, ir_tensor *x, ir_tensor *factors, tosart_type type) {
+    enum { FRACTION_BITS = 23 };
+    static const int32_t multiplier = (1 << 30) + 1;
+    static const int8_t shift = 30 + FRACTION_BITS;
+    ir_tensor *fixed = tfl_cast(l, times(l, x, times_number(l, factors, 1 << FRACTION_BITS)), TOSART_INT32);
+    return tfl_rescale(l, fixed, type, &(tfl_rescaling){1, &multiplier, &shift, .double_round = false});
+}
+
+/* As tfl_divide, but shorter: a product with a number next to a power of two is exact in two parts. */
+static ir_tensor *divide_by_steps(lowering *l, ir_tensor *range, int steps) {
+    ir_tensor *estimate = times_number(l, range, 1.0 / steps);
+    ir_tensor *residual = plus(l, minus(l, range, times_number(l, estimate, steps + 1)), estimate);
+    return plus(l, estimate, times_number(l, residual, 1.0 / steps));
+}
+
 static tfl_quantized_rows quantize_symmetric(lowering *l, ir_tensor *x) {
-    ir_tensor *steps = tfl_scalar(l, TOSART_FP32, INT8_MAX);
     ir_tensor *largest = reduce_rows(l, TOSART_OP_REDUCE_MAX, tfl_unary(l, TOSART_OP_ABS, x));
     ir_tensor *range = tfl_with_scalar(l, TOSART_OP_MAXIMUM, largest, least_range);
     return (tfl_quantized_rows){
-        .levels = tfl_round_away(l, times(l, x, tfl_divide(l, steps, range))),
-        .scales = tfl_divide(l, range, steps),
+        .levels = round_product(l, x, tfl_divide(l, tfl_scalar(l, TOSART_FP32, INT8_MAX), range), TOSART_INT8),
+        .scales = divide_by_steps(l, range, INT8_MAX),
     };
 }
 
@@ -27,12 +43,13 @@ static tfl_quantized_rows quantize_asymmetric(lowering *l, ir_tensor *x) {
     ir_tensor *high = tfl_with_scalar(l, TOSART_OP_MAXIMUM, reduce_rows(l, TOSART_OP_REDUCE_MAX, x), 0);
     ir_tensor *low = tfl_with_scalar(l, TOSART_OP_MINIMUM, reduce_rows(l, TOSART_OP_REDUCE_MIN, x), 0);
     ir_tensor *range = tfl_with_scalar(l, TOSART_OP_MAXIMUM, minus(l, high, low), least_range);
-    ir_tensor *scales = tfl_divide(l, range, tfl_scalar(l, TOSART_FP32, UINT8_MAX));
-    ir_tensor *steps_below_top = times_number(l, tfl_divide(l, high, range), -UINT8_MAX);
-    ir_tensor *zero_points = tfl_round_away(l, plus_number(l, steps_below_top, INT8_MAX));
-    ir_tensor *steps = times(l, x, tfl_divide(l, tfl_scalar(l, TOSART_FP32, 1), scales));
-    ir_tensor *levels = plus(l, tfl_round_away(l, steps), zero_points);
-    return (tfl_quantized_rows){tfl_clamp(l, levels, INT8_MIN, INT8_MAX), scales, zero_points};
+    ir_tensor *scales = divide_by_steps(l, range, UINT8_MAX);
+    ir_tensor *steps_below_top = times_number(l, tfl_divide(l, high, range), UINT8_MAX);
+    ir_tensor *zero_points = tfl_cast(l, tfl_round_away(l, number_minus(l, INT8_MAX, steps_below_top)), TOSART_INT8);
+    zero_points = tfl_cast(l, zero_points, TOSART_INT32);
+    ir_tensor *steps = round_product(l, x, tfl_unary(l, TOSART_OP_RECIPROCAL, scales), TOSART_INT32);
+    ir_tensor *levels = tfl_clamp(l, plus(l, steps, zero_points), INT8_MIN, INT8_MAX);
+    return (tfl_quantized_rows){tfl_cast(l, levels, TOSART_INT8), scales, zero_points};
 }
 
 tfl_quantized_rows tfl_quantize_rows(lowering *l, ir_tensor *x, bool asymmetric) {

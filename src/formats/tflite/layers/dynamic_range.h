@@ -3,11 +3,11 @@
 
 #include "formats/tflite/emit.h"
 
-/* All are fp32. The scales and zero points have size 1 along every axis but the first. */
+/* The scales and zero points have size 1 along every axis but the first. */
 typedef struct tfl_quantized_rows {
-    ir_tensor *levels; /* whole numbers within int8 */
-    ir_tensor *scales;
-    ir_tensor *zero_points; /* NULL if they are symmetric */
+    ir_tensor *levels;      /* int8 */
+    ir_tensor *scales;      /* fp32 */
+    ir_tensor *zero_points; /* int32, or NULL if they are symmetric */
 } tfl_quantized_rows;
 
 tfl_quantized_rows tfl_quantize_rows(lowering *l, ir_tensor *x, bool asymmetric);

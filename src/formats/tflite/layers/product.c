@@ -132,12 +132,12 @@ static tfl_factors dynamic_range_factors(lowering *l, const tfl_product *product
     ir_tensor *weight_sums = product->asymmetric && product->uses_all_weights ? sum_weights(l, weights) : NULL;
     tfl_factors factors;
     if (product->asymmetric && !weight_sums) {
-        ir_tensor *steps = minus(l, rows.levels, rows.zero_points);
-        factors = plain_factors(l, product, steps, tfl_cast(l, weights, TOSART_FP32));
+        ir_tensor *steps = minus(l, tfl_cast(l, rows.levels, TOSART_INT32), rows.zero_points);
+        factors = plain_factors(l, product, tfl_cast(l, steps, TOSART_FP32), tfl_cast(l, weights, TOSART_FP32));
     } else {
-        factors = plain_factors(l, product, tfl_cast(l, rows.levels, TOSART_INT8), weights);
+        factors = plain_factors(l, product, rows.levels, weights);
         factors.weight_sums = weight_sums;
-        factors.input_offsets = weight_sums ? tfl_cast(l, rows.zero_points, TOSART_INT8) : NULL;
+        factors.input_zero_points = rows.zero_points;
     }
     factors.input_scales = rows.scales;
     factors.late_bias = bias_of(l, product);
@@ -172,7 +172,7 @@ static ir_tensor *add_late_bias(lowering *l, const tfl_factors *factors, ir_tens
 static ir_tensor *dequantize_sums(lowering *l, const tfl_product *product, const tfl_factors *factors, ir_tensor *sums,
                                   int64_t first_channel) {
     if (factors->weight_sums) {
-        ir_tensor *excess = times(l, tfl_cast(l, factors->input_offsets, TOSART_INT32),
+        ir_tensor *excess = times(l, factors->input_zero_points,
                                   for_channels(l, factors->weight_sums, sums, first_channel));
         sums = minus(l, sums, excess);
     }

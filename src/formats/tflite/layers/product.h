@@ -25,7 +25,7 @@ typedef struct tfl_factors {
     tosart_type sum_type;
     int64_t sum_bound; /* of the magnitude of integer sums */
     /* For tfl_scale_sums; any may be NULL. The last two have an element for each channel. */
-    ir_tensor *input_scales, *input_offsets, *weight_sums, *late_bias;
+    ir_tensor *input_scales, *input_zero_points, *weight_sums, *late_bias;
 } tfl_factors;
 
 /* `x` is the input's value, in the shape that the layer reads it in. */

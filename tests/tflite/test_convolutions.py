@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tflite_cases import Case, agrees, choice, quantization, values
+from tflite_cases import Case, agrees, check, choice, quantization, values
 from tflite_layers import FORMS, SAME, VALID, Layer, between, output_size
 from tflite_writer import Subgraph, Tensor
 
@@ -161,3 +161,26 @@ def test_every_sum(rng, name, form):
     table, options = SWEPT[name]
     graph.op(name, inputs, output, table, **options)
     return Case(graph.finish(output), [graph.arrays], (FORMS[form].oracle,), converted=False)
+
+
+def test_a_scale_that_31_bits_do_not_hold():
+    """LiteRT scales uint8 sums by a double. With these scales, the nearest multiplier rounds one sum otherwise."""
+    scales, total = (0.013, 0.007, 10.03), 15926757
+    graph = Subgraph()
+    x = graph.input(np.uint8([[0]]), scales[0])
+    bias = graph.const(np.int32([total - 1, total, total + 1]), np.float32(scales[0] * scales[1]))
+    inputs = [x, graph.const(np.ones([3, 1], "uint8"), scales[1]), bias]
+    y = graph.op("FULLY_CONNECTED", inputs, Tensor("uint8", [1, 3], scales[2]), "FullyConnectedOptions")
+    check(Case(graph.finish(y), [graph.arrays], ("litert",)))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_average_of_a_large_window(sign):
+    """The average lies just short of a half, where a product with a reciprocal would pass it."""
+    image = np.full([1, 249, 249, 1], 32000, "int16")
+    image.ravel()[: image.size // 2] += 1
+    graph = Subgraph()
+    options = {"padding": VALID, "strideW": 1, "strideH": 1, "filterWidth": 249, "filterHeight": 249}
+    x = graph.input(image * np.int16(sign), 0.01)
+    y = graph.op("AVERAGE_POOL_2D", [x], Tensor("int16", [1, 1, 1, 1], 0.01), "Pool2DOptions", **options)
+    check(Case(graph.finish(y), [graph.arrays]))

@@ -60,6 +60,7 @@ def test_float_lstm(rng, name, hybrid):
     depth, cells = between(rng, 1, 12), between(rng, 2, 12)
     coupled, peeps, projects, normalizes = rng.random(4) < 0.4
     width = between(rng, 1, 12) if projects else cells
+    diagonal = name != "LSTM" and not projects and rng.random() < 0.3
     options = {
         "fusedActivationFunction": choice(rng, TANH, TANH, RELU),
         "cellClip": choice(rng, 0, 0.7),
@@ -69,7 +70,8 @@ def test_float_lstm(rng, name, hybrid):
     if name == "LSTM":
         leading, table = [batch], "LSTMOptions"
     else:
-        options["timeMajor"], table = time_major, "UnidirectionalSequenceLSTMOptions"
+        options |= {"timeMajor": time_major, "diagonalRecurrentTensors": diagonal}
+        table = "UnidirectionalSequenceLSTMOptions"
 
     graph = Subgraph()
 
@@ -78,7 +80,8 @@ def test_float_lstm(rng, name, hybrid):
         return [None, *tensors[1:]] if coupled else tensors
 
     inputs = [graph.input(np.zeros([*leading, depth], "float32"))]
-    inputs += for_gates([cells, depth], hybrid) + for_gates([cells, width], hybrid)
+    inputs += for_gates([cells, depth], hybrid)
+    inputs += for_gates([cells], False) if diagonal else for_gates([cells, width], hybrid)
     inputs += for_gates([cells], hybrid, peeps, gates=3) + for_gates([cells], False)
     inputs += [weights(rng, graph, [width, cells], hybrid), values(rng, "float32", [width])] if projects else [None] * 2
     inputs += [variable("float32", [batch, width]), variable("float32", [batch, cells])]

@@ -2,6 +2,7 @@
 
 #include "formats/tflite/arithmetic/floats.h"
 #include "formats/tflite/arithmetic/shorthand.h"
+#include "formats/tflite/layers/rounding.h"
 
 /* No range is taken as less, so that its reciprocal stays finite. Zeros give zeros with any scale. */
 static const double least_range = 1e-25;
@@ -13,14 +14,11 @@ static ir_tensor *reduce_rows(lowering *l, tosart_op op, ir_tensor *x) {
     return tfl_reshape(l, tfl_reduce(l, op, tfl_reshape(l, x, TFL_DIMS(x->dims[0], -1)), 1), x->rank, dims);
 }
 
-/* The product, which is under 256, with halves rounded away from zero. In fixed point that takes one RESCALE, whose
- * multiplier is a hair above a power of two. */
+/* The product, which is under 256, with halves rounded away from zero. Fixed point takes the fewest operations. */
 static ir_tensor *round_product(lowering *l, ir_tensor *x, ir_tensor *factors, tosart_type type) {
     enum { FRACTION_BITS = 23 };
-    static const int32_t multiplier = (1 << 30) + 1;
-    static const int8_t shift = 30 + FRACTION_BITS;
     ir_tensor *fixed = tfl_cast(l, times(l, x, times_number(l, factors, 1 << FRACTION_BITS)), TOSART_INT32);
-    return tfl_rescale(l, fixed, type, &(tfl_rescaling){1, &multiplier, &shift, .double_round = false});
+    return tfl_round_off(l, fixed, FRACTION_BITS, type);
 }
 
 /* As tfl_divide, but shorter: a product with a number next to a power of two is exact in two parts. */

@@ -19,7 +19,7 @@ enum {
     OPERANDS = 24,
 };
 typedef enum gate { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE, GATES } gate;
-enum { ACTIVATION, CELL_CLIP, PROJECTION_CLIP, TIME_MAJOR, KERNEL_TYPE = TIME_MAJOR, ASYMMETRIC, DIAGONAL };
+enum { ACTIVATION, CELL_CLIP, PROJECTION_CLIP, TIME_MAJOR, KERNEL_TYPE = TIME_MAJOR, ASYMMETRIC };
 enum { SEQUENCE, SINGLE_STEP };
 /* The fractional bits of an integer gate's input, and of its output. */
 enum { GATE_INPUT_BITS = 12, GATE_OUTPUT_BITS = 15 };
@@ -45,8 +45,8 @@ static const tfl_tensor *join_gates(lowering *l, const lstm *layer, int operand)
         const tfl_tensor *part = tfl_input(l, operand + g);
         TFL_EXPECT(l, part->value->rank > 0 && part->value->dims[0] == layer->cells && ir_count(part->value),
                    "'%s' is %s, for %lld cells", part->name, ir_spell(part->value).text, (long long)layer->cells);
-        if (part->quantization.count > 1)
-            tfl_unsupported(l, "'%s' has a scale for each channel", part->name);
+        if (part->quantization.count > 1 || (part->file_type == TFL_INT8 && part->zero_point))
+            tfl_unsupported(l, "'%s' must have one scale, and a zero point of 0", part->name);
         parts[count++] = part->value;
     }
     joined->value = tfl_concat(l, 0, count, parts);
@@ -96,8 +96,18 @@ static ir_tensor *float_gate(lowering *l, const lstm *layer, ir_tensor *sums, ga
     return tfl_unary(l, TOSART_OP_SIGMOID, x);
 }
 
+/* Diagonal weights are vectors, and always floats. */
+static ir_tensor *recur(lowering *l, const lstm *layer, ir_tensor *hidden) {
+    ir_tensor *weights = layer->recurrent.weights->value;
+    if (weights->rank != 1)
+        return tfl_project(l, layer->recurrent, hidden);
+    ir_tensor *diagonals = tfl_reshape(l, weights, TFL_DIMS(-1, layer->cells));
+    ir_tensor *products = times(l, tfl_reshape(l, hidden, TFL_DIMS(-1, 1, layer->cells)), diagonals);
+    return tfl_reshape(l, products, TFL_DIMS(hidden->dims[0], -1));
+}
+
 static state float_step(lowering *l, const lstm *layer, ir_tensor *from_input, state before) {
-    ir_tensor *sums = plus(l, from_input, tfl_project(l, layer->recurrent, before.hidden));
+    ir_tensor *sums = plus(l, from_input, recur(l, layer, before.hidden));
     ir_tensor *forget = float_gate(l, layer, sums, FORGET_GATE, before.cell);
     ir_tensor *input = layer->first_gate == INPUT_GATE ? float_gate(l, layer, sums, INPUT_GATE, before.cell)
                                                        : number_minus(l, 1, forget);
@@ -153,8 +163,8 @@ static state integer_step(lowering *l, const lstm *layer, ir_tensor *from_input,
 }
 
 static void expect_supported(const lowering *l, const lstm *layer) {
-    if (tfl_byte_option(l, l->row->variant == SEQUENCE ? DIAGONAL : KERNEL_TYPE, false))
-        tfl_unsupported(l, "diagonal recurrent weights and the BASIC kernel are not supported");
+    if (l->row->variant == SINGLE_STEP && tfl_byte_option(l, KERNEL_TYPE, 0))
+        tfl_unsupported(l, "the BASIC kernel is not supported");
     bool is_plain = layer->first_gate == INPUT_GATE && !layer->has_norms && !peephole_of(l, FORGET_GATE) &&
                     !tfl_optional_input(l, PROJECTION_WEIGHTS) && tfl_byte_option(l, ACTIVATION, TFL_NONE) == TFL_TANH;
     if (tfl_input(l, INPUT)->type != TOSART_FP32 && !is_plain)

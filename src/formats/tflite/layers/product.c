@@ -1,12 +1,12 @@
 #include "formats/tflite/layers/product.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
 #include "formats/tflite/arithmetic/shorthand.h"
 #include "formats/tflite/fixed_point.h"
+#include "formats/tflite/layers/rounding.h"
 
 bool tfl_is_dynamic_range(const tfl_product *product) {
     return product->input->type == TOSART_FP32 && !type_is_float(product->weights->type);
@@ -172,8 +172,8 @@ static ir_tensor *add_late_bias(lowering *l, const tfl_factors *factors, ir_tens
 static ir_tensor *dequantize_sums(lowering *l, const tfl_product *product, const tfl_factors *factors, ir_tensor *sums,
                                   int64_t first_channel) {
     if (factors->weight_sums) {
-        ir_tensor *excess = times(l, factors->input_zero_points,
-                                  for_channels(l, factors->weight_sums, sums, first_channel));
+        ir_tensor *excess =
+            times(l, factors->input_zero_points, for_channels(l, factors->weight_sums, sums, first_channel));
         sums = minus(l, sums, excess);
     }
     ir_tensor *reals = tfl_cast(l, sums, TOSART_FP32), *row_scales = factors->input_scales;
@@ -188,45 +188,20 @@ static ir_tensor *dequantize_sums(lowering *l, const tfl_product *product, const
     return add_late_bias(l, factors, times(l, reals, row_scales), first_channel);
 }
 
-static ir_tensor *narrow_sums(lowering *l, ir_tensor *sums) {
-    static const int32_t one = 1 << 14;
-    static const int8_t shift = 14;
-    return tfl_rescale(l, sums, TOSART_INT32, &(tfl_rescaling){1, &one, &shift, .double_round = false});
-}
-
-/* One rounding stands in for that of a double. It differs for a result within 2^-31 of its size of a half. */
-static ir_tensor *round_once(lowering *l, ir_tensor *sums, int count, const double *scales, const tfl_tensor *output) {
-    int32_t *multipliers = NEW_ARRAY(l->scratch, int32_t, count);
-    int8_t *shifts = NEW_ARRAY(l->scratch, int8_t, count);
-    int least_shift = 32;
-    for (int i = 0; i < count; i++) {
-        tfl_multiplier multiplier = tfl_quantize_multiplier(l, scales[i]);
-        shifts[i] = (int8_t)(31 - multiplier.shift);
-        TFL_EXPECT(l, shifts[i] >= 2, "its tensors' scales give a multiplier of %g", scales[i]);
-        least_shift = (int)min64(least_shift, shifts[i]);
-        /* An exact multiplier meets exact halves. The next one rounds them away from zero. */
-        bool is_exact = ldexp(multiplier.value, -shifts[i]) == scales[i] && multiplier.value < INT32_MAX;
-        multipliers[i] = is_exact ? multiplier.value + 1 : multiplier.value;
-    }
-    double reach = ldexp(1, least_shift - 1);
-    tfl_rescaling rescaling = {count, multipliers, shifts, .output_zero_point = output->zero_point};
-    return tfl_rescale(l, tfl_clamp(l, sums, -reach, reach - 1), output->type, &rescaling);
-}
-
 static ir_tensor *requantize_sums(lowering *l, const tfl_product *product, const tfl_factors *factors, ir_tensor *sums,
                                   int64_t first_channel) {
     const tfl_tensor *output = product->output;
     TFL_EXPECT(l, output->type == TOSART_INT8 || output->type == TOSART_INT16, "a quantized layer cannot give %s",
                tfl_type_name(output->file_type));
     if (sums->type == TOSART_INT48 && !has_int48_result(product))
-        sums = add_late_bias(l, factors, narrow_sums(l, sums), first_channel);
+        sums = add_late_bias(l, factors, tfl_narrow_sums(l, sums), first_channel);
     int count = is_per_channel(product) ? (int)sums->dims[sums->rank - 1] : 1;
     const float *weight_scales = product->weights->quantization.scales + (is_per_channel(product) ? first_channel : 0);
     double *scales = NEW_ARRAY(l->scratch, double, count);
     for (int i = 0; i < count; i++)
         scales[i] = (double)product->input->scale * weight_scales[i] / output->scale;
     if (product->rounds_once)
-        return round_once(l, sums, count, scales, output);
+        return tfl_round_once(l, sums, count, scales, output);
     tfl_multiplier *multipliers = NEW_ARRAY(l->scratch, tfl_multiplier, count);
     for (int i = 0; i < count; i++)
         multipliers[i] = tfl_quantize_multiplier(l, scales[i]);

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "formats/tflite/arithmetic/shorthand.h"
+#include "formats/tflite/layers/rounding.h"
 #include "formats/tflite/layers/sampling.h"
 
 enum { NEAREST_OPTIONS = 0, BILINEAR_OPTIONS = 2 };
@@ -159,11 +160,8 @@ static blend blend_int16(lowering *l, ir_tensor *x, const tfl_resize_axis axes[2
     return (blend){plus(l, raised, kept), low.bits - dropped};
 }
 
-/* A multiplier a hair above a power of two rounds halves away from zero, and changes nothing else below 2^30. */
-static ir_tensor *round_blend(lowering *l, blend scaled, tosart_type type, bool halves_up) {
-    int32_t multiplier = (1 << 30) + (halves_up ? 0 : 1);
-    int8_t shift = (int8_t)(30 + scaled.bits);
-    return tfl_rescale(l, scaled.sums, type, &(tfl_rescaling){1, &multiplier, &shift, .double_round = false});
+static ir_tensor *round_blend(lowering *l, blend scaled, tosart_type type) {
+    return tfl_round_off(l, scaled.sums, scaled.bits, type);
 }
 
 /* The kernel works in fp32, which is exact where positions have only a few fractional bits. */
@@ -171,8 +169,12 @@ static ir_tensor *interpolate_uint8(lowering *l, ir_tensor *x, const tfl_resize_
     enum { MAX_EXACT_SCALING = 1 << 14 };
     tfl_sampling samplings[] = {tfl_exact_sampling(axes[0]), tfl_exact_sampling(axes[1])};
     int64_t scaling = samplings[0].unit * samplings[1].unit;
-    if (MAX_EXACT_SCALING % scaling == 0 && can_resize(axes, samplings))
-        return round_blend(l, resize_bytes(l, x, axes, samplings), TOSART_INT8, true);
+    if (MAX_EXACT_SCALING % scaling == 0 && can_resize(axes, samplings)) {
+        blend exact = resize_bytes(l, x, axes, samplings);
+        int8_t shift = (int8_t)(30 + exact.bits);
+        return tfl_rescale(l, exact.sums, TOSART_INT8,
+                           &(tfl_rescaling){1, &(int32_t){1 << 30}, &shift, .double_round = false});
+    }
     ir_tensor *reals = plus_number(l, tfl_cast(l, x, TOSART_FP32), 128);
     ir_tensor *raised = plus_number(l, blend_corners(l, reals, axes), 0.5);
     return tfl_cast(l, minus_number(l, tfl_unary(l, TOSART_OP_FLOOR, raised), 128), TOSART_INT8);
@@ -185,9 +187,9 @@ static ir_tensor *interpolate(lowering *l, const tfl_tensor *image, const tfl_re
     if (image->file_type == TFL_UINT8)
         return interpolate_uint8(l, x, axes);
     if (image->file_type == TFL_INT8)
-        return round_blend(l, blend_bytes(l, x, axes), TOSART_INT8, false);
+        return round_blend(l, blend_bytes(l, x, axes), TOSART_INT8);
     if (image->file_type == TFL_INT16)
-        return round_blend(l, blend_int16(l, x, axes), TOSART_INT16, false);
+        return round_blend(l, blend_int16(l, x, axes), TOSART_INT16);
     tfl_sampling samplings[] = {tfl_exact_sampling(axes[0]), tfl_exact_sampling(axes[1])};
     if (can_resize(axes, samplings))
         return tfl_resize(l, x, TOSART_RESIZE_BILINEAR, axes, samplings);

@@ -90,7 +90,7 @@ def test_values_at_the_edge_pass_and_the_host_waits_once(run):
 
 
 @pytest.mark.parametrize(
-    ("build", "last", "words"),
+    ("model", "last", "words"),
     [
         (arithmetic, {"a": [MOST], "b": [1], "c": [-1]}, ["ADD 'total'", "2147483648"]),
         (arithmetic, {"c": [0]}, ["INTDIV 'quotient'", "0"]),
@@ -102,8 +102,8 @@ def test_values_at_the_edge_pass_and_the_host_waits_once(run):
         (scaling, {"d": [2**29]}, ["RESCALE 'scaled'", "536870912"]),
     ],
 )
-def test_the_first_broken_requirement_is_named(run, build, last, words):
-    said, _ = run(build, operands(**last), code=1)
+def test_the_first_broken_requirement_is_named(run, model, last, words):
+    said, _ = run(model, operands(**last), code=1)
     assert all(word in said for word in words), said
 
 

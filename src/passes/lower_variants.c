@@ -81,6 +81,22 @@ static bool lower_wide_index(rewriter *sweep, const ir_node *node) {
     return true;
 }
 
+/* Bilinear results are scaled by both units. If they still fit 32 bits, the RESCALE after them can be an epilogue. */
+static void narrow_resize(rewriter *sweep, ir_node *rescale) {
+    const ir_tensor *wide = rescale->inputs.at[0];
+    const ir_node *resize = produced_by(wide, TOSART_OP_RESIZE);
+    if (!resize || wide->type != TOSART_INT48 || !ir_is_constant(rescale->inputs.at[3]))
+        return;
+    const ir_tensor *scale = resize->inputs.at[1];
+    if (ir_int_at(scale, 0) * ir_int_at(scale, 2) * INT16_MIN < INT32_MIN)
+        return;
+    ir_tensor *narrow = emit_tensor(sweep, TOSART_INT32, wide->rank, wide->dims);
+    narrow->name = wide->name;
+    emit_node(sweep, TOSART_OP_RESIZE, resize->inputs.count, resize->inputs.at, narrow)->attrs = resize->attrs;
+    rescale->inputs.at[0] = narrow;
+    rescale->inputs.at[3] = emit_constant(sweep, TOSART_INT32, 1, (int64_t[]){1}, &(int32_t){0});
+}
+
 static bool lower(rewriter *sweep, ir_node *node) {
     if (!ir_has_plain_operands(node, TOSART_MAX_RANK))
         return false;
@@ -94,6 +110,8 @@ static bool lower(rewriter *sweep, ir_node *node) {
         lower_channel_multiplier(sweep, node);
     else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && makes_thin_runs(node))
         return lower_thin_runs(sweep, node);
+    else if (node->op == TOSART_OP_RESCALE)
+        narrow_resize(sweep, node);
     else if (ir_has_trait(node->op, TRAIT_GIVES_INDEX))
         return lower_wide_index(sweep, node);
     return false;

@@ -27,6 +27,8 @@ void choose_layouts(const pass_context *context);
 void join_groups(const pass_context *context);
 /* Computes neighbouring pixels of a convolution with few output channels as the channels of one. */
 void join_pixels(const pass_context *context);
+/* Lets a REDUCE_SUM down columns read int8 or int16, instead of their widening to int32. */
+void narrow_sums(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
 /* Marks the nodes whose REQUIREs range analysis shows to hold. */

@@ -240,5 +240,7 @@ void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, 
         emit_phases(p, kernel->node, &step);
     else
         PUSH(p->memory, p->plan->steps, step);
-    complete(p);
+    /* Results come in the order of their nodes, which a core that waited in vain for an epilogue has left. */
+    if (epilogue || !members)
+        complete(p);
 }

@@ -6,6 +6,8 @@
 
 /* Below this an epilogue's rows are too short for vectors, and a separate pass over the whole result is faster. */
 enum { MIN_EPILOGUE_COLUMNS = 8 };
+/* A longer row that is the whole tensor would keep a group from being cut into blocks, or from being an epilogue. */
+enum { MAX_LONE_ROW = 1024 };
 
 int64_t reduced_row_length(const ir_node *node) {
     if (ir_op(node->op)->family != FAMILY_REDUCTION || ir_has_trait(node->op, TRAIT_GIVES_INDEX))
@@ -106,6 +108,8 @@ static bool try_to_join(planner *p, const ir_node *node, group *members) {
     if (full)
         return !reduced_row_length(node);
     if (count * length != members->count || (members->row_length && members->row_length != length))
+        return false;
+    if (count == 1 && length > MAX_LONE_ROW && !members->row_length)
         return false;
     members->row_length = length;
     return true;

@@ -80,9 +80,6 @@ plan_step *add_step(planner *p, step_kind kind, const ir_tensor *tensor, const c
 
 void complete(planner *p) {
     plan_step *step = &p->plan->steps.at[p->plan->steps.count - 1];
-    /* Inside control flow a tensor has many values, or none. */
-    if (p->block != p->graph->main)
-        return;
     step->result = view_of(p, step->tensor);
     view_simplify(&step->result);
 }

@@ -75,14 +75,16 @@ typedef struct plan_pool {
     tosart_nan_mode nan_mode;
 } plan_pool;
 
-/* REDUCE_*, ARGMAX or ARGMIN along the middle axis of a dense [outer,length,inner], to [outer,inner]. */
+/* REDUCE_*, ARGMAX or ARGMIN along the middle axis of a dense [outer,length,inner], to [outer,inner].
+ * The sum of int8 or int16 is an int32. */
 typedef struct plan_reduce {
     tosart_op op;
     plan_view input; /* of a type that expressions have */
     tosart_nan_mode nan_mode;
 } plan_reduce;
 
-/* RESIZE, [N,H,W,C] to [N,OH,OW,C], on int8, int16 or fp32. The input's last stride is 1. */
+/* RESIZE, [N,H,W,C] to [N,OH,OW,C], on int8, int16 or fp32. The input's last stride is 1.
+ * Bilinear int16 gives int48, or int32 where every result fits. */
 typedef struct plan_resize {
     plan_view input;
     tosart_resize_mode mode;

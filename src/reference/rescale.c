@@ -63,6 +63,6 @@ void evaluate_rescale(evaluation *e) {
         REQUIRE(e, i, fits_type(result, TOSART_INT32),
                 "the scaled value must fit int32, but is %" PRId64 " where input '%s' is %" PRId64, result,
                 input_of(e, INPUT)->name, value + input_zero);
-        put_int(e, i, clamp64(result, low, high));
+        put_int(e, i, clamp64((int32_t)result, low, high));
     }
 }

@@ -10,7 +10,16 @@ typedef struct block {
     int64_t source_stride;
 } block;
 
-static block_operand place_view(const slot *s, const cpu_thread *thread, const block *b) {
+/* Field by field: a whole struct would pass through the stack, and stall small expressions for most of their time. */
+static inline void place(block_operand *operand, const void *at, int64_t row_stride, int64_t column_stride,
+                         bool padded) {
+    operand->at = (uint8_t *)at;
+    operand->row_stride = row_stride;
+    operand->column_stride = column_stride;
+    operand->padded = padded;
+}
+
+static void place_view(block_operand *operand, const slot *s, const cpu_thread *thread, const block *b) {
     const plan_view *view = s->view;
     int last = view->rank - 1;
     int64_t offset = 0, row_stride = last ? view->strides[last - 1] * s->size : 0;
@@ -18,36 +27,42 @@ static block_operand place_view(const slot *s, const cpu_thread *thread, const b
         offset += b->indices[axis] * view->strides[axis];
     uint8_t *at = (uint8_t *)cpu_resolve(thread, s->address) + offset * s->size;
     if (s->kind == SLOT_ROW_VIEW)
-        return (block_operand){at, 0, row_stride, .padded = false};
-    return (block_operand){at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size,
-                           .padded = false};
+        place(operand, at, 0, row_stride, false);
+    else
+        place(operand, at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size, false);
 }
 
-static block_operand place_slot(const cpu_expression *code, const slot *s, const cpu_thread *thread, const block *b) {
+static void place_slot(block_operand *operand, const cpu_expression *code, const slot *s, const cpu_thread *thread,
+                       const block *b) {
     uint8_t *scratch = thread->expression_scratch;
     switch (s->kind) {
     case SLOT_FAULT:
-        return (block_operand){.at = (uint8_t *)thread->fault};
+        place(operand, thread->fault, 0, 0, false);
+        break;
     case SLOT_CONSTANT:
-        return (block_operand){.at = s->constant};
+        place(operand, s->constant, 0, 0, false);
+        break;
     case SLOT_SOURCE:
-        return (block_operand){(uint8_t *)b->source, b->source_stride * s->size, s->size, .padded = false};
+        place(operand, b->source, b->source_stride * s->size, s->size, false);
+        break;
     case SLOT_BLOCK:
     case SLOT_ROWS:
-        return (block_operand){scratch + s->address.offset, b->pitch * s->size, s->size, .padded = code->pads_rows};
+        place(operand, scratch + s->address.offset, b->pitch * s->size, s->size, code->pads_rows);
+        break;
     case SLOT_SPREAD:
-        return (block_operand){scratch + s->address.offset, (int64_t)code->lanes * s->size, 0, .padded = true};
+        place(operand, scratch + s->address.offset, (int64_t)code->lanes * s->size, 0, true);
+        break;
     case SLOT_VIEW:
     case SLOT_ROW_VIEW:
+        place_view(operand, s, thread, b);
         break;
     }
-    return place_view(s, thread, b);
 }
 
 static void run_block(const cpu_expression *code, const cpu_thread *thread, const block *b) {
     block_operand *operands = (block_operand *)((uint8_t *)thread->expression_scratch + code->operands_offset);
     for (int i = 0; i < code->slots.count; i++)
-        operands[i] = place_slot(code, &code->slots.at[i], thread, b);
+        place_slot(&operands[i], code, &code->slots.at[i], thread, b);
     for (const instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count;
          each++)
         each->kernel(each, operands, each->per_row ? 1 : b->rows, each->per_row ? b->rows : b->columns);

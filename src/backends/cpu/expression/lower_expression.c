@@ -59,6 +59,11 @@ static term *wrap(assembler *a, term *value, tosart_type type) {
 }
 
 static term *clamp_integer(assembler *a, term *value, tosart_type type, int64_t low, int64_t high) {
+    if (value->low >= low && value->high <= high)
+        return value->type == type ? value : retyped_term(a, value, type);
+    if (is_result_of(value, DO_CLAMP) && value->type == type)
+        return clamp_integer(a, value->inputs[0], type, clamp64(value->parameters.low, low, high),
+                             clamp64(value->parameters.high, low, high));
     if (is_result_of(value, DO_BLEND_8)) {
         instruction_parameters p = value->parameters;
         p.low = (int32_t)clamp64(p.low, low, high);
@@ -132,6 +137,11 @@ static term *lower_integer(assembler *a, const plan_value *value, term *x, term 
         [TOSART_OP_CLZ] = DO_LEADING_ZEROS,
     };
     tosart_type type = value->type;
+    /* int32 has no CLAMP, so graphs spell one as these two. */
+    if (value->op == TOSART_OP_MAXIMUM && y->is_constant)
+        return clamp_integer(a, x, type, y->bits, type_max(type));
+    if (value->op == TOSART_OP_MINIMUM && y->is_constant)
+        return clamp_integer(a, x, type, type_min(type), y->bits);
     switch (value->op) {
     case TOSART_OP_ADD:
         return bounded(apply(a, DO_ADD, type, x, y), x->low + y->low, x->high + y->high);

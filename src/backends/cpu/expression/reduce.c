@@ -39,11 +39,11 @@ void cpu_build_reduce(cpu_builder *builder, const plan_step *step) {
     tosart_type type = r->input.type;
     int64_t rows = r->input.dims[0], length = r->input.dims[1], inner = r->input.dims[2];
     int64_t size = (int64_t)tosart_type_size(type), output_size = (int64_t)tosart_type_size(step->output.type);
-    bool searches = r->op == TOSART_OP_ARGMAX || r->op == TOSART_OP_ARGMIN;
+    bool searches = ir_has_trait(r->op, TRAIT_GIVES_INDEX);
     reduce_job *job = NEW(builder->memory, reduce_job);
     *job = (reduce_job){
         .reduction = {format_of(type), length, inner * size, type_is_float(type), r->op == TOSART_OP_ARGMIN,
-                      r->nan_mode == TOSART_NAN_IGNORE},
+                      r->nan_mode == TOSART_NAN_IGNORE, format_of(step->output.type)},
         .kernel = searches ? kernels->search_columns : kernels->choose(reduction_opcode(r->op, type, r->nan_mode)),
         .input = cpu_locate(builder, &r->input),
         .columns = inner,

@@ -143,10 +143,9 @@ typedef struct block_operand {
     uint8_t *at;
     int64_t row_stride, column_stride;
     bool padded; /* its rows may be written up to the next multiple of the lanes */
-    /* A chain sets these: how many lanes of each vector to store, and how far apart a strip's vectors and its halves
-     * are. */
-    int lanes;
-    int64_t step, half_step;
+    /* A chain sets these: how far apart a strip's vectors and its halves are. */
+    int64_t vector_stride, half_stride;
+    int lanes; /* only of FAULT_OPERAND */
 } block_operand;
 
 static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {
@@ -155,14 +154,15 @@ static inline bool rows_adjoin(const block_operand *operand, int64_t columns) {
 
 /* A chain works on so many vectors at a time, which is how many a call can pass in registers. */
 enum { STRIP_VECTORS = 8, LINK_OPERANDS = 2 };
-/* This operand holds no elements: it is at the thread's plan_fault, and its `lanes` are those that hold true values. */
+/* This operand holds no elements. It is at the thread's plan_fault, and a chain sets its `lanes` to how many of each
+ * vector's lie within the row. */
 enum { FAULT_OPERAND = 0 };
 
 /* The true types depend on the level: see portable/stage.h. */
-typedef void any_stage(void);
+typedef void any_link_function(void);
 
 typedef struct chain_link {
-    any_stage *wide, *single; /* for a strip, and for one vector */
+    any_link_function *wide, *single; /* for a strip, and for one vector */
     opcode code;
     uint16_t operands[LINK_OPERANDS]; /* their indices, or 0 */
     instruction_parameters parameters;
@@ -182,11 +182,11 @@ struct instruction {
 /* The first that is available for an opcode and a format is the best. */
 typedef struct instruction_variant {
     opcode code;
-    element_format format;      /* of its operands in memory, or that it narrows to */
-    float cycles;               /* for each vector of lanes */
-    any_stage *wide, *single;   /* of a link */
-    instruction_kernel *kernel; /* of an instruction */
-    bool (*is_available)(void); /* NULL if the level is enough */
+    element_format format;            /* of its operands in memory, or that it narrows to */
+    float cycles;                     /* for each vector of lanes */
+    any_link_function *wide, *single; /* of a link */
+    instruction_kernel *kernel;       /* of an instruction */
+    bool (*is_available)(void);       /* NULL if the level is enough */
 } instruction_variant;
 
 typedef struct instruction_list {

@@ -8,6 +8,7 @@ typedef struct column_reduction {
     element_format format;
     int64_t length, row_stride;      /* in bytes */
     bool floats, least, ignores_nan; /* for searches */
+    element_format result_format;    /* of any but a search */
 } column_reduction;
 
 typedef void column_kernel(const column_reduction *reduction, const uint8_t *from, uint8_t *to, int64_t columns);

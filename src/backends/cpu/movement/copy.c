@@ -46,6 +46,13 @@ static void run_copy(const void *state, const cpu_thread *thread, int64_t begin,
     }
 }
 
+/* Streaming models copy their small states on every run, so a copy of one tile has nothing to set up. */
+static void run_one_tile(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
+    (void)begin, (void)end;
+    const copy_job *job = state;
+    job->kernel(&job->plane, cpu_resolve(thread, job->from), cpu_resolve(thread, job->to), job->rows, job->columns);
+}
+
 static int by_target_stride(const void *a, const void *b) {
     int64_t first = llabs(((const copy_axis *)a)->to), second = llabs(((const copy_axis *)b)->to);
     return (first < second) - (first > second);
@@ -63,7 +70,8 @@ static void order_axes(copy_job *job, const plan_view *from, const plan_view *to
         const copy_axis *outer = job->rank ? &job->axes[job->rank - 1] : NULL;
         bool joins = outer && outer->from == next->count * next->from && outer->to == next->count * next->to;
         int64_t count = joins ? outer->count * next->count : next->count;
-        job->rank += !joins;
+        if (!joins)
+            job->rank++;
         job->axes[job->rank - 1] = (copy_axis){count, next->from, next->to};
     }
 }
@@ -130,6 +138,48 @@ static const char *choose_transposition(copy_job *job, const copy_kernels *kerne
     return "transpose";
 }
 
+/* Fills in how `pack` makes one group of the target, with as many rows as lie close enough. False if not even two
+ * elements do. */
+static bool choose_packing(copy_plane *plane, int64_t columns) {
+    const int64_t size = plane->size, across = (columns - 1) * plane->from_column;
+    int64_t rows = WOVEN_BYTES / plane->to_row, span = 0;
+    for (; rows > 0; rows--)
+        if ((span = llabs((rows - 1) * plane->from_row) + llabs(across) + size) <= MAX_WOVEN * WOVEN_BYTES)
+            break;
+    if (rows * columns < 2)
+        return false;
+    plane->packed_rows = (int)rows;
+    plane->source_groups = (int)ceil_div(span, WOVEN_BYTES);
+    plane->source_start = min64((rows - 1) * plane->from_row, 0) + min64(across, 0);
+    memset(plane->picks, UINT8_MAX, sizeof plane->picks);
+    for (int64_t byte = 0; byte < rows * plane->to_row; byte++) {
+        int64_t row = byte / plane->to_row, column = byte % plane->to_row / size;
+        int64_t source = row * plane->from_row + column * plane->from_column + byte % size - plane->source_start;
+        plane->picks[0][source / WOVEN_BYTES][byte] = (uint8_t)(source % WOVEN_BYTES);
+    }
+    return true;
+}
+
+/* For a reversed or strided last axis, and for rows shorter than a group. `columns` adjoin in the target. */
+static bool try_to_pack(copy_job *job, const copy_kernels *kernels, copy_axis columns, int64_t size) {
+    copy_job packing = *job;
+    if (columns.count * size >= WOVEN_BYTES) {
+        /* Each element of a long row counts as a row. */
+        packing.axes[packing.rank++] = columns;
+        columns = (copy_axis){1, size, size};
+    }
+    if (!packing.rank)
+        return false;
+    const copy_axis rows = packing.axes[packing.rank - 1];
+    if (rows.to != columns.count * size || rows.count * rows.to < WOVEN_BYTES)
+        return false;
+    set_plane(&packing, kernels->pack, packing.rank - 1, columns, size);
+    if (!choose_packing(&packing.plane, columns.count))
+        return false;
+    *job = packing;
+    return true;
+}
+
 /* The innermost axis that is long enough to repay a call, or else the longest. */
 static int long_axis(const copy_job *job) {
     enum { LONG_ENOUGH = 32 };
@@ -146,14 +196,22 @@ static const char *choose_kernel(copy_job *job, const copy_kernels *kernels, int
     int64_t run = columns.count * size;
     if (job->rank && columns.from == size && columns.to == size && (run == 2 || run == 4 || run == 8))
         columns = take_axis(job, job->rank - 1, size = run);
-    if (columns.to == size && (columns.from == size || !columns.from)) {
+    bool is_short = columns.count * size < WOVEN_BYTES, is_plain = columns.from == size || !columns.from;
+    if (columns.to == size && is_plain) {
+        if (is_short && try_to_pack(job, kernels, columns, size))
+            return "pack";
         set_plane(job, columns.from ? kernels->rows : kernels->fill, job->rank - 1, columns, size);
         return columns.from ? "copy" : "fill";
     }
-    const char *name = columns.to == size ? choose_transposition(job, kernels, columns, size) : NULL;
-    if (!name)
-        set_plane(job, kernels->strided, long_axis(job), columns, size);
-    return name ? name : "copy_scalar";
+    if (columns.to == size) {
+        const char *name = choose_transposition(job, kernels, columns, size);
+        if (name)
+            return name;
+        if (try_to_pack(job, kernels, columns, size))
+            return "pack";
+    }
+    set_plane(job, kernels->strided, long_axis(job), columns, size);
+    return "copy_scalar";
 }
 
 void cpu_build_copy(cpu_builder *builder, const plan_step *step) {
@@ -172,6 +230,6 @@ void cpu_build_copy(cpu_builder *builder, const plan_step *step) {
     for (int axis = 0; axis < job->rank; axis++)
         items *= job->axes[axis].count;
     double bytes_per_cycle = job->kernel == kernels->strided ? (double)p->size : 16;
-    cpu_add_job(builder, (cpu_job){run_copy, job, items,
+    cpu_add_job(builder, (cpu_job){items == 1 ? run_one_tile : run_copy, job, items,
                                    .cycles = (double)(view_count(&step->output) * size) / bytes_per_cycle});
 }

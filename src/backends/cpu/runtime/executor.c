@@ -12,6 +12,8 @@
 /* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
 enum { MIN_CHUNK_CYCLES = 250000, CHUNKS_PER_THREAD = 16 };
 
+_Static_assert(sizeof(cpu_thread) % CACHE_LINE == 0, "each thread writes to its own");
+
 typedef struct cpu_context {
     const cpu_program *program;
     uint8_t **buffers;
@@ -41,7 +43,7 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     context->program = program;
     context->buffers = place_buffers(program, memory);
     context->thread_count = cpu_useful_threads(program, threads > 0 ? threads : program->threads);
-    context->threads = NEW_ARRAY(memory, cpu_thread, context->thread_count);
+    context->threads = arena_buffer(memory, (size_t)context->thread_count * sizeof(cpu_thread));
     context->faults = NEW_ARRAY(memory, plan_fault, context->thread_count);
     void *shared = arena_buffer(memory, program->shared_bytes);
     for (int t = 0; t < context->thread_count; t++) {
@@ -61,9 +63,9 @@ static tosart_status create_context(const void *state, int threads, arena *memor
 
 static void run_range(const void *argument, int thread, int64_t begin, int64_t end) {
     const cpu_context *context = argument;
-    cpu_thread own = context->threads[thread];
-    own.job_serial = context->job_serial;
-    context->job->run(context->job->state, &own, begin, end);
+    cpu_thread *own = &context->threads[thread];
+    own->job_serial = context->job_serial;
+    context->job->run(context->job->state, own, begin, end);
 }
 
 static void run_job(cpu_context *context, const cpu_job *job) {
@@ -83,14 +85,20 @@ static uint8_t *address_of(const cpu_context *context, const plan_view *view) {
     return context->buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
 }
 
+static bool has_fault(const cpu_context *context) {
+    for (int t = 0; t < context->thread_count; t++)
+        if (context->faults[t].check)
+            return true;
+    return false;
+}
+
 /* Reports the earliest fault that a thread has raised, and leaves none for the next run. */
 static tosart_status take_fault(cpu_context *context, tosart_error *error) {
     plan_fault earliest = {0};
-    for (int t = 0; t < context->thread_count; t++)
+    for (int t = 0; t < context->thread_count; t++) {
         cpu_raise(&earliest, context->faults[t]);
-    if (!earliest.check)
-        return TOSART_OK;
-    memset(context->faults, 0, (size_t)context->thread_count * sizeof *context->faults);
+        context->faults[t].check = 0;
+    }
     return plan_report_fault(context->program->plan, &earliest, error);
 }
 
@@ -102,7 +110,7 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
     if (work->first_job < work->end_job) {
         for (int j = work->first_job; j < work->end_job; j++)
             run_job(context, &program->jobs.at[j]);
-        return program->plan->checks.count ? take_fault(context, error) : TOSART_OK;
+        return has_fault(context) ? take_fault(context, error) : TOSART_OK;
     }
     if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD)
         return plan_run_call(program->plan, step, context->buffers, context->threads->shared, error);

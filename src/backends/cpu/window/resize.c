@@ -67,8 +67,7 @@ void cpu_build_resize(cpu_builder *builder, const plan_step *step) {
     resize->x = find_taps(builder->memory, x, nearest);
     resize->y_unit = r->scale_y_n;
     resize->x_unit = r->scale_x_n;
-    resize->bilinear = kernels->choose_bilinear(r->input.type);
-    cpu_name_kernel(builder, "resize_%s_%s%s", nearest ? "nearest" : "bilinear", tosart_type_name(r->input.type),
-                    step->output.type == TOSART_INT48 ? "_scalar" : "");
+    resize->bilinear = kernels->choose_bilinear(step->output.type == TOSART_INT48 ? TOSART_INT48 : r->input.type);
+    cpu_name_kernel(builder, "resize_%s_%s", nearest ? "nearest" : "bilinear", tosart_type_name(r->input.type));
     window_job_add(builder, job, (nearest ? 1.0 : 4.0) / (double)min64(kernels->lanes, job->channels), 0);
 }

@@ -1,4 +1,4 @@
-/* The loop that runs a chain, and the stages that load and store. */
+/* The loop that runs a chain, and the links that load and store. */
 #include "backends/cpu/kernels/portable/stage.h"
 #include "backends/cpu/runtime/job.h"
 
@@ -11,14 +11,12 @@ static bool chain_rows_adjoin(const chain_link *link, const block_operand *opera
 }
 
 /* Strips are 1, 2 or 8 rows high, and as wide as that leaves them. */
-static void aim_strips(const chain_link *link, block_operand *operands, int height, int64_t lanes) {
-    operands[FAULT_OPERAND].lanes = (int)lanes;
+static void aim_strips(const chain_link *link, block_operand *operands, int height) {
     for (; link->code != DO_END; link++) {
         for (int i = 0; i < LINK_OPERANDS && link->operands[i]; i++) {
             block_operand *operand = &operands[link->operands[i]];
-            operand->step = height == STRIP_VECTORS ? operand->row_stride : LANES * operand->column_stride;
-            operand->half_step = height == 2 ? operand->row_stride : STRIP_VECTORS / 2 * operand->step;
-            operand->lanes = operand->padded ? LANES : (int)lanes;
+            operand->vector_stride = height == STRIP_VECTORS ? operand->row_stride : LANES * operand->column_stride;
+            operand->half_stride = height == 2 ? operand->row_stride : STRIP_VECTORS / 2 * operand->vector_stride;
         }
     }
 }
@@ -29,14 +27,16 @@ ALWAYS_INLINE void run_region(const chain_link *first, block_operand *operands, 
     const vi32 z = {0};
     if (begin == end)
         return;
-    aim_strips(first, operands, height, min64(end - begin, LANES));
+    operands[FAULT_OPERAND].lanes = (int)min64(end - begin, LANES);
+    if (rows >= height)
+        aim_strips(first, operands, height);
     int64_t row = 0;
     for (; row + height <= rows; row += height)
         for (int64_t column = begin; column < end; column += STRIP_VECTORS / height * (int64_t)LANES)
-            ((wide_stage *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
+            ((wide_link *)first->wide)(first, operands, row, column, z, z, z, z, z, z, z, z);
     for (; row < rows; row++)
         for (int64_t column = begin; column < end; column += LANES)
-            ((single_stage *)first->single)(first, operands, row, column, z);
+            ((single_link *)first->single)(first, operands, row, column, z);
 }
 
 /* The widest strips go first, and narrower ones take the columns that are left. */
@@ -60,6 +60,10 @@ ALWAYS_INLINE void load(strip s, vi32 *v, element_format format) {
         v[i] = load_lanes(format, vector_at(from, i));
 }
 
+ALWAYS_INLINE int lanes_to_store(strip s) {
+    return s.operands[s.link->operands[0]].padded ? LANES : s.operands[FAULT_OPERAND].lanes;
+}
+
 ALWAYS_INLINE void store_some_quarter(void *to, vi8 bytes, int index, int lanes) {
 #if VECTOR_BYTES == 64
     /* A masked store of a whole vector would nearly always straddle two cache lines. */
@@ -76,7 +80,7 @@ ALWAYS_INLINE void store_some_quarter(void *to, vi8 bytes, int index, int lanes)
 /* Four vectors at a time, since clamping and storing bytes then take a quarter of the work. */
 ALWAYS_INLINE void store_bytes(strip s, const vi32 *v, bool clamps) {
     const strip_place to = place_of(s, 0);
-    const int lanes = s.operands[s.link->operands[0]].lanes;
+    const int lanes = lanes_to_store(s);
     vi8 bytes[2];
     UNROLL
     for (int i = 0; i < s.vectors; i += 4) {
@@ -89,7 +93,7 @@ ALWAYS_INLINE void store_bytes(strip s, const vi32 *v, bool clamps) {
         UNROLL
         for (int i = 0; i < s.vectors; i++)
             store_some_quarter(vector_at(to, i), bytes[i / 4], i % 4, lanes);
-    } else if (s.vectors > 1 && to.step == LANES) {
+    } else if (s.vectors > 1 && to.stride == LANES) {
         vec_store_bytes(to.at, bytes[0]);
         vec_store_bytes(to.middle, bytes[1]);
     } else {
@@ -101,12 +105,12 @@ ALWAYS_INLINE void store_bytes(strip s, const vi32 *v, bool clamps) {
 
 ALWAYS_INLINE void store(strip s, const vi32 *v, element_format format) {
     const strip_place to = place_of(s, 0);
-    const int lanes = s.operands[s.link->operands[0]].lanes;
+    const int lanes = lanes_to_store(s);
     if (__builtin_expect(lanes < LANES, 0)) {
         UNROLL
         for (int i = 0; i < s.vectors; i++)
             store_some_lanes(format, vector_at(to, i), v[i], lanes);
-    } else if (format == FORMAT_I16 && s.vectors > 1 && to.step == 2 * (int64_t)LANES) {
+    } else if (format == FORMAT_I16 && s.vectors > 1 && to.stride == 2 * (int64_t)LANES) {
         UNROLL
         for (int i = 0; i < s.vectors; i += 2)
             vec_store_bytes(vector_at(to, i), (vi8)vec_narrow_i16(v[i], v[i + 1]));
@@ -130,18 +134,18 @@ ALWAYS_INLINE void narrow(strip s, vi32 *v, element_format format) {
 
 /* Every chain ends with a store. */
 #define NOT_LAST (link[1].code != DO_END)
-#define LOAD_STAGE(format, cycles) STAGE(load_##format, true, load, FORMAT_##format)
-#define STORE_STAGE(format, cycles) STAGE(store_##format, NOT_LAST, store, FORMAT_##format)
-#define NARROW_STAGE(format, cycles) STAGE(narrow_##format, true, narrow, FORMAT_##format)
-#define LOAD_VARIANT(format, cycles) {DO_LOAD, FORMAT_##format, cycles, STAGE_FIELDS(load_##format)},
-#define STORE_VARIANT(format, cycles) {DO_STORE, FORMAT_##format, cycles, STAGE_FIELDS(store_##format)},
-#define NARROW_VARIANT(format, cycles) {DO_NARROW, FORMAT_##format, cycles, STAGE_FIELDS(narrow_##format)},
+#define LOAD_LINK(format, cycles) LINK(load_##format, true, load, FORMAT_##format)
+#define STORE_LINK(format, cycles) LINK(store_##format, NOT_LAST, store, FORMAT_##format)
+#define NARROW_LINK(format, cycles) LINK(narrow_##format, true, narrow, FORMAT_##format)
+#define LOAD_VARIANT(format, cycles) {DO_LOAD, FORMAT_##format, cycles, LINK_FIELDS(load_##format)},
+#define STORE_VARIANT(format, cycles) {DO_STORE, FORMAT_##format, cycles, LINK_FIELDS(store_##format)},
+#define NARROW_VARIANT(format, cycles) {DO_NARROW, FORMAT_##format, cycles, LINK_FIELDS(narrow_##format)},
 
-LOADS(LOAD_STAGE)
-STORES(STORE_STAGE)
-NARROWINGS(NARROW_STAGE)
-STAGE(store_saturated, NOT_LAST, store_bytes, false)
-STAGE(store_clamped, NOT_LAST, store_bytes, true)
+LOADS(LOAD_LINK)
+STORES(STORE_LINK)
+NARROWINGS(NARROW_LINK)
+LINK(store_saturated, NOT_LAST, store_bytes, false)
+LINK(store_clamped, NOT_LAST, store_bytes, true)
 
 /* Checks. Each lane function gives a negative number in the lanes that fail. */
 
@@ -234,13 +238,13 @@ ALWAYS_INLINE void check(strip s, vi32 *v, lane_function *fails, int loads) {
     UNARY(X, CHECK_NUMBER, is_nan, 1)                      \
     BINARY(X, CHECK_SUM, row_overflows, 2)
 
-#define CHECK_STAGE(code, function, cycles, loads, format) STAGE(function##_##format, true, check, function, loads)
+#define CHECK_LINK(code, function, cycles, loads, format) LINK(function##_##format, true, check, function, loads)
 
-CHECKS(CHECK_STAGE)
+CHECKS(CHECK_LINK)
 
 static const instruction_variant variants[] = {{DO_CHAIN, FORMAT_WORD, 0, .kernel = run_chain},
-                                               {DO_STORE, FORMAT_I8, 1, STAGE_FIELDS(store_saturated)},
-                                               {DO_STORE_CLAMPED, FORMAT_I8, 1, STAGE_FIELDS(store_clamped)},
+                                               {DO_STORE, FORMAT_I8, 1, LINK_FIELDS(store_saturated)},
+                                               {DO_STORE_CLAMPED, FORMAT_I8, 1, LINK_FIELDS(store_clamped)},
                                                LOADS(LOAD_VARIANT) STORES(STORE_VARIANT) NARROWINGS(NARROW_VARIANT)
                                                    CHECKS(LANE_VARIANT)};
 const instruction_list FOR_ISA(chain_instructions) = {variants, COUNT_OF(variants), LANES};

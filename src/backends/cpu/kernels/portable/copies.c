@@ -27,21 +27,42 @@ static void strided(const copy_plane *p, const uint8_t *from, uint8_t *to, int64
     FOR_SIZE(strided_sized, p, from, to, rows, columns);
 }
 
+/* Each row moves as two pieces of a constant size, which may overlap. */
+ALWAYS_INLINE void copy_short_rows(size_t piece, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
+                                   size_t bytes) {
+    for (int64_t row = 0; row < rows; row++) {
+        memcpy(to + row * p.to_row, from + row * p.from_row, piece);
+        memcpy(to + row * p.to_row + bytes - piece, from + row * p.from_row + bytes - piece, piece);
+    }
+}
+
 static void copy_rows(const copy_plane *plane, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
     enum { LONG_ROW = 1024 };
     const copy_plane p = *plane;
-    const int64_t bytes = columns * p.size, whole = bytes & -VECTOR_BYTES;
-    for (int64_t row = 0; row < rows; row++) {
-        const uint8_t *source = from + row * p.from_row;
-        uint8_t *target = to + row * p.to_row;
-        if (bytes >= LONG_ROW) {
-            memcpy(target, source, (size_t)bytes);
-            continue;
+    const size_t bytes = (size_t)(columns * p.size);
+    if (bytes >= LONG_ROW) {
+        for (int64_t row = 0; row < rows; row++)
+            memcpy(to + row * p.to_row, from + row * p.from_row, bytes);
+    } else if (bytes >= VECTOR_BYTES) {
+        for (int64_t row = 0; row < rows; row++) {
+            const uint8_t *source = from + row * p.from_row;
+            uint8_t *target = to + row * p.to_row;
+            for (size_t done = 0; done + VECTOR_BYTES < bytes; done += VECTOR_BYTES)
+                vec_store_bytes(target + done, vec_load_bytes(source + done));
+            vec_store_bytes(target + bytes - VECTOR_BYTES, vec_load_bytes(source + bytes - VECTOR_BYTES));
         }
-        for (int64_t done = 0; done < whole; done += VECTOR_BYTES)
-            vec_store_bytes(target + done, vec_load_bytes(source + done));
-        if (whole < bytes)
-            vec_store_part(target + whole, vec_load_bytes(source + whole), (int)(bytes - whole));
+    } else if (bytes >= 32) {
+        copy_short_rows(32, p, from, to, rows, bytes);
+    } else if (bytes >= 16) {
+        copy_short_rows(16, p, from, to, rows, bytes);
+    } else if (bytes >= 8) {
+        copy_short_rows(8, p, from, to, rows, bytes);
+    } else if (bytes >= 4) {
+        copy_short_rows(4, p, from, to, rows, bytes);
+    } else if (bytes >= 2) {
+        copy_short_rows(2, p, from, to, rows, bytes);
+    } else {
+        copy_short_rows(1, p, from, to, rows, bytes);
     }
 }
 
@@ -157,4 +178,36 @@ static void unweave(const copy_plane *p, const uint8_t *from, uint8_t *to, int64
     shuffle(false, p, from, to, rows, columns);
 }
 
-const copy_kernels FOR_ISA(copy_kernels) = {strided, copy_rows, fill, transpose, weave, unweave};
+/* Returns how many rows it has copied. A whole group is stored each time, and the next overwrites its spare bytes. */
+ALWAYS_INLINE int64_t pack_groups(int count, const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows) {
+    const int64_t from_row = p->from_row, to_row = p->to_row, packed_rows = p->packed_rows;
+    byte_group picks[MAX_WOVEN];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        memcpy(&picks[i], p->picks[0][i], GROUP);
+    int64_t row = 0;
+    for (from += p->source_start; (rows - row) * to_row >= GROUP; row += packed_rows) {
+        byte_group merged = {0}, source;
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            memcpy(&source, from + row * from_row + (int64_t)i * GROUP, GROUP);
+            merged |= group_pick(source, picks[i]);
+        }
+        memcpy(to + row * to_row, &merged, GROUP);
+    }
+    return row;
+}
+
+static void pack(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
+    int64_t done;
+    if (p->source_groups == 1)
+        done = pack_groups(1, p, from, to, rows);
+    else if (p->source_groups == 2)
+        done = pack_groups(2, p, from, to, rows);
+    else
+        done = pack_groups(MAX_WOVEN, p, from, to, rows);
+    if (done < rows)
+        strided(p, from + done * p->from_row, to + done * p->to_row, rows - done, columns);
+}
+
+const copy_kernels FOR_ISA(copy_kernels) = {strided, copy_rows, fill, transpose, weave, unweave, pack};

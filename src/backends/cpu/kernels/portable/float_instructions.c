@@ -72,6 +72,6 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
     UNARY(X, TO_FLOAT_STICKY, to_float_sticky, 2)      \
     UNARY(X, TO_INTEGER, to_integer, 3)
 
-VARIANTS(LANE_STAGE)
+VARIANTS(LANE_LINK)
 static const instruction_variant variants[] = {VARIANTS(LANE_VARIANT)};
 const instruction_list FOR_ISA(float_instructions) = {variants, COUNT_OF(variants), LANES};

@@ -123,6 +123,6 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     UNARY(X, SCALE_TWICE, scale_twice, 3)                     \
     TERNARY(X, SCALE_VARIED, scale_varied, 8)
 
-VARIANTS(LANE_STAGE)
+VARIANTS(LANE_LINK)
 static const instruction_variant variants[] = {VARIANTS(LANE_VARIANT)};
 const instruction_list FOR_ISA(integer_instructions) = {variants, COUNT_OF(variants), LANES};

@@ -27,6 +27,22 @@ ALWAYS_INLINE int32_t combine_lanes(combiner *combine, vi32 value) {
     return value[0];
 }
 
+/* Lane r of the result is combine_lanes of vector r, bit for bit, at a fraction of the cost. Overwrites the vectors. */
+ALWAYS_INLINE vi32 combine_each(combiner *combine, vi32 *vectors) {
+    UNROLL
+    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        const int distance = LANES >> round;
+        const vi32 is_upper = (vec_lane_numbers() & distance) != 0;
+        UNROLL
+        for (int i = 0; i < distance; i++) {
+            vi32 lower = vectors[i], upper = vectors[i + distance];
+            vectors[i] = combine(vec_select_i32(is_upper, vec_lanes_from(upper, distance), lower),
+                                 vec_select_i32(is_upper, upper, vec_lanes_from(lower, distance)));
+        }
+    }
+    return vectors[0];
+}
+
 ALWAYS_INLINE vi32 load_term(bool squares, const void *from) {
     return squares ? float_product(vec_load_i32(from), vec_load_i32(from)) : vec_load_i32(from);
 }
@@ -35,19 +51,25 @@ ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, bool squares,
                                block_operand *operands, int64_t rows, int64_t columns) {
     const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
-    const int64_t step = LANES * in.column_stride, whole = (columns - 1) / LANES;
+    const int64_t stride = LANES * in.column_stride, whole = (columns - 1) / LANES;
     const vi32 in_last = vec_lane_numbers() < (int32_t)(columns - whole * LANES);
+    const int64_t grouped_rows = rows & -LANES;
+    vi32 totals[LANES];
     for (int64_t row = 0; row < rows; row++) {
         const uint8_t *from = in.at + row * in.row_stride;
-        vi32 total = vec_select_i32(in_last, load_term(squares, from + whole * step), vec_splat_i32(neutral));
+        vi32 total = vec_select_i32(in_last, load_term(squares, from + whole * stride), vec_splat_i32(neutral));
         int64_t left = whole;
-        for (; left >= CHAINS; left -= CHAINS, from += CHAINS * step)
-            total = combine(total,
-                            combine(combine(load_term(squares, from), load_term(squares, from + step)),
-                                    combine(load_term(squares, from + 2 * step), load_term(squares, from + 3 * step))));
-        for (; left > 0; left--, from += step)
+        for (; left >= CHAINS; left -= CHAINS, from += CHAINS * stride)
+            total = combine(
+                total, combine(combine(load_term(squares, from), load_term(squares, from + stride)),
+                               combine(load_term(squares, from + 2 * stride), load_term(squares, from + 3 * stride))));
+        for (; left > 0; left--, from += stride)
             total = combine(total, load_term(squares, from));
-        results[row] = combine_lanes(combine, total);
+        totals[row & (LANES - 1)] = total;
+        if (row >= grouped_rows)
+            results[row] = combine_lanes(combine, total);
+        else if ((row + 1) % LANES == 0)
+            vec_store_i32(results + row + 1 - LANES, combine_each(combine, totals));
     }
 }
 
@@ -95,9 +117,9 @@ static __attribute__((noinline)) vi32 load_rare(element_format format, const voi
 }
 
 ALWAYS_INLINE vi32 load_any(element_format format, const void *from) {
-    return format == FORMAT_WORD ? vec_load_i32(from)
-           : format == FORMAT_I8 ? vec_load_i8(from)
-                                 : load_rare(format, from);
+    if (format == FORMAT_WORD || format == FORMAT_I8 || format == FORMAT_I16)
+        return load_lanes(format, from);
+    return load_rare(format, from);
 }
 
 static __attribute__((noinline)) void store_any(element_format format, void *to, vi32 value, int64_t lanes) {
@@ -106,29 +128,44 @@ static __attribute__((noinline)) void store_any(element_format format, void *to,
 
 ALWAYS_INLINE void reduce_vectors(combiner *combine, int vectors, column_reduction r, const uint8_t *from, uint8_t *to,
                                   int64_t columns) {
-    const int64_t step = LANES * (int64_t)format_size(r.format);
+    const int64_t stride = LANES * (int64_t)format_size(r.format);
     vi32 totals[CHAINS];
     UNROLL
     for (int v = 0; v < vectors; v++)
-        totals[v] = load_any(r.format, from + v * step);
+        totals[v] = load_any(r.format, from + v * stride);
     for (int64_t row = 1; row < r.length; row++) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            totals[v] = combine(totals[v], load_any(r.format, from + row * r.row_stride + v * step));
+            totals[v] = combine(totals[v], load_any(r.format, from + row * r.row_stride + v * stride));
     }
     UNROLL
     for (int v = 0; v < vectors; v++)
-        store_any(r.format, to + v * step, totals[v], columns - (int64_t)v * LANES);
+        store_any(r.result_format, to + (int64_t)v * LANES * format_size(r.result_format), totals[v],
+                  columns - (int64_t)v * LANES);
 }
 
-ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const uint8_t *from, uint8_t *to,
-                                  int64_t columns) {
-    const int64_t size = format_size(r.format), group = (int64_t)CHAINS * LANES;
+/* `format` and `vectors` should be constants. */
+ALWAYS_INLINE void reduce_columns_of(combiner *combine, element_format format, int vectors, column_reduction r,
+                                     const uint8_t *from, uint8_t *to, int64_t columns) {
+    const int64_t size = format_size(format), result_size = format_size(r.result_format);
     int64_t done = 0;
-    for (; r.format == FORMAT_WORD && columns - done > group - LANES; done += group)
-        reduce_vectors(combine, CHAINS, r, from + done * size, to + done * size, columns - done);
+    r.format = format;
+    for (; vectors > 1 && columns - done > (int64_t)(vectors - 1) * LANES; done += (int64_t)vectors * LANES)
+        reduce_vectors(combine, vectors, r, from + done * size, to + done * result_size, columns - done);
     for (; done < columns; done += LANES)
-        reduce_vectors(combine, 1, r, from + done * size, to + done * size, columns - done);
+        reduce_vectors(combine, 1, r, from + done * size, to + done * result_size, columns - done);
+}
+
+ALWAYS_INLINE void reduce_columns(combiner *combine, bool integers, column_reduction r, const uint8_t *from,
+                                  uint8_t *to, int64_t columns) {
+    if (r.format == FORMAT_WORD)
+        reduce_columns_of(combine, FORMAT_WORD, CHAINS, r, from, to, columns);
+    else if (integers && r.format == FORMAT_I8)
+        reduce_columns_of(combine, FORMAT_I8, CHAINS, r, from, to, columns);
+    else if (integers && r.format == FORMAT_I16)
+        reduce_columns_of(combine, FORMAT_I16, CHAINS, r, from, to, columns);
+    else
+        reduce_columns_of(combine, r.format, 1, r, from, to, columns);
 }
 
 #define REDUCTIONS(X)                                                 \
@@ -155,7 +192,7 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, column_reduction r, const u
 #define KERNELS(code, combine, neutral)                                                                           \
     ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral, false)                                              \
     static void combine##_columns(const column_reduction *r, const uint8_t *from, uint8_t *to, int64_t columns) { \
-        reduce_columns(combine, *r, from, to, columns);                                                           \
+        reduce_columns(combine, DO_##code < DO_REDUCE_FLOAT_SUM, *r, from, to, columns);                          \
     }
 #define BYTE_KERNEL(code, combine, ...) ROW_KERNEL(combine##_byte_rows, reduce_byte_rows, combine, __VA_ARGS__)
 #define VARIANT(code, combine, neutral) {DO_##code, FORMAT_WORD, 1.5f, .kernel = combine##_rows},
@@ -204,19 +241,53 @@ static void search_columns(const column_reduction *reduction, const uint8_t *fro
     }
 }
 
+/* Each lane's best element of one row, and its place there. */
+ALWAYS_INLINE search search_lanes(column_reduction r, const uint8_t *row) {
+    const int64_t size = format_size(r.format), last = (r.length - 1) & -LANES;
+    const vi32 worst = vec_splat_i32(INT32_MIN), in_last = vec_lane_numbers() < (int32_t)(r.length - last);
+    search found = {.best = worst};
+    for (int64_t first = 0; first < last; first += LANES)
+        found = consider(found, load_rank(r, row + first * size), first);
+    found = consider(found, vec_select_i32(in_last, load_rank(r, row + last * size), worst), last);
+    return (search){found.best, found.place + vec_lane_numbers()};
+}
+
+ALWAYS_INLINE vi32 places_of_best(search found, int32_t best) {
+    return vec_select_i32(found.best == best, found.place, vec_splat_i32(INT32_MAX));
+}
+
+ALWAYS_INLINE void search_rows_of(column_reduction r, const uint8_t *from, int32_t *places, int64_t rows) {
+    const int64_t row_bytes = r.length * format_size(r.format);
+    int64_t row = 0;
+    for (; row + LANES <= rows; row += LANES) {
+        search found[LANES];
+        vi32 each[LANES];
+        for (int i = 0; i < LANES; i++) {
+            found[i] = search_lanes(r, from + (row + i) * row_bytes);
+            each[i] = found[i].best;
+        }
+        const vi32 best = combine_each(vec_max_i32, each);
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            each[i] = places_of_best(found[i], best[i]);
+        vec_store_i32(places + row, combine_each(vec_min_i32, each));
+    }
+    for (; row < rows; row++) {
+        search found = search_lanes(r, from + row * row_bytes);
+        places[row] = combine_lanes(vec_min_i32, places_of_best(found, combine_lanes(vec_max_i32, found.best)));
+    }
+}
+
+/* The common types have loops of their own, in which the format is a constant. */
 static void search_rows(const column_reduction *reduction, const uint8_t *from, uint8_t *to, int64_t rows) {
     const column_reduction r = *reduction;
-    const int64_t size = format_size(r.format), last = (r.length - 1) & -LANES;
-    const vi32 lanes = vec_lane_numbers(), in_last = lanes < (int32_t)(r.length - last),
-               worst = vec_splat_i32(INT32_MIN);
-    for (int64_t row = 0; row < rows; row++, from += r.length * size) {
-        search found = {.best = worst};
-        for (int64_t first = 0; first < last; first += LANES)
-            found = consider(found, load_rank(r, from + first * size), first);
-        found = consider(found, vec_select_i32(in_last, load_rank(r, from + last * size), worst), last);
-        vi32 wins = found.best == combine_lanes(vec_max_i32, found.best);
-        ((int32_t *)to)[row] = combine_lanes(vec_min_i32, vec_select_i32(wins, found.place + lanes, ~worst));
-    }
+    if (r.format == FORMAT_I8)
+        search_rows_of((column_reduction){FORMAT_I8, r.length, .least = r.least}, from, (int32_t *)to, rows);
+    else if (r.format == FORMAT_WORD && r.floats)
+        search_rows_of((column_reduction){FORMAT_WORD, r.length, 0, true, r.least, .ignores_nan = r.ignores_nan}, from,
+                       (int32_t *)to, rows);
+    else
+        search_rows_of(r, from, (int32_t *)to, rows);
 }
 
 const reduction_kernels FOR_ISA(reduction_kernels) = {choose, search_columns, search_rows};

@@ -1,8 +1,11 @@
-/* The OpenCL devices of this machine. */
+/* The names of devices, and the OpenCL devices of this machine. */
 #ifndef TOSART_DEVICE_H
 #define TOSART_DEVICE_H
 
 #include <tosart/types.h>
+
+/* Says what a device's name means, without opening the device: its kind, such as "opencl", and its index. */
+TOSART_API tosart_status tosart_device_parse(const char *name, const char **kind, size_t *index, tosart_error *error);
 
 /* Its strings last as long as the process. */
 typedef struct tosart_device_info {

@@ -12,6 +12,7 @@ typedef struct checker {
     backend_run run;
     arena memory, scratch;
     bounds_tracker *optimised, *original;
+    uint8_t **lent; /* by tensor id */
 } checker;
 
 static void *scratch_for(checker *check, const ir_tensor *tensor) {
@@ -99,6 +100,14 @@ static tosart_status judge_step(void *user, const plan_step *step, const void *b
     return judge_passes(check, node, error);
 }
 
+static uint8_t *lend(void *user, const plan_step *step) {
+    checker *check = user;
+    uint8_t **room = &check->lent[step->tensor->id];
+    if (!*room)
+        *room = arena_buffer(&check->memory, (size_t)ir_bytes(step->tensor));
+    return *room;
+}
+
 static tosart_status read_variable(checker *check, int index, tensor_bounds *value, tosart_error *error) {
     void *data = scratch_for(check, check->program->original->variables.at[index]);
     *value = (tensor_bounds){.exact = data};
@@ -141,6 +150,7 @@ static tosart_status check_run(void *argument, tosart_error *error) {
     checker *check = argument;
     const tosart_program *program = check->program;
     const atomic_bool *cancelled = check->run.cancelled;
+    check->lent = NEW_ARRAY(&check->memory, uint8_t *, program->graph.tensors.count);
     TRY(begin_tracker(check, &program->graph, (tracker_options){.cancelled = cancelled}, &check->optimised, error));
     /* No pass looks inside a CUSTOM operator, so one more run of it is enough. */
     TRY(begin_tracker(check, program->original, (tracker_options){cancelled, .skips_custom = true}, &check->original,
@@ -159,6 +169,7 @@ static tosart_status check_run(void *argument, tosart_error *error) {
 static tosart_status run_checked(tosart_context *context, const backend_run *run, tosart_error *error) {
     checker check = {context, context->program, *run, .memory.limit = context->memory.limit};
     check.run.observe = judge_step;
+    check.run.lend = lend;
     check.run.user = &check;
     tosart_status status = arena_guard(check_run, &check, error);
     arena_release(&check.scratch);

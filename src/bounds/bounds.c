@@ -5,29 +5,6 @@
 
 #include "bounds/rules.h"
 
-interval hull(interval a, interval b) {
-    if (isnan(a.low) != isnan(b.low))
-        return ANYTHING;
-    return (interval){fmin(a.low, b.low), fmax(a.high, b.high)};
-}
-
-interval allow_flushing(tosart_type type, interval range) {
-    if (type != TOSART_FP32 && type != TOSART_FP16 && type != TOSART_BF16)
-        return range;
-    double least = type_normal_min(type);
-    return range.low < least && range.high > -least ? hull(range, (interval){0, 0}) : range;
-}
-
-double epsilon_of(tosart_type type) {
-    return 1 / (double)(1 << type_fraction_bits(type));
-}
-
-double rounded_to(tosart_type type, double value) {
-    double stored;
-    store_float(type, &stored, 0, value);
-    return load_float(type, &stored, 0);
-}
-
 interval bounds_at(const ir_tensor *tensor, tensor_bounds bounds, int64_t element) {
     if (!bounds.exact)
         return bounds.intervals ? bounds.intervals[element] : ANYTHING;

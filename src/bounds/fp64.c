@@ -8,8 +8,10 @@ const void *pick_operand(const bounding *b, int input, double (*pick)(interval))
     int64_t count = ir_count(tensor);
     if (type_is_float(tensor->type)) {
         double *values = NEW_ARRAY(b->scratch, double, count);
+        if (bounds.exact)
+            tosart_to_doubles(tensor->type, bounds.exact, (size_t)count, values);
         for (int64_t i = 0; i < count; i++)
-            values[i] = pick(bounds_at(tensor, bounds, i));
+            values[i] = pick(bounds.exact ? (interval){values[i], values[i]} : bounds.intervals[i]);
         return values;
     }
     if (bounds.exact)

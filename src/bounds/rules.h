@@ -1,6 +1,7 @@
 /* What the rules for the kinds of operator share. Each rule gives an interval for every element of the one output. */
 #pragma once
 
+#include <float.h>
 #include <math.h>
 
 #include "bounds/bounds.h"
@@ -27,12 +28,30 @@ static inline double high_end(interval range) {
     return range.high;
 }
 
-interval hull(interval a, interval b);
+static inline interval hull(interval a, interval b) {
+    if (!isnan(a.low) != !isnan(b.low))
+        return ANYTHING;
+    return (interval){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
+
 /* Takes in zero if the type's subnormal values may be flushed, and the interval has one. */
-interval allow_flushing(tosart_type type, interval range);
+static inline interval allow_flushing(tosart_type type, interval range) {
+    double least = type == TOSART_FP16 ? 0x1p-14 : type == TOSART_FP32 || type == TOSART_BF16 ? FLT_MIN : 0;
+    return range.low < least && range.high > -least ? hull(range, around(0, 0)) : range;
+}
+
 /* The distance from 1 to the type's next value. */
-double epsilon_of(tosart_type type);
-double rounded_to(tosart_type type, double value);
+static inline double epsilon_of(tosart_type type) {
+    return 1 / (double)(1 << type_fraction_bits(type));
+}
+
+static inline double rounded_to(tosart_type type, double value) {
+    if (type == TOSART_FP32)
+        return (float)value;
+    double stored;
+    store_float(type, &stored, 0, value);
+    return load_float(type, &stored, 0);
+}
 
 /* One node being bounded. */
 typedef struct bounding {

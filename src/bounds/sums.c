@@ -11,7 +11,7 @@ static double centre_magnitude(interval range) {
 }
 
 static double largest_magnitude(interval range) {
-    return fmax(fabs(range.low), fabs(range.high));
+    return -range.low > range.high ? -range.low : fabs(range.high);
 }
 
 /* The specification's KS: how many terms make one result. */

@@ -152,13 +152,13 @@ static void note_complaint(const char *text, const void *details, size_t size, v
     atomic_fetch_add(&noted->count, 1);
 }
 
-tosart_status device_open(const char *name, const opencl_device **opened, tosart_error *error) {
-    size_t count, index = 0;
+tosart_status device_open(size_t index, const opencl_device **opened, tosart_error *error) {
+    size_t count;
     TRY(tosart_opencl_device_count(&count, error));
     TRY(driver_usable(error));
-    while (strcmp(name, "opencl") != 0 && strcmp(name, found.devices.at[index].info.id) != 0)
-        if (++index == count)
-            return fail(error, TOSART_UNSUPPORTED, "there is no device '%s': the last is opencl:%zu", name, count - 1);
+    if (index >= count)
+        return fail(error, TOSART_UNSUPPORTED, "there is no device 'opencl:%zu': the last is opencl:%zu", index,
+                    count - 1);
     opencl_device *device = &found.devices.at[index];
     if (!device->has_int64)
         return fail(error, TOSART_UNSUPPORTED,

@@ -17,8 +17,7 @@ typedef struct opencl_device {
     struct complaints *complaints;
 } opencl_device;
 
-/* `name` is "opencl" or "opencl:N". */
-tosart_status device_open(const char *name, const opencl_device **device, tosart_error *error);
+tosart_status device_open(size_t index, const opencl_device **device, tosart_error *error);
 
 /* The errors that the driver has reported through the context's callback: how many, and a failure with the latest. */
 unsigned device_complaint_count(const opencl_device *device);

@@ -187,4 +187,8 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return queue_wait(context->queue, upload(context, view, data, error), error);
 }
 
-const backend opencl_backend = {opencl_prepare, create_context, run_program, read_variable, write_variable, NULL};
+const backend opencl_backend = {.prepare = opencl_prepare,
+                                .create_context = create_context,
+                                .run = run_program,
+                                .read_variable = read_variable,
+                                .write_variable = write_variable};

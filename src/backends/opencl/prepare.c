@@ -153,14 +153,13 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     return TOSART_OK;
 }
 
-tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                              backend_program *prepared, tosart_error *error) {
-    (void)weights;
     if ((unsigned)options->tune > TOSART_TUNE_FULL || !(options->tune_seconds >= 0))
         return fail(error, TOSART_INVALID_ARGUMENT, "tune must be off, fast or full, and tune_seconds 0 or more");
     preparation p = {graph, options, NEW(&graph->memory, opencl_program), prepared,
                      .scratch.limit = graph->memory.limit};
-    TRY(device_open(options->device, &p.program->device, error));
+    TRY(device_open(device->index, &p.program->device, error));
     TRY(plan_create(graph, &(plan_options){0}, &p.program->plan, error));
     tosart_status status = arena_guard(prepare, &p, error);
     arena_release(&p.scratch);

@@ -21,5 +21,5 @@ typedef struct opencl_program {
     size_t mark_bytes; /* the most of any launch */
 } opencl_program;
 
-tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, struct weight_store *weights,
+tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                              backend_program *prepared, tosart_error *error);

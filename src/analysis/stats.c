@@ -146,16 +146,19 @@ static bool accumulates(tosart_op op, tosart_type type) {
            op == TOSART_OP_MATMUL_T_BLOCK_SCALED || op == TOSART_OP_REDUCE_SUM || op == TOSART_OP_REDUCE_PRODUCT;
 }
 
-/* Infinite for a tensor whose values were not seen. */
-static double largest_magnitude(const tosart_stats *stats, const ir_tensor *tensor) {
-    tosart_summary values;
-    if (stats->by_id[tensor->id])
-        values = stats->by_id[tensor->id]->total.values;
-    else if (ir_is_constant(tensor))
-        values = tosart_summarize(tensor->type, tensor->data, (size_t)ir_count(tensor), 0);
-    else
-        return INFINITY;
+static double magnitude_of(tosart_summary values) {
     return fmax(values.most, -values.least);
+}
+
+/* Of an integer tensor: the largest that was seen, or else a bound. */
+static double largest_magnitude(const tosart_stats *stats, const ir_tensor *tensor) {
+    if (stats->by_id[tensor->id])
+        return magnitude_of(stats->by_id[tensor->id]->total.values);
+    if (ir_is_constant(tensor))
+        return magnitude_of(tosart_summarize(tensor->type, tensor->data, (size_t)ir_count(tensor), 0));
+    const ir_node *node = tensor->producer;
+    bool is_cast = node && node->op == TOSART_OP_CAST && node->inputs.count == 1 && !node->attrs.input_unsigned;
+    return tosart_type_describe(is_cast ? node->inputs.at[0]->type : tensor->type).largest + 1;
 }
 
 /* A checked run ends at any other overflow, but a MUL without a shift is defined to keep the low bits. */
@@ -185,7 +188,7 @@ static int headroom_bits(const tosart_stats *stats, const watched_tensor *watche
     /* Sums that overflow both ways leave NaN. */
     if (values->infinities || values->nans)
         return 0;
-    return ilogb(type.largest / fmax(fmax(values->most, -values->least), FLT_TRUE_MIN));
+    return ilogb(type.largest / fmax(magnitude_of(*values), FLT_TRUE_MIN));
 }
 
 tosart_tensor_stats tosart_stats_tensor(const tosart_stats *stats, size_t index) {

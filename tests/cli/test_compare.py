@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import small_models
+from tosa_writer import Graph
 
 
 @pytest.fixture
@@ -88,3 +89,38 @@ def test_wrong_arguments(tosart, save, tmp_path):
     assert "give two of a kind" in tosart("compare", x, y.parent, code=2).stderr
     assert "no array's name in common" in tosart("compare", x.parent, y.parent, code=2).stderr
     assert "absent: No such file" in tosart("compare", x, tmp_path / "absent", code=2).stderr
+
+
+def layers(path, names, bias):
+    """|2x + bias| and then twice that, with a branch that never differs computed last."""
+    graph, name = Graph(), iter(names)
+    x = graph.input(next(name), "int32", [3])
+    last = graph.op("ADD", [x, x], "int32", [3], name=next(name))
+    last = graph.op("ADD", [last, graph.const("int32", bias)], "int32", [3], name=next(name), location="net.py:7")
+    last = graph.op("ABS", [last], "int32", [3], name=next(name))
+    branch = graph.op("BITWISE_NOT", [x], "int32", [3], name=next(name))
+    return graph.save(path, [graph.op("ADD", [last, branch], "int32", [3], name=next(name))])
+
+
+@pytest.mark.parametrize("names", ["abcdef", "uvwxyz"], ids=["same names", "renamed"])
+def test_two_models_part_at_the_first_tensor_that_differs(tosart, save, tmp_path, names):
+    first = layers(tmp_path / "a.tosa", "abcdef", [1, 2, 3])
+    x = save("x.npy", np.int32([[5, 6, 7], [8, 9, 10]]))
+    assert (
+        "f: all 6 values are equal"
+        in tosart("compare", first, layers(tmp_path / "b.tosa", names, [1, 2, 3]), f"a={x}", "--batch").stdout
+    )
+    arguments = ["compare", first, layers(tmp_path / "b.tosa", names, [1, 2, 4]), x, "--batch"]
+    shown = tosart(*arguments, code=1).stdout
+    assert "f: 2 of 6 values differ" in shown and "first at [0, 2]: 9 against 10" in shown
+    assert "the models part at 'c', from ADD at net.py:7" in shown
+    report = json.loads(tosart(*arguments, "--json", code=1).stdout)
+    assert (report["equal"], report["part_at"], report["arrays"][0]["differing"]) == (False, "c", 2)
+
+
+def test_two_models_with_other_inputs(tosart, save):
+    chain, x = save("a.tosa", small_models.chain()), save("x.npy", np.int32([1, 2, 3, 4]))
+    assert "take different inputs" in tosart("compare", chain, save("b.tosa", small_models.binary()), x, code=2).stderr
+    other = save("b.tosa", small_models.identity("int32", [5]))
+    assert "b.tosa: 'x' expects shape [5]" in tosart("compare", chain, other, x, code=2).stderr
+    assert "expects 1 input, but 0" in tosart("compare", chain, chain, code=2).stderr

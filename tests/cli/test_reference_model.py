@@ -286,3 +286,34 @@ def test_the_log_shows_steps_and_tensors(ours, tmp_path):
         *("Name: size DType=fp32 Shape=[2, 2]", "[   1.25   2.00 ]", "[   3.00   4.75 ]"),
         *("Name: y DType=int8 Shape=[2, 2]", "[ 1 2 ]", "[ 3 5 ]"),
     ]
+
+
+def test_unsigned_arrays_are_bits_as_for_arms_model(ours, theirs, tmp_path):
+    graph = Graph()
+    y = graph.op("CAST", [graph.input("x", "int8", [2])], "int32", [2])
+    case = Case(tmp_path, graph, [y], {"x": np.uint8([1, 200])})
+    for program in (ours, theirs):
+        program(case.flag)
+        assert_same(case.take_outputs(), [np.int32([1, -56])])
+
+
+@pytest.mark.parametrize("report", ["variable-names", "uint8-input"])
+def test_reported_cases_give_arms_files(ours, shared, tmp_path, report):
+    folder = shutil.copytree(shared / "data/reports" / report, tmp_path / "case", copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    ours("--test_desc", folder / "desc.json")
+    desc = json.loads((folder / "desc.json").read_text())
+    for file in desc["ofm_file"] + desc.get("variable_file", []):
+        assert_same([np.load(folder / file)], [np.load(folder / f"expected-{file.removeprefix('output-')}")])
+
+
+def test_the_cast_to_mxfp4_is_the_specifications(ours, tmp_path):
+    """A block's largest value lies between 6, which is the type's, and 7, from which rounding would overflow."""
+    x = np.zeros((2, 32), np.float32)
+    x[:, :2] = [[6.9, 0.5], [7, 0.5]]
+    graph, size = Graph("1.1"), {"block_size": ts.BlockSize.BLOCK_SIZE_32}
+    pair = [graph.tensor("values", "fp4e2m1", [2, 32]), graph.tensor("scales", "fp8ue8m0", [2, 1])]
+    graph.node("CAST_TO_BLOCK_SCALED", [graph.input("x", "fp32", x.shape)], pair, **size)
+    case = Case(tmp_path, graph, [graph.op("CAST_FROM_BLOCK_SCALED", pair, "fp32", x.shape, **size)], {"x": x})
+    ours(case.flag)
+    assert case.take_outputs()[0][:, :2].tolist() == [[6, 0.5], [8, 0]]

@@ -86,3 +86,19 @@ def test_the_page_in_a_browser(tosart, browser, arguments, tmp_path):
         "outside": 0,
         "filtered": ["MUL"],
     }
+
+
+def test_a_sum_that_overflowed_shows_no_headroom(tosart, save):
+    big = save("big.npy", np.full((2, 3), 2**31 - 1, np.int32))
+    arguments = ["stats", save("m.tosa", small_models.binary("ADD")), big, big, "--json"]
+    assert "ADD 'y'" in tosart(*arguments, code=1).stderr
+    assert json.loads(tosart(*arguments, "--unchecked").stdout)["tensors"][2]["headroom_bits"] is None
+
+
+def test_a_product_that_wrapped_shows_no_headroom(tosart, save, tmp_path):
+    graph = Graph()
+    x = graph.input("x", "int32", [1])
+    model = graph.save(tmp_path / "m.tosa", [graph.op("MUL", [x, x, graph.const("int8", [0])], "int32", [1])])
+    for value, bits in [(3, 27), (1 << 16, None)]:
+        report = json.loads(tosart("stats", model, save("x.npy", np.int32([value])), "--json").stdout)
+        assert report["tensors"][1]["headroom_bits"] == bits

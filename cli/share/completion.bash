@@ -10,6 +10,8 @@ _tosart() {
         choices="cpu reference opencl"
     elif [[ $previous == --tune ]]; then
         choices="off fast full"
+    elif [[ $previous == --format && ${COMP_WORDS[1]} == run ]]; then
+        choices="npy raw hex c"
     elif [[ $word == -* ]]; then
         choices=$("$program" "${COMP_WORDS[1]}" --usage 2>/dev/null | grep -o -- '--[a-z0-9_-]*')
     elif ((COMP_CWORD == 2)); then

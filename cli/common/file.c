@@ -5,10 +5,13 @@
 #include "os/file.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A pipe's buffer doubles as it fills, and the smaller ones stay: this lets it reach 2 GiB. */
 #define MAX_MEMORY ((uint64_t)5 << 30)
+/* An arena takes about this much at least, and a model may have thousands of inputs. */
+#define SMALL_FILE_BYTES ((size_t)32 << 10)
 
 typedef struct opening {
     const char *path;
@@ -36,7 +39,13 @@ file_bytes file_open(const char *path) {
     if (status == TOSART_LIMIT)
         die("%s: a pipe may carry up to 2 GiB; save the data to a file", path);
     or_exit(within(&error, status, "%s", path), &error);
-    return self.file;
+    file_bytes file = self.file;
+    if (file.size < SMALL_FILE_BYTES) {
+        void *copy = memcpy(allocate(file.size, 1), file.data, file.size);
+        arena_release(&file.memory);
+        return (file_bytes){.data = copy, .size = file.size, .copy = copy};
+    }
+    return file;
 }
 
 void file_confirm(const file_mapping *mapping, const char *path) {
@@ -50,6 +59,7 @@ bool file_starts_with(const file_bytes *file, const char *magic) {
 
 void file_close(file_bytes *file) {
     arena_release(&file->memory);
+    free(file->copy);
     *file = (file_bytes){0};
 }
 

@@ -8,7 +8,8 @@ typedef struct file_bytes {
     const uint8_t *data;
     size_t size;
     const file_mapping *mapping; /* unless NULL, what was read counts only after file_check_unchanged */
-    arena memory;
+    arena memory;                /* holds the data, unless `copy` does */
+    void *copy;
 } file_bytes;
 
 /* Exits if the file cannot be read. No output can replace it afterwards. */

@@ -66,10 +66,15 @@ static void find_entry_encodings(inspection *model) {
     free(tensors);
 }
 
-static void add_weight(weight_count *count, const tosart_tensor_info *tensor) {
+static void add_to_count(weight_count *count, const tosart_tensor_info *tensor) {
     count->tensors++;
     count->elements += element_count(tensor->rank, tensor->dims);
     count->bytes += tensor->bytes;
+}
+
+static void add_weight(inspection *model, const tosart_tensor_info *tensor) {
+    add_to_count(&model->weights, tensor);
+    add_to_count(&model->weights_by_type[tensor->type], tensor);
 }
 
 static void add_block(inspection *model, const tosart_block *block) {
@@ -78,11 +83,17 @@ static void add_block(inspection *model, const tosart_block *block) {
         const tosart_operator *op = &block->operators[i];
         model->uses[op->op]++;
         model->operators += !is_constant_op(op->op);
-        if (op->op == TOSART_OP_CONST && op->output_count == 1) {
-            const tosart_tensor_info *tensor = &op->output_tensors[0]->info;
-            add_weight(&model->weights, tensor);
-            add_weight(&model->weights_by_type[tensor->type], tensor);
-        }
+        if (op->op == TOSART_OP_CONST && op->output_count == 1 && !is_tflite(model->model))
+            add_weight(model, &op->output_tensors[0]->info);
+    }
+}
+
+/* The graph of a .tflite file may hold one weight in several forms, so the file's own are counted. */
+static void add_file_weights(inspection *model) {
+    for (size_t i = 0; i < tosart_model_file_tensor_count(model->model); i++) {
+        const tosart_file_tensor *tensor = tosart_model_file_tensor(model->model, i);
+        if (tensor->is_constant)
+            add_weight(model, &tensor->info);
     }
 }
 
@@ -116,6 +127,7 @@ int inspect_command(int argc, char **argv) {
     tosart_model *loaded = load_model(chosen.path, &chosen.load);
     inspection model = {.path = chosen.path, .model = loaded, .graph = describe_model(loaded)};
     take_stock(&model);
+    add_file_weights(&model);
     find_entry_encodings(&model);
     if (chosen.form == KEY_JSON)
         inspect_as_json(&model);

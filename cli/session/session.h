@@ -29,6 +29,7 @@ typedef struct session {
     tosart_program_options options;
     sampling sampling;
     bool random_inputs;
+    bool wants_sums;      /* wildcards also match the integer sums inside a .tflite file's layers */
     bool tensors_suffice; /* where an operator cannot run, the tensors before it will do without the outputs */
 
     /* From session_load. */

@@ -14,10 +14,19 @@ typedef struct selection {
     name_index file_tensors;
 } selection;
 
+static bool is_integer_sum(const tosart_tensor_info *tensor, const tosart_operator *producer) {
+    tosart_op op = producer ? producer->op : TOSART_OP_UNKNOWN;
+    bool is_layer = op == TOSART_OP_CONV2D || op == TOSART_OP_CONV3D || op == TOSART_OP_DEPTHWISE_CONV2D ||
+                    op == TOSART_OP_TRANSPOSE_CONV2D || op == TOSART_OP_MATMUL;
+    return is_layer && tosart_type_describe(tensor->type).is_integer;
+}
+
 /* Wildcards leave out constants, shapes, and what only the lowering of a .tflite file made. */
 static bool is_for_wildcards(const selection *self, const tosart_tensor_info *tensor, const tosart_operator *producer) {
     if (tensor->type == TOSART_SHAPE || (producer && is_constant_op(producer->op)))
         return false;
+    if (self->job->wants_sums && is_integer_sum(tensor, producer))
+        return true;
     return !is_tflite(self->job->model) || name_index_find(&self->file_tensors, tensor->name, NULL);
 }
 

@@ -134,7 +134,7 @@ int stats_command(int argc, char **argv) {
         "Report each tensor's range, its share of values at the ends of its type's range (saturated), and how many "
         "bits its sums leave unused (headroom), over all samples. Without --tensors it takes every tensor.",
         .children = children};
-    survey self = {0};
+    survey self = {.job.wants_sums = true};
     session *job = &self.job;
     argp_parse(&parser, argc, argv, 0, NULL, &self);
     job->tensors_suffice = job->tensor_patterns.count > 0;

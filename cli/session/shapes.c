@@ -22,8 +22,8 @@ static input_shape smallest_shape(const tosart_tensor_info *input) {
     return shape;
 }
 
-static bool has_shape(const npy_array *array, const input_shape *shape) {
-    return array->rank == shape->rank && memcmp(array->dims, shape->dims, (size_t)shape->rank * sizeof(int64_t)) == 0;
+static bool is_shape(const input_shape *shape, int rank, const int64_t *dims) {
+    return rank == shape->rank && memcmp(dims, shape->dims, (size_t)rank * sizeof *dims) == 0;
 }
 
 /* A .tflite file declares a size for each dynamic dimension. */
@@ -114,10 +114,10 @@ static void match_given_shape(const session *job, const tosart_tensor_info *inpu
     input_shape given = source->shape;
     if (job->sampling == ONE_RUN)
         die("--shape: '%s' takes its shape from %s", input->name, source->array.origin);
-    if (has_shape(&source->array, &given))
+    if (is_shape(&given, source->array.rank, source->array.dims))
         return;
     shape_from_array(job, input, source);
-    if (memcmp(&source->shape, &given, sizeof given) != 0)
+    if (!is_shape(&given, source->shape.rank, source->shape.dims))
         die("%s: --shape gives '%s' the shape %s, but the array has shape %s", source->array.origin, input->name,
             shape_text(given.rank, given.dims).text, shape_text(source->array.rank, source->array.dims).text);
 }

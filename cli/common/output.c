@@ -26,7 +26,7 @@ static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 static void remove_pending(void) {
     for (const pending *entry = newest; entry; entry = entry->next) {
-        os_replace_discard(&entry->file);
+        os_replace_discard(&entry->file); // NOLINT(bugprone-signal-handler): it only unlinks
         if (entry->change == MAKE_FOLDER)
             rmdir(entry->path);
     }

@@ -74,7 +74,7 @@ static void classify(planner *p, const ir_node *node) {
     ir_tensor *output = node->outputs.at[0];
     tensor_state *state = state_of(p, output);
     bool accepted = !p->options->accepts || p->options->accepts(p->options->user, node);
-    state->tuned = accepted && plan_node_is_tuned(node) && !may_saturate(p, node);
+    state->tuned = accepted && plan_node_is_tuned(node, p->options->device) && !may_saturate(p, node);
     /* A guard reads the node's inputs. */
     if (needs_guard(p, node))
         store_inputs(p, node);

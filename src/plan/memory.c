@@ -128,7 +128,7 @@ static size_t padded_bytes(const plan_buffer *buffer) {
 
 static bool inherits(const plan_buffer *buffer) {
     const plan_buffer *old = buffer->overwrites;
-    return old && old->first_step < old->last_step && old->last_step == buffer->first_step;
+    return old && old->kind == BUFFER_ARENA && old->first_step < old->last_step && old->last_step == buffer->first_step;
 }
 
 static size_t place(const event *events, size_t count, free_space *space) {
@@ -161,6 +161,10 @@ static size_t place_by_size(event *events, size_t count, free_space *space) {
         place(events + first, end - first, space);
     }
     return space->top;
+}
+
+void plan_keep_out_of_arena(plan *planned, int buffer) {
+    planned->buffers.at[buffer].kind = BUFFER_PRIVATE;
 }
 
 void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch) {

@@ -1,11 +1,13 @@
 /* A plan is what back ends run: a flat list of steps over numbered buffers. Control flow is jumps. */
 #pragma once
 
+#include "ir/abilities.h"
 #include "plan/expression.h"
 #include "plan/fault.h"
 
 typedef enum buffer_kind {
     BUFFER_ARENA,    /* at `offset` in the context's arena, aligned to a cache line, with BUFFER_SLACK after it */
+    BUFFER_PRIVATE,  /* in no place of the plan's: the back end holds it in its own way */
     BUFFER_CONSTANT, /* tensor->data: at any alignment, with nothing readable after it */
 } buffer_kind;
 
@@ -48,8 +50,8 @@ plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, 
                              const ir_node *clamp);
 
 /* Sums of (input - input_zero_point) * (weights - weight_zero_point), plus bias. Padding adds nothing. Types are
- *   fp32 by fp32 into fp32; int8 by int8 into int32; int16 by int8 or int16 into int48. Only int8 has zero points.
- * The step's output has the shape given below. Weights and bias need not be constants.
+ *   floats that device_multiplies allows into fp32; int8 by int8 into int32; int16 by int8 or int16 into int48. Only
+ * int8 has zero points. The step's output has the shape given below. Weights and bias need not be constants.
  *
  *                     input        weights           output
  *   STEP_CONVOLUTION  [N,D,H,W,C]  [OC,KD,KH,KW,C]   [N,OD,OH,OW,OC]   any strides
@@ -173,6 +175,7 @@ typedef struct plan_options {
     /* Optional: returns false for a node that the back end wants as STEP_REFERENCE. */
     bool (*accepts)(const void *user, const ir_node *node);
     const void *user;
+    const device_abilities *device; /* optional */
 } plan_options;
 
 /* Plans an optimised graph. The plan lives in the graph's arena. */
@@ -182,6 +185,8 @@ tosart_status plan_create(ir_graph *graph, const plan_options *options, plan **r
  * operator which was forgotten there is never computed as another. */
 _Noreturn void plan_refuse_operator(tosart_op op);
 
+/* Makes an arena buffer BUFFER_PRIVATE, before offsets are assigned again. */
+void plan_keep_out_of_arena(plan *planned, int buffer);
 /* Gives each arena buffer an offset, from its size and lifetime. A back end that changes those calls it again.
  * If it costs at most `spare_bytes` more, only buffers of one size share a place. */
 void plan_assign_offsets(plan *planned, size_t spare_bytes, arena *scratch);

@@ -114,7 +114,10 @@ uint8_t **plan_place_buffers(const plan *planned, arena *memory) {
     uint8_t **addresses = NEW_ARRAY(memory, uint8_t *, planned->buffers.count);
     for (int b = 0; b < planned->buffers.count; b++) {
         const plan_buffer *buffer = &planned->buffers.at[b];
-        addresses[b] = buffer->kind == BUFFER_ARENA ? base + buffer->offset : (uint8_t *)buffer->tensor->data;
+        if (buffer->kind == BUFFER_ARENA)
+            addresses[b] = base + buffer->offset;
+        else if (buffer->kind == BUFFER_CONSTANT)
+            addresses[b] = (uint8_t *)buffer->tensor->data;
     }
     return addresses;
 }

@@ -43,7 +43,7 @@ bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output) {
 }
 
 /* Narrow floats have been widened by now, and variants lowered, wherever that was possible. */
-static bool has_kernel_types(const ir_node *node) {
+static bool has_kernel_types(const ir_node *node, const device_abilities *device) {
     tosart_type input = node->inputs.at[0]->type;
     switch (node->op) {
     case TOSART_OP_GATHER:
@@ -65,18 +65,20 @@ static bool has_kernel_types(const ir_node *node) {
         break;
     }
     ir_family family = ir_op(node->op)->family;
-    if (family == FAMILY_CONTRACTION && type_is_float(input) && node->inputs.at[1]->type != TOSART_FP32)
-        return false;
+    if (family == FAMILY_CONTRACTION && type_is_float(input))
+        return node->outputs.at[0]->type == TOSART_FP32 &&
+               (node->op == TOSART_OP_MATMUL || node->inputs.at[2]->type == TOSART_FP32) &&
+               device_multiplies(device, node, input, node->inputs.at[1]->type);
     if (family == FAMILY_CONTRACTION || family == FAMILY_WINDOW || node->op == TOSART_OP_RESIZE)
         return input == TOSART_INT8 || input == TOSART_INT16 || input == TOSART_FP32;
     return true;
 }
 
-bool plan_node_is_tuned(const ir_node *node) {
+bool plan_node_is_tuned(const ir_node *node, const device_abilities *device) {
     if (!node->inputs.count || !node->outputs.count || !ir_has_plain_operands(node, VIEW_MAX_RANK))
         return false;
     tosart_type input = node->inputs.at[ir_has_trait(node->op, TRAIT_CONDITION_FIRST) ? 1 : 0]->type;
     /* A copy reads PAD's value wherever it is. */
-    return plan_is_tuned(node->op, input, node->outputs.at[0]->type) && has_kernel_types(node) &&
+    return plan_is_tuned(node->op, input, node->outputs.at[0]->type) && has_kernel_types(node, device) &&
            (ir_has_constant_parameters(node) || node->op == TOSART_OP_PAD);
 }

@@ -1,11 +1,11 @@
 /* Which operators and types the planner gives to kernels. The rest go to the reference interpreter. */
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/abilities.h"
 
 /* `input` is the type of the first input, but of the second for SELECT. It supposes what real models have: constant
  * zero points, shifts and tables, ranks up to VIEW_MAX_RANK, and no block-scaled operand. */
 bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output);
 
 /* The same for a node of an optimised graph, with those conditions checked. */
-bool plan_node_is_tuned(const ir_node *node);
+bool plan_node_is_tuned(const ir_node *node, const device_abilities *device);

@@ -1,6 +1,7 @@
 /* An expression on its own. */
 #include "backends/cpu/expression/expression_code.h"
 #include "backends/cpu/runtime/program.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 /* Long rows are shared among threads in pieces of so many columns. */

@@ -1,6 +1,7 @@
 /* Reductions that expressions do not cover. */
 #include "backends/cpu/expression/expression_code.h"
 #include "backends/cpu/kernels/reduction.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 /* An item is so many results in one row. */
@@ -34,7 +35,7 @@ static void run_reduce(const void *state, const cpu_thread *thread, int64_t begi
 }
 
 void cpu_build_reduce(cpu_builder *builder, const plan_step *step) {
-    const reduction_kernels *kernels = PICK_PORTABLE(reduction_kernels, builder->isa);
+    const reduction_kernels *kernels = builder->target->kernels.reductions;
     const plan_reduce *r = &step->reduce;
     tosart_type type = r->input.type;
     int64_t rows = r->input.dims[0], length = r->input.dims[1], inner = r->input.dims[2];

@@ -33,25 +33,13 @@ int add_slot(assembler *a, slot added) {
 assembler assembler_begin(cpu_builder *builder, const plan_view *domain) {
     assembler a = {builder, .code = NEW(builder->memory, cpu_expression)};
     a.code->domain = domain;
-    a.code->lanes = PICK_PORTABLE(data_instructions, builder->isa)->lanes;
+    a.code->lanes = builder->target->kernels.lanes;
     add_slot(&a, (slot){.kind = SLOT_FAULT});
     return a;
 }
 
 const instruction_variant *find_variant(const assembler *a, opcode code, element_format format) {
-    isa_level isa = a->builder->isa;
-    const instruction_list *lists[] = {PICK_PORTABLE(chain_instructions, isa), PICK_PORTABLE(integer_instructions, isa),
-                                       PICK_PORTABLE(float_instructions, isa), PICK_PORTABLE(data_instructions, isa),
-                                       PICK_PORTABLE(row_instructions, isa)};
-    for (int list = 0; list < COUNT_OF(lists); list++) {
-        for (int i = 0; i < lists[list]->count; i++) {
-            const instruction_variant *variant = &lists[list]->variants[i];
-            if (variant->code == code && variant->format == format &&
-                (!variant->is_available || variant->is_available()))
-                return variant;
-        }
-    }
-    return NULL;
+    return kernel_table_instruction(&a->builder->target->kernels, code, format);
 }
 
 const instruction_variant *move_variant(const assembler *a, tosart_type type) {

@@ -27,5 +27,3 @@ typedef struct copy_kernels {
     copy_kernel *unweave; /* and from columns of so many rows */
     copy_kernel *pack;    /* short rows that adjoin in the target, from elements that lie close together in any order */
 } copy_kernels;
-
-DECLARE_PORTABLE(copy_kernels, copy_kernels);

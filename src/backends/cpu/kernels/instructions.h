@@ -179,23 +179,15 @@ struct instruction {
     instruction_parameters parameters;
 };
 
-/* The first that is available for an opcode and a format is the best. */
 typedef struct instruction_variant {
     opcode code;
     element_format format;            /* of its operands in memory, or that it narrows to */
     float cycles;                     /* for each vector of lanes */
     any_link_function *wide, *single; /* of a link */
     instruction_kernel *kernel;       /* of an instruction */
-    bool (*is_available)(void);       /* NULL if the level is enough */
 } instruction_variant;
 
 typedef struct instruction_list {
     const instruction_variant *variants;
     int count, lanes;
 } instruction_list;
-
-DECLARE_PORTABLE(instruction_list, chain_instructions);
-DECLARE_PORTABLE(instruction_list, integer_instructions);
-DECLARE_PORTABLE(instruction_list, float_instructions);
-DECLARE_PORTABLE(instruction_list, data_instructions);
-DECLARE_PORTABLE(instruction_list, row_instructions);

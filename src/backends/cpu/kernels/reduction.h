@@ -19,5 +19,3 @@ typedef struct reduction_kernels {
     /* These two write int32 indices. The second searches `columns` adjacent rows of `length` elements each. */
     column_kernel *search_columns, *search_rows;
 } reduction_kernels;
-
-DECLARE_PORTABLE(reduction_kernels, reduction_kernels);

@@ -96,11 +96,9 @@ typedef struct window_kernels {
     depthwise_float_function *(*choose_depthwise)(const depthwise_floats *filter);
     pool_kernel *(*choose_pool)(tosart_type type, bool average, bool ignore_nan);
     split_average (*choose_split_average)(tosart_type type);
-    /* `type` is the input's: int8 gives int32, and int16 gives int48. */
-    resize_kernel *(*choose_bilinear)(tosart_type type);
+    /* int8 gives int32, and int16 gives int48 or int32. */
+    resize_kernel *(*choose_bilinear)(tosart_type input, tosart_type output);
 } window_kernels;
-
-DECLARE_PORTABLE(window_kernels, window_kernels);
 
 /* Integer depthwise convolution is in two parts. Staging puts one element of each of `depth` input rows into a 32-bit
  * lane. Every output is then a few dot products of staged vectors with weights. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "backends/cpu/kernels/copy.h"
-#include "backends/cpu/runtime/builder.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 /* An item is a tile of about so many bytes. */
@@ -215,7 +215,7 @@ static const char *choose_kernel(copy_job *job, const copy_kernels *kernels, int
 }
 
 void cpu_build_copy(cpu_builder *builder, const plan_step *step) {
-    const copy_kernels *kernels = PICK_PORTABLE(copy_kernels, builder->isa);
+    const copy_kernels *kernels = builder->target->kernels.copies;
     int64_t size = (int64_t)tosart_type_size(step->output.type), items = 1;
     copy_job *job = NEW(builder->memory, copy_job);
     order_axes(job, &step->source, &step->output, size);

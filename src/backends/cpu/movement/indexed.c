@@ -1,7 +1,7 @@
 /* GATHER and SCATTER. */
 #include <string.h>
 
-#include "backends/cpu/runtime/builder.h"
+#include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
 typedef struct indexed_job {

@@ -1,16 +1,11 @@
 /* CPU contexts, and the loop that runs a program's steps. */
-#include <math.h>
 #include <string.h>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/runtime/program.h"
 #include "backends/cpu/runtime/sharing.h"
 #include "backends/cpu/runtime/threads.h"
-#include "base/numbers.h"
 #include "os/process.h"
-
-/* A stolen chunk moves its part of the tensors to another cache, which only a long one repays. */
-enum { MIN_CHUNK_CYCLES = 250000, CHUNKS_PER_THREAD = 16 };
 
 _Static_assert(sizeof(cpu_thread) % CACHE_LINE == 0, "each thread writes to its own");
 
@@ -68,17 +63,14 @@ static void run_range(const void *argument, int thread, int64_t begin, int64_t e
     context->job->run(context->job->state, own, begin, end);
 }
 
-static void run_job(cpu_context *context, const cpu_job *job) {
+static void run_job(cpu_context *context, const cpu_job *job, int64_t result_bytes) {
     context->job = job;
     context->job_serial++;
-    if (!context->shares || job->items == 1 || job->cycles < MIN_SHARED_CYCLES) {
+    int chunks = context->shares ? cpu_count_chunks(job, result_bytes, context->thread_count) : 1;
+    if (chunks > 1)
+        pool_run(context->pool, run_range, context, job->items, chunks);
+    else
         run_range(context, 0, 0, job->items);
-        return;
-    }
-    int64_t threads = context->thread_count, cycles = (int64_t)fmin(job->cycles, 1e15);
-    int64_t chunks = min64(threads, 2 * cycles / MIN_SHARED_CYCLES);
-    chunks *= clamp64(cycles / (threads * MIN_CHUNK_CYCLES), 1, CHUNKS_PER_THREAD);
-    pool_run(context->pool, run_range, context, job->items, (int)min64(chunks, job->items));
 }
 
 static uint8_t *address_of(const cpu_context *context, const plan_view *view) {
@@ -109,7 +101,7 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
     const plan_step *step = &program->plan->steps.at[(*index)++];
     if (work->first_job < work->end_job) {
         for (int j = work->first_job; j < work->end_job; j++)
-            run_job(context, &program->jobs.at[j]);
+            run_job(context, &program->jobs.at[j], j == work->end_job - 1 ? work->result_bytes : 0);
         return has_fault(context) ? take_fault(context, error) : TOSART_OK;
     }
     if (step->kind == STEP_REFERENCE || step->kind == STEP_GUARD)
@@ -117,6 +109,19 @@ static tosart_status run_step(cpu_context *context, int *index, int64_t *turns, 
     if (step->kind == STEP_JUMP)
         return plan_run_jump(program->plan, step, context->buffers, index, turns, error);
     return TOSART_OK;
+}
+
+/* A result that is only ever held a band at a time is computed once more, whole, for the observer. */
+static tosart_status observe(cpu_context *context, const backend_run *run, int index, tosart_error *error) {
+    const cpu_step *work = &context->program->steps[index];
+    const plan_step *step = &context->program->plan->steps.at[index];
+    if (!work->is_in_bands)
+        return run->observe(run->user, step, context->buffers[step->result.buffer], error);
+    uint8_t *whole = run->lend(run->user, step);
+    for (int t = 0; t < context->thread_count; t++)
+        context->threads[t].buffers[step->result.buffer] = whole;
+    run_job(context, &work->unbanded, 0);
+    return has_fault(context) ? take_fault(context, error) : run->observe(run->user, step, whole, error);
 }
 
 static tosart_status run_steps(cpu_context *context, const backend_run *run, tosart_error *error) {
@@ -131,9 +136,8 @@ static tosart_status run_steps(cpu_context *context, const backend_run *run, tos
         TRY(run_step(context, &next, &turns, error));
         if (run->seconds)
             run->seconds[index] += os_seconds() - start;
-        const plan_step *step = &planned->steps.at[index];
-        if (run->observe && step->result.rank)
-            TRY(run->observe(run->user, step, context->buffers[step->result.buffer], error));
+        if (run->observe && planned->steps.at[index].result.rank)
+            TRY(observe(context, run, index, error));
     }
     return TOSART_OK;
 }
@@ -142,7 +146,7 @@ static void transfer(cpu_context *context, const cpu_transfer *layout, const voi
     cpu_copying copying = {layout, from, to};
     cpu_job job = cpu_transfer_job(&copying);
     if (job.items)
-        run_job(context, &job);
+        run_job(context, &job, 0);
 }
 
 static void copy_variable(const cpu_context *context, const plan_view *view, const void *from, void *to) {
@@ -197,4 +201,5 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return TOSART_OK;
 }
 
-const backend cpu_backend = {cpu_prepare, create_context, run_program, read_variable, write_variable, cpu_group_lanes};
+const backend cpu_backend = {cpu_prepare,   create_context, run_program,
+                             read_variable, write_variable, cpu_find_abilities};

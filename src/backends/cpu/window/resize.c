@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "backends/cpu/steps.h"
 #include "backends/cpu/window/window_job.h"
 #include "base/numbers.h"
 
@@ -55,7 +56,7 @@ static void compute_bilinear(const window_job *job, const window_place *place, c
 
 void cpu_build_resize(cpu_builder *builder, const plan_step *step) {
     const plan_resize *r = &step->resize;
-    const window_kernels *kernels = PICK_PORTABLE(window_kernels, builder->isa);
+    const window_kernels *kernels = builder->target->kernels.windows;
     bool nearest = r->mode == TOSART_RESIZE_NEAREST;
     resize_job *resize = NEW(builder->memory, resize_job);
     window_job *job = &resize->job;
@@ -67,7 +68,7 @@ void cpu_build_resize(cpu_builder *builder, const plan_step *step) {
     resize->x = find_taps(builder->memory, x, nearest);
     resize->y_unit = r->scale_y_n;
     resize->x_unit = r->scale_x_n;
-    resize->bilinear = kernels->choose_bilinear(step->output.type == TOSART_INT48 ? TOSART_INT48 : r->input.type);
+    resize->bilinear = kernels->choose_bilinear(r->input.type, step->output.type);
     cpu_name_kernel(builder, "resize_%s_%s", nearest ? "nearest" : "bilinear", tosart_type_name(r->input.type));
     window_job_add(builder, job, (nearest ? 1.0 : 4.0) / (double)min64(kernels->lanes, job->channels), 0);
 }

@@ -1,4 +1,5 @@
 /* Instructions that sweep a block on their own: moves, and functions of bytes. */
+#include "backends/cpu/kernels/byte_sweep.h"
 #include "backends/cpu/kernels/formats.h"
 #include "base/numbers.h"
 
@@ -33,31 +34,6 @@ static void spread(const instruction *self, block_operand *operands, int64_t row
     uint8_t *to = operands[self->result].at;
     for (int64_t row = 0; row < rows; row++)
         vec_store_i32(to + row * VECTOR_BYTES, vec_splat_i32(from[row]));
-}
-
-typedef vi8 byte_function(const void *state, const uint8_t *a, const uint8_t *b);
-
-ALWAYS_INLINE void sweep_bytes(byte_function *function, const void *state, bool binary, const instruction *self,
-                               const block_operand *operands, int64_t rows, int64_t columns) {
-    const block_operand out = operands[self->result], a = operands[self->input],
-                        b = binary ? operands[self->second] : a;
-    if (out.padded)
-        columns = (columns + LANES - 1) & -LANES;
-    if (rows_adjoin(&out, columns) && rows_adjoin(&a, columns) && rows_adjoin(&b, columns)) {
-        columns *= rows;
-        rows = 1;
-    }
-    for (int64_t row = 0; row < rows; row++) {
-        const uint8_t *from_a = a.at + row * a.row_stride, *from_b = b.at + row * b.row_stride;
-        uint8_t *to = out.at + row * out.row_stride;
-        for (int64_t column = 0; column < columns; column += VECTOR_BYTES) {
-            vi8 bytes = function(state, from_a + column, from_b + column);
-            if (columns - column >= VECTOR_BYTES)
-                vec_store_bytes(to + column, bytes);
-            else
-                vec_store_part(to + column, bytes, (int)(columns - column));
-        }
-    }
 }
 
 ALWAYS_INLINE vi8 clamp(const instruction_parameters *p, vi8 bytes) {
@@ -98,41 +74,10 @@ static void table_8(const instruction *self, block_operand *operands, int64_t ro
     sweep_bytes(look_up, self->parameters.table, false, self, operands, rows, columns);
 }
 
-#if VECTOR_BYTES == 64
-static bool has_vbmi(void) {
-    return __builtin_cpu_supports("avx512vbmi");
-}
-
-/* In assembly, since the level does not promise the instruction and so the compiler refuses it. */
-ALWAYS_INLINE vi8 permute_128_bytes(vi8 first, vi8 second, vi8 index) {
-    __asm__("vpermi2b %2, %1, %0" : "+v"(index) : "v"(first), "v"(second));
-    return index;
-}
-
-ALWAYS_INLINE vi8 look_up_vbmi(const void *state, const uint8_t *a, const uint8_t *b) {
-    (void)b;
-    const vi8 *table = state, bytes = vec_load_bytes(a);
-    return (vi8)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)bytes),
-                                       (__m512i)permute_128_bytes(table[2], table[3], bytes),
-                                       (__m512i)permute_128_bytes(table[0], table[1], bytes));
-}
-
-static void table_8_vbmi(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) {
-    const vi8 *entries = self->parameters.table, table[] = {entries[0], entries[1], entries[2], entries[3]};
-    sweep_bytes(look_up_vbmi, table, false, self, operands, rows, columns);
-}
-#endif
-
 static const instruction_variant variants[] = {
-    {DO_MOVE, FORMAT_I8, LANES, .kernel = move_1},
-    {DO_MOVE, FORMAT_I16, LANES, .kernel = move_2},
-    {DO_MOVE, FORMAT_WORD, LANES, .kernel = move_4},
-    {DO_SPREAD, FORMAT_WORD, 0, .kernel = spread},
-    {DO_BLEND_8, FORMAT_I8, 4, .kernel = blend_8},
-    {DO_CLAMP_8, FORMAT_I8, 0.5f, .kernel = clamp_8},
-#if VECTOR_BYTES == 64
-    {DO_TABLE_8, FORMAT_I8, 1, .kernel = table_8_vbmi, .is_available = has_vbmi},
-#endif
+    {DO_MOVE, FORMAT_I8, LANES, .kernel = move_1},   {DO_MOVE, FORMAT_I16, LANES, .kernel = move_2},
+    {DO_MOVE, FORMAT_WORD, LANES, .kernel = move_4}, {DO_SPREAD, FORMAT_WORD, 0, .kernel = spread},
+    {DO_BLEND_8, FORMAT_I8, 4, .kernel = blend_8},   {DO_CLAMP_8, FORMAT_I8, 0.5f, .kernel = clamp_8},
     {DO_TABLE_8, FORMAT_I8, 4, .kernel = table_8},
 };
 const instruction_list FOR_ISA(data_instructions) = {variants, COUNT_OF(variants), LANES};

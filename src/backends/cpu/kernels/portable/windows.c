@@ -106,12 +106,10 @@ static void bilinear_i16_wide(const resize_row *row, const window_run *run) {
     bilinear_integers(sizeof(int16_t), sizeof(int64_t), row, run);
 }
 
-static resize_kernel *choose_bilinear(tosart_type type) {
-    if (type == TOSART_INT48)
-        return bilinear_i16_wide;
-    if (type == TOSART_INT16)
-        return bilinear_i16;
-    return type == TOSART_INT8 ? bilinear_i8 : bilinear_f32;
+static resize_kernel *choose_bilinear(tosart_type input, tosart_type output) {
+    if (input == TOSART_INT16)
+        return output == TOSART_INT48 ? bilinear_i16_wide : bilinear_i16;
+    return input == TOSART_INT8 ? bilinear_i8 : bilinear_f32;
 }
 
 const window_kernels FOR_ISA(window_kernels) = {LANES, FOR_ISA(choose_depthwise), FOR_ISA(choose_pool),

@@ -10,4 +10,4 @@ test-opencl: build-tests venv
 	TOSART_OPENCL_SEED=1 $(RANDOM_GRAPHS) --device opencl --graphs 200
 	$(PYTHON) tools/conformance.py "$(BUILD)/tosart reference-model --device=opencl --tune=off --cache=" \
 	    --cache $(CONFORMANCE_CACHE) --jobs $(JOBS) --every 20
-	TOSART_BUILD=$(BUILD) TOSART_BIT_FLIPS=50 $(PYTEST) tests/opencl
+	TOSART_BUILD=$(BUILD) TOSART_BIT_FLIPS=50 TOSART_ALL_MODELS=1 $(PYTEST) tests/opencl

@@ -78,7 +78,7 @@ def test_unused_results_are_zeros():
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int32"])
 @agrees
 def test_top_k(rng, dtype):
-    dims = shape(rng)
+    dims = [*shape(rng)[:-1], choice(rng, between(rng, 1, 40), between(rng, 65, 200))]
     pool = np.append(values(rng, dtype, [10]), np.float32([-np.inf, np.inf]) if dtype == "float32" else []).astype(
         dtype
     )

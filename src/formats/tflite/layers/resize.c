@@ -14,11 +14,6 @@ static float float_step(tfl_resize_axis axis) {
     return (float)axis.input_span / (float)axis.output_span;
 }
 
-/* int32 or fp32, with one element for each output, and then `later_axes` axes of size 1. */
-static ir_tensor *new_list(lowering *l, tosart_type type, tfl_resize_axis axis, int later_axes, void **elements) {
-    return tfl_new_constant(l, type, 1 + later_axes, (int64_t[]){axis.output, 1, 1}, elements);
-}
-
 static int64_t nearest_input(tfl_resize_axis axis, int64_t output) {
     float position = ((float)output + (axis.half_pixel_centers ? 0.5f : 0)) * float_step(axis);
     return min64((int64_t)(axis.align_corners ? roundf(position) : floorf(position)), axis.input - 1);
@@ -44,7 +39,7 @@ static bool finds_nearest_inputs(tfl_resize_axis axis, tfl_sampling sampling) {
 
 static ir_tensor *take_nearest(lowering *l, ir_tensor *x, int image_axis, tfl_resize_axis axis) {
     void *elements;
-    ir_tensor *indices = new_list(l, TOSART_INT32, axis, 0, &elements);
+    ir_tensor *indices = tfl_new_constant(l, TOSART_INT32, TFL_DIMS(axis.output), &elements);
     for (int64_t o = 0; o < axis.output; o++)
         store_int(TOSART_INT32, elements, o, nearest_input(axis, o));
     return tfl_take(l, x, image_axis, indices);
@@ -86,9 +81,10 @@ typedef struct neighbours {
     ir_tensor *indices, *weights;
 } neighbours;
 
-static neighbours find_neighbours(lowering *l, tfl_resize_axis axis, tosart_type type, int later_axes, bool after) {
+static neighbours find_neighbours(lowering *l, tfl_resize_axis axis, tosart_type type, bool after) {
     void *indices, *weights;
-    neighbours found = {new_list(l, TOSART_INT32, axis, 0, &indices), new_list(l, type, axis, later_axes, &weights)};
+    neighbours found = {tfl_new_constant(l, TOSART_INT32, TFL_DIMS(axis.output), &indices),
+                        tfl_new_constant(l, type, TFL_DIMS(axis.output, 1), &weights)};
     for (int64_t o = 0; o < axis.output; o++) {
         double position = position_of(axis, type, o), before = fmax(floor(position), 0);
         double weight = after ? position - before : 1 - (position - before);
@@ -103,19 +99,20 @@ static neighbours find_neighbours(lowering *l, tfl_resize_axis axis, tosart_type
 
 /* Of fp32, or of int32 and then scaled by ONE twice. The order of the operations decides a uint8 result. */
 static ir_tensor *blend_corners(lowering *l, ir_tensor *x, const tfl_resize_axis axes[2]) {
-    neighbours rows[] = {find_neighbours(l, axes[0], x->type, 2, false), find_neighbours(l, axes[0], x->type, 2, true)};
-    neighbours columns[] = {find_neighbours(l, axes[1], x->type, 1, false),
-                            find_neighbours(l, axes[1], x->type, 1, true)};
+    int64_t batch = x->dims[0], width = axes[1].output, channels = x->dims[3];
+    neighbours rows[] = {find_neighbours(l, axes[0], x->type, false), find_neighbours(l, axes[0], x->type, true)};
+    neighbours columns[] = {find_neighbours(l, axes[1], x->type, false), find_neighbours(l, axes[1], x->type, true)};
     ir_tensor *sum = NULL;
     for (const neighbours *column = columns; column < columns + 2; column++) {
-        ir_tensor *side = tfl_take(l, x, 2, column->indices);
+        /* A row of the image is one long axis, however few channels it has. */
+        ir_tensor *side = tfl_reshape(l, tfl_take(l, x, 2, column->indices), TFL_DIMS(batch, -1, width * channels));
+        ir_tensor *weights = tfl_reshape(l, tfl_broadcast(l, column->weights, TFL_DIMS(width, channels)), TFL_DIMS(-1));
         for (const neighbours *row = rows; row < rows + 2; row++) {
-            ir_tensor *corner = times(l, tfl_take(l, side, 1, row->indices), row->weights);
-            corner = times(l, corner, column->weights);
+            ir_tensor *corner = times(l, times(l, tfl_take(l, side, 1, row->indices), row->weights), weights);
             sum = sum ? plus(l, sum, corner) : corner;
         }
     }
-    return sum;
+    return tfl_reshape(l, sum, TFL_DIMS(batch, -1, width, channels));
 }
 
 /* Integers that are scaled by 2^bits. */

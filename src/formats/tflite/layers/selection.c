@@ -1,4 +1,5 @@
 #include "formats/tflite/layers/selection.h"
+#include "base/numbers.h"
 #include "formats/tflite/arithmetic/shorthand.h"
 #include "formats/tflite/data/indices.h"
 
@@ -20,23 +21,26 @@ ir_tensor *tfl_pick(lowering *l, ir_tensor *rows, ir_tensor *positions) {
     return tfl_reshape_like(l, picked, positions);
 }
 
-/* A value in each row, and its position. */
-typedef struct element {
-    ir_tensor *value, *position;
-} element;
+/* Values, and where in their rows they stand. */
+typedef struct elements {
+    ir_tensor *values, *positions;
+} elements;
 
-/* What follows `last` when the rows are sorted. */
-static element next_largest(lowering *l, ir_tensor *keys, element last) {
-    ir_tensor *positions = tfl_steps(l, keys->dims[1], 1);
-    ir_tensor *later_equal =
-        tfl_binary(l, TOSART_OP_LOGICAL_AND, equals(l, keys, last.value), above(l, positions, last.position));
-    ir_tensor *smaller = above(l, last.value, keys);
-    ir_tensor *remains = tfl_binary(l, TOSART_OP_LOGICAL_OR, smaller, later_equal);
-    ir_tensor *remaining = tfl_select(l, remains, keys, tfl_scalar(l, keys->type, -INFINITY));
-    ir_tensor *value = tfl_reduce(l, TOSART_OP_REDUCE_MAX, remaining, 1);
-    ir_tensor *matches = tfl_binary(l, TOSART_OP_LOGICAL_AND, remains, equals(l, keys, value));
-    ir_tensor *places = tfl_select(l, matches, positions, tfl_scalar(l, TOSART_INT32, (double)keys->dims[1] - 1));
-    return (element){value, tfl_reduce(l, TOSART_OP_REDUCE_MIN, places, 1)};
+/* The largest along the last axis. */
+static elements best_of(lowering *l, elements all) {
+    int last = all.values->rank - 1;
+    ir_tensor *value = tfl_reduce(l, TOSART_OP_REDUCE_MAX, all.values, last);
+    ir_tensor *places = tfl_select(l, equals(l, all.values, value), all.positions, int32_number(l, INT32_MAX));
+    return (elements){value, tfl_reduce(l, TOSART_OP_REDUCE_MIN, places, last)};
+}
+
+/* Those that are sorted after `taken`. The others become worse than any. */
+static elements after(lowering *l, elements all, elements taken) {
+    ir_tensor *later_equal = tfl_binary(l, TOSART_OP_LOGICAL_AND, equals(l, all.values, taken.values),
+                                        above(l, all.positions, taken.positions));
+    ir_tensor *remains = tfl_binary(l, TOSART_OP_LOGICAL_OR, above(l, taken.values, all.values), later_equal);
+    return (elements){tfl_select(l, remains, all.values, tfl_scalar(l, all.values->type, -INFINITY)),
+                      tfl_select(l, remains, all.positions, int32_number(l, INT32_MAX))};
 }
 
 /* Of a type that TOSA can compare. */
@@ -46,19 +50,36 @@ static ir_tensor *sorting_keys(lowering *l, ir_tensor *x) {
     return tfl_select(l, equals(l, x, x), x, tfl_scalar(l, x->type, -INFINITY));
 }
 
+/* A row is cut into blocks, of which each has a leader. A turn takes the best leader, and looks only at its block. */
 ir_tensor *tfl_largest(lowering *l, ir_tensor *rows, int64_t count) {
-    enum { LIST, LAST_VALUE, LAST_POSITION };
+    enum { LIST, LEADER_VALUES, LEADER_POSITIONS, LEAST_WIDTH = 64 };
     ir_tensor *keys = sorting_keys(l, rows);
-    int64_t height = rows->dims[0];
-    element last = {tfl_filled(l, keys->type, TFL_DIMS(height, 1), INFINITY),
-                    tfl_filled(l, TOSART_INT32, TFL_DIMS(height, 1), -1)};
+    int64_t height = rows->dims[0], length = rows->dims[1];
     if (count == 1)
-        return next_largest(l, keys, last).position;
-    ir_tensor *list = tfl_filled(l, TOSART_INT32, TFL_DIMS(height, count), 0);
-    tfl_loop loop = tfl_begin_loop(l, count, TFL_TENSORS(list, last.value, last.position));
-    element next = next_largest(l, keys, (element){loop.carried[LAST_VALUE], loop.carried[LAST_POSITION]});
-    list = tfl_replace_at(l, loop.carried[LIST], loop.turn, next.position);
-    tfl_end_loop(l, &loop, (ir_tensor *[]){list, next.value, next.position});
+        return best_of(l, (elements){keys, tfl_steps(l, length, 1)}).positions;
+    int64_t width = min64(length, round_up(llround(sqrt((double)length)), LEAST_WIDTH)),
+            blocks = ceil_div(length, width);
+    keys = tfl_pad_axis(l, keys, 1, 0, blocks * width - length, tfl_scalar(l, keys->type, -INFINITY));
+    keys = tfl_reshape(l, keys, TFL_DIMS(height, blocks, width));
+    ir_tensor *positions = tfl_reshape(l, tfl_steps(l, blocks * width, 1), TFL_DIMS(blocks, width));
+    elements leaders = best_of(l, (elements){keys, positions});
+
+    tfl_loop loop = tfl_begin_loop(l, count,
+                                   TFL_TENSORS(tfl_filled(l, TOSART_INT32, TFL_DIMS(height, count), 0),
+                                               tfl_reshape(l, leaders.values, TFL_DIMS(height, blocks)),
+                                               tfl_reshape(l, leaders.positions, TFL_DIMS(height, blocks))));
+    leaders = (elements){loop.carried[LEADER_VALUES], loop.carried[LEADER_POSITIONS]};
+    elements best = best_of(l, leaders);
+    ir_tensor *block = tfl_with_scalar(l, TOSART_OP_INTDIV, best.positions, (double)width);
+    elements rivals = {tfl_reshape(l, tfl_gather(l, keys, block), TFL_DIMS(height, width)),
+                       plus(l, times_number(l, block, (double)width), tfl_steps(l, width, 1))};
+    elements successor = best_of(l, after(l, rivals, best));
+    ir_tensor *next[] = {
+        [LIST] = tfl_replace_at(l, loop.carried[LIST], loop.turn, best.positions),
+        [LEADER_VALUES] = tfl_replace_at(l, leaders.values, block, successor.values),
+        [LEADER_POSITIONS] = tfl_replace_at(l, leaders.positions, block, successor.positions),
+    };
+    tfl_end_loop(l, &loop, next);
     return loop.carried[LIST];
 }
 

@@ -49,17 +49,29 @@ static const int32_t *next_frequencies(lowering *l, stage s) {
     return frequencies;
 }
 
+static ir_tensor *multiply(lowering *l, ir_tensor *a, ir_tensor *b) {
+    ir_tensor *zero = tfl_scalar(l, TOSART_FP32, 0);
+    return tfl_emit(l, TOSART_OP_MATMUL, TOSART_FP32, NULL, TFL_TENSORS(a, b, zero, zero));
+}
+
+/* A product with one column would leave most of a vector's lanes idle, so that column becomes a row. */
+static ir_tensor *apply_matrices(lowering *l, ir_tensor *matrices, ir_tensor *x) {
+    if (x->dims[2] > 1)
+        return multiply(l, matrices, x);
+    ir_tensor *rows = tfl_reshape(l, x, TFL_DIMS(x->dims[0], 1, -1));
+    return multiply(l, rows, tfl_transpose(l, matrices, TFL_DIMS(0, 2, 1)));
+}
+
 /* From [1 or 2 parts, length, signals] to the lowest frequencies, [bins, 2 parts, signals]. With the signals last, each
  * stage's result is the next one's input as it lies. */
 static ir_tensor *transform(lowering *l, ir_tensor *x, int64_t bins) {
     int64_t length = x->dims[1], signals = x->dims[2], rows = 1;
-    ir_tensor *zero = tfl_scalar(l, TOSART_FP32, 0);
     stage s = {.done = 1, .input_parts = x->dims[0], .frequencies = (const int32_t[]){0}};
     do {
         s.radix = min64(length / s.done, s.done == 1 ? FIRST_RADIX : RADIX);
         s.outputs = min64(s.radix, ceil_div(bins, s.done));
         x = tfl_reshape(l, x, TFL_DIMS(s.done, s.input_parts * s.radix, -1));
-        x = tfl_emit(l, TOSART_OP_MATMUL, TOSART_FP32, NULL, TFL_TENSORS(stage_matrices(l, s), x, zero, zero));
+        x = apply_matrices(l, stage_matrices(l, s), x);
         rows = s.done * s.outputs;
         s = (stage){.done = s.done * s.radix, .input_parts = PARTS, .frequencies = next_frequencies(l, s)};
     } while (s.done < length);

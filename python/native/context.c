@@ -8,6 +8,8 @@
 
 /* A run that is sure to be shorter than this is not worth the system calls that let Ctrl-C stop it. */
 static const double brief_seconds = 0.005;
+/* Even reading the clock shows in the time of a small model. */
+enum { TIMED_EVERY = 64 };
 
 typedef struct context_object {
     PyObject head;
@@ -22,6 +24,8 @@ typedef struct context_object {
     journal *journal;    /* NULL without variables */
     bool has_fixed_cost; /* its time does not depend on its inputs */
     bool is_brief;
+    double seconds; /* of the last run that was timed */
+    unsigned runs;
     bool is_cancelled;
     unsigned long running_thread; /* or 0 */
     size_t finished;              /* the samples of run_stacks that succeeded */
@@ -111,20 +115,21 @@ static tosart_status attempt(context_object *self, run_kind kind, double *step_s
     tosart_status status = self->journal ? journal_begin(self->journal, self->context, error) : TOSART_OK;
     if (status)
         return status;
-    bool is_watched = !(self->is_brief && kind == RUN) && start_watching(self->context);
+    bool is_brief = self->is_brief && kind == RUN;
+    bool is_watched = !is_brief && start_watching(self->context);
+    bool is_timed = !is_brief || self->runs++ % TIMED_EVERY == 0;
+    double start = is_timed ? os_seconds() : 0;
     self->running_thread = PyThread_get_thread_ident();
-    PyThreadState *thread = PyEval_SaveThread();
-    double start = os_seconds();
-    status = call_library(self, kind, step_seconds, error);
-    double seconds = os_seconds() - start;
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(status = call_library(self, kind, step_seconds, error));
     self->running_thread = 0;
+    if (is_timed)
+        self->seconds = os_seconds() - start;
     if (is_watched)
         stop_watching();
 
-    self->is_brief = !status && self->has_fixed_cost && seconds < brief_seconds;
+    self->is_brief = !status && self->has_fixed_cost && self->seconds < brief_seconds;
     if (self->journal && !status)
-        journal_commit(self->journal, self->buffers, seconds);
+        journal_commit(self->journal, self->buffers, self->seconds);
     tosart_status undoing =
         self->journal && status ? journal_roll_back(self->journal, self->context, error) : TOSART_OK;
     return undoing ? undoing : status;

@@ -19,13 +19,17 @@ class InputNames:
         self._names = list(names)
         self.places = {name: place for place, name in enumerate(names)}
 
-    def arrange(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
+    def arrange(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """The inputs in the model's order."""
-        if len(arrays) == 1 and isinstance(arrays[0], dict | Mapping):
-            named, arrays = {**self._members(arrays[0]), **named}, ()
+        if len(arrays) == 1 and type(arrays[0]) is dict and not named:
+            named, arrays = arrays[0], ()
+        elif len(arrays) == 1 and isinstance(arrays[0], Mapping):
+            named, arrays = {**self._members(arrays[0], named), **named}, ()
+        if not arrays and [*named] == self._names:  # the usual call by name, whose every step counts
+            return (*named.values(),)
         try:
             if len(arrays) + len(named) == len(self._names):
-                return [*arrays, *map(named.__getitem__, self._names[len(arrays) :])]
+                return (*arrays, *map(named.__getitem__, self._names[len(arrays) :]))
         except KeyError:
             pass
         raise InvalidArgumentError(self._mistake(arrays, named))
@@ -36,16 +40,22 @@ class InputNames:
             return name in self.places and name not in arrays[0]
         return self.places.get(name, -1) >= len(arrays)
 
-    def _members(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _members(self, given: Mapping[str, Any], named: Mapping[str, Any]) -> Mapping[str, Any]:
         """People save labels and the like beside the inputs in a .npz file, and often give no names at all."""
         if not isinstance(given, NpzFile):
             return given
-        unnamed = {name: f"arr_{place}" for name, place in self.places.items()}
-        members = {name: name if name in given else unnamed[name] for name in self._names}
-        missing = [name for name, member in members.items() if member not in given]
-        if len(missing) == len(self._names) == len(given) == 1:
-            return {missing[0]: given[given.files[0]]}
-        return {name: given[member] for name, member in members.items() if member in given}
+        files = set(given.files)
+        if len(files) == len(self._names) == 1:
+            return {self._names[0]: given[files.pop()]}
+        members = {}
+        for place, name in enumerate(self._names):
+            member = name if name in files else f"arr_{place}"
+            if member in files:
+                members[name] = given[member]
+            elif name not in named:
+                found = _short.repr(given.files)
+                raise InvalidArgumentError(f"the .npz file has nothing for input {name!r}; it has {found}")
+        return members
 
     def _mistake(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> str:
         names = _short.repr(self._names)

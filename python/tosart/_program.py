@@ -69,8 +69,11 @@ class Program:
         return _native.have_forms(inputs, self.input_forms)
 
     def try_run(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Array] | None:
-        """Gives None, having done nothing, unless all the arrays can be used as they are. It is not for variables."""
-        context = self.take_context()
+        """Gives None, having done nothing, unless a context is idle and all the arrays can be used as they are."""
+        try:
+            context = self._idle.pop()
+        except IndexError:
+            return None
         outputs = context.run(inputs, out)
         self._idle.append(context)
         return outputs

@@ -71,7 +71,7 @@ class Model:
         if self._has_input_named_like_option:
             out, real, unsigned = self._take_inputs(arrays, named, out=out, real=real, unsigned=unsigned)
         if named or (arrays and type(arrays[0]) is dict):
-            arrays, named = tuple(self._names.arrange(arrays, named)), {}
+            arrays, named = self._names.arrange(arrays, named), {}
         if out is not None and isinstance(out, ndarray):
             out = [out]
         if self._try_run and not real and not unsigned and (outputs := self._try_run(arrays, out)) is not None:

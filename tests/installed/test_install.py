@@ -14,7 +14,7 @@ def install(run, folder, *arguments):
 
 
 def test_wheel(run, wheel, digits, tmp_path):
-    assert re.search(r"-py3-none-manylinux_\d", wheel.name)
+    assert re.search(r"-cp310-abi3-manylinux_\d", wheel.name)
     programs = install(run, tmp_path / "an environment", wheel)
     assert re.findall(r"^\w+", run(programs / "pip", "freeze"), re.M) == ["numpy", "tosart"]
     assert run(programs / "python", "-c", CLASSIFY, digits, cwd=tmp_path) == "6\n"

@@ -2,6 +2,7 @@ import itertools
 import multiprocessing
 import threading
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -57,17 +58,27 @@ def test_a_forked_child_uses_the_parents_program(python, digits):
     assert python(script, digits / "model.tosa", digits / "image.npy") == "0\n"
 
 
-@pytest.mark.parametrize("call", ["model.run([1], [0])", "list(model.map([([1], [0])] * 9))"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "model.run([7], [2]), model.run(np.int32([1]), np.int32([0]))",
+        "list(model.map([([1], [0])] * 9))",
+        "list(model.map(iter([([1], [0])] * 9)))",
+        "model.check([1], [0])",
+        "model.profile([1], [0])",
+        "model.stats([([1], [0])])",
+    ],
+)
 def test_ctrl_c_stops_an_endless_run(python, tmp_path, call):
     """The timer's thread can send the signal only if the run has released the GIL."""
     path = tmp_path / "loop.tosa"
     path.write_bytes(small_models.count_down())
     script = f"""
-        import os, signal, sys, threading, tosart
+        import os, signal, sys, threading, numpy as np, tosart
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = tosart.load(sys.argv[1], limits=tosart.Limits(max_loop_turns=-1))
         model.prepare()
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             {call}
         except KeyboardInterrupt:
@@ -92,6 +103,64 @@ def test_a_signal_that_is_handled_does_not_fail_the_run(python, tmp_path):
         print(tosart.load(sys.argv[1], custom_ops={("example", "scale"): scale}).run([1, 2, 3])[0], signals)
     """
     assert python(script, path) == "[2. 4. 6.] [1]\n"
+
+
+def test_a_child_forked_during_a_run_has_the_variables_from_before_it(python):
+    script = """
+        import os, threading, tosart
+        b, inside, forked = tosart.Builder(), threading.Event(), threading.Event()
+        total = b.variable("total", "int32", [1])
+        y = b.op("ADD", [b.op("IDENTITY", [total], "int32", [1]), b.input("x", "int32", [1])], "int32", [1])
+        b.operator("IDENTITY", [y], [total])
+        b.output(b.op("CUSTOM", [y], "int32", [1], domain_name="test", operator_name="pause"))
+        def pause(inputs, _):
+            if threading.current_thread() is not threading.main_thread():
+                inside.set(), forked.wait()
+            return inputs
+        model = b.build(custom_ops={("test", "pause"): pause})
+        model.run([1])
+        threading.Thread(target=model.run, args=([20],)).start()
+        inside.wait()
+        if os.fork() == 0:
+            os._exit(int(model.run([100])[0][0]))
+        forked.set()
+        print(os.waitstatus_to_exitcode(os.wait()[1]), model.run([100])[0])
+    """
+    assert python(script) == "101 [121]\n"
+
+
+def test_a_wait_for_a_caches_lock_says_so_and_ends_with_ctrl_c(python, tmp_path):
+    script = """
+        import fcntl, os, signal, sys, warnings
+        from tosart import clcache
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def show(message, *_):
+            print(message)
+            os.kill(os.getpid(), signal.SIGINT)
+        warnings.showwarning = show
+        fcntl.flock(os.open(sys.argv[1], os.O_RDONLY), fcntl.LOCK_EX)
+        try:
+            clcache.update(clcache.Cache(), sys.argv[1] + "/fleet.cache")
+        except KeyboardInterrupt:
+            print(os.listdir(sys.argv[1]))
+    """
+    notice, files = python(script, tmp_path).splitlines()
+    assert "waiting" in notice and files == "[]"
+
+
+def test_map_delivers_each_result_of_a_slow_source_before_it_asks_for_more(monkeypatch):
+    model, clock, delivered = tosart.load(small_models.add_constant(1)), [0.0], []
+    monkeypatch.setattr(tosart._map, "time", types.SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    def camera():
+        for frame in range(300):
+            assert len(delivered) == frame and threading.current_thread() is threading.main_thread()
+            clock[0] += 0.03
+            yield ([frame] * 3,)
+
+    for (y,) in model.map(camera()):
+        delivered.append(y[0])
+    assert delivered == list(range(1, 301))
 
 
 def test_map_keeps_the_order(classifier):
@@ -120,7 +189,9 @@ def test_map_with_changing_shapes():
     assert [y.tolist() for (y,) in model.map(samples)] == [(a - b).tolist() for a, b in samples]
 
 
-def test_map_reads_a_bounded_way_ahead_and_leaves_no_threads():
+def test_map_reads_a_bounded_way_ahead_and_leaves_no_threads(monkeypatch):
+    monkeypatch.setattr(tosart._map, "SHARE_OF_PAUSES", 0)
+    monkeypatch.setattr(tosart._map, "FIRST_ALLOWANCE_SECONDS", 0)
     model, counter = tosart.load(small_models.add_constant(1), threads=2), itertools.count()
     threads = threading.active_count()
     results = model.map((np.int32([i] * 3),) for i in counter)
@@ -141,8 +212,10 @@ def test_map_reads_a_bounded_way_ahead_and_leaves_no_threads():
         (lambda: 1 / 0, ZeroDivisionError),
     ],
 )
-def test_map_fails_at_the_bad_sample(bad, error):
-    model, seen = tosart.load(small_models.add_constant(1), strict=True), []
+@pytest.mark.parametrize("allowance", [0, 100], ids=["in chunks", "one by one"])
+def test_map_fails_at_the_bad_sample(bad, error, allowance, monkeypatch):
+    monkeypatch.setattr(tosart._map, "FIRST_ALLOWANCE_SECONDS", allowance)
+    model, seen = tosart.load(small_models.add_constant(1)), []
     with pytest.raises(error):
         for (y,) in model.map((bad() if i == 700 else [i] * 3,) for i in range(1000)):
             seen.append(y[0])

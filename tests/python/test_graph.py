@@ -52,6 +52,16 @@ def test_a_built_model_runs_here_and_in_arms_model(tmp_path):
     assert tosart.load(tmp_path / "model.tosa").tensors[clamped].location == "net.py:2"
 
 
+def test_the_builder_copies_what_it_is_given():
+    b, array, initial, perms = tosart.Builder(), np.int32([[1, 2]]), [[10, 20]], [1, 0]
+    first = b.constant(array)
+    array[...] = 3, 4
+    second, state = b.constant(array), b.variable("state", "int32", [1, 2], initial)
+    b.output(first, second, b.op("TRANSPOSE", [b.op("IDENTITY", [state], "int32", [1, 2])], "int32", [2, 1], perms=perms))
+    array[...], initial[0][0], perms[:] = 0, 0, [0, 1]
+    assert [y.tolist() for y in b.build().run()] == [[[1, 2]], [[3, 4]], [[10], [20]]]
+
+
 def test_building_control_flow_and_variables():
     b = tosart.Builder()
     for name, op in (("then", "CEIL"), ("else", "FLOOR")):

@@ -60,15 +60,49 @@ def test_a_trained_model(digits):
     assert outcome(reference_model, data, inputs) == outcome(arm_model, data, inputs)
 
 
+def test_uint8_arrays(shared):
+    folder = shared / "data/reports/uint8-input"
+    data, inputs = (folder / "model.tosa").read_bytes(), [np.load(folder / "input-0.npy")]
+    assert outcome(reference_model, data, inputs) == outcome(arm_model, data, inputs)
+    (y,), _ = reference_model.run(small_models.identity("int8", [-1]), [np.uint8([3, 200])])
+    assert y.tolist() == [3, -56]
+
+
+def test_variables_of_a_wake_word_model(shared):
+    folder = shared / "data/reports/variable-names"
+    data, inputs = (folder / "model.tosa").read_bytes(), [np.load(folder / "input-0.npy")]
+    assert outcome(reference_model, data, inputs) == outcome(arm_model, data, inputs)
+
+
+@pytest.mark.parametrize("order", ["ours.install(); import {0}", "import {0}; ours.install()"])
+def test_executorch_needs_no_program_to_infer_shapes(python, tmp_path, order):
+    """A mock of the module. tests/installed runs the real one."""
+    folder = tmp_path / "executorch/backends/arm/test"
+    folder.mkdir(parents=True)
+    (folder / "runner_utils.py").write_text("class TosaReferenceModelDispatch: _run_infer_shapes = lambda *_: 'theirs'")
+    script = f"""
+        import sys, tosart.reference_model as ours
+        sys.path.insert(0, sys.argv[1])
+        {order.format("executorch.backends.arm.test.runner_utils as utils")}
+        print(utils.TosaReferenceModelDispatch()._run_infer_shapes("model", [], (), "."))
+        ours.uninstall()
+        print(utils.TosaReferenceModelDispatch()._run_infer_shapes("model", [], (), "."))
+    """
+    assert python(script, tmp_path).split() == ["model", "theirs"]
+
+
 def test_precise_mode():
     a, b = np.float32([1]), np.float32([2**-40])
     (y,), _ = reference_model.run(small_models.binary("ADD", "fp32", [1]), [a, b], precise_mode=1)
     assert y.dtype == np.float64 and y[0] == 1 + 2**-40
 
 
-def test_variables_start_afresh():
+@pytest.mark.parametrize("from_numpy", [0, 1])
+def test_variables_start_from_their_initial_values(from_numpy):
     for _ in range(2):
-        assert reference_model.run(small_models.accumulator(), [np.float32([[1, 2]])])[0][0].tolist() == [[11, 22]]
+        data, inputs = small_models.accumulator(), [np.float32([[1, 2]])]
+        (y,), _ = reference_model.run(data, inputs, initialize_variable_tensor_from_numpy=from_numpy)
+        assert y.tolist() == [[11, 22]]
 
 
 def test_the_cache_is_bounded_and_never_serves_another_model():

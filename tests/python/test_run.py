@@ -1,4 +1,5 @@
 import gc
+import os
 import pickle
 
 import ml_dtypes
@@ -57,6 +58,26 @@ def test_maps_large_files_or_on_request(tmp_path, monkeypatch, mmap, large, mapp
     assert_outputs(model.run([1, 2, 3]), np.int32([5, 6, 7]))
     path.unlink()
     assert_outputs(pickle.loads(pickle.dumps(model)).run([1, 2, 3]), np.int32([5, 6, 7]))
+
+
+@pytest.mark.parametrize("length", [0, None], ids=["emptied", "rewritten"])
+def test_a_mapped_file_that_is_exported_again_gives_errors(tmp_path, length):
+    path = tmp_path / "large.tosa"
+    path.write_bytes(small_models.add_constant(4) + bytes(PAST_COPYING))
+    os.utime(path, (0, 0))
+    model = tosart.load(path, mmap=True)
+    path.write_bytes((small_models.add_constant(9) + bytes(PAST_COPYING))[:length])
+    for use in (pickle.dumps, lambda model: model.run([1, 2, 3]), tosart.Model.to_bytes):
+        with pytest.raises(tosart.FileAccessError, match="large.tosa"):
+            use(model)
+
+
+def test_a_model_pickled_by_the_first_release_opens_whole(shared, digits):
+    model = pickle.loads((shared / "data/released/0573db0/digits.pickle").read_bytes())
+    assert model.options == tosart.Options(threads=1)
+    images, labels = np.load(digits / "images.npy").reshape(-1, 1, 8, 8, 1), np.load(digits / "labels.npy")
+    assert np.mean([y.argmax() for (y,) in model.map(images)] == labels) > 0.95
+    assert pickle.loads(pickle.dumps(model)).run(np.load(digits / "image.npy"))[0].argmax() == 6
 
 
 def test_takes_inputs_by_name(subtract):
@@ -190,7 +211,8 @@ def test_exceptions_carry_the_message(tmp_path):
     with pytest.raises(tosart.InvalidGraphError, match="SUB"):
         tosart.load(small_models.binary(result_shape=(2, 4))).run(A, B)
     with pytest.raises(tosart.UnpredictableError, match="SUB"):
-        tosart.load(small_models.binary(), strict=True).run(np.full_like(A, -(2**31)), B)
+        tosart.load(small_models.binary()).run(np.full_like(A, -(2**31)), B)
+    assert tosart.load(small_models.binary(), unchecked=True).run(np.full_like(A, -(2**31)), B)[0][0, 1] == 2 - 2**31
     with pytest.raises(tosart.LimitError):
         tosart.load(small_models.count_down(), limits=tosart.Limits(max_loop_turns=5)).run([100], [1])
 
@@ -209,7 +231,7 @@ def test_limits(name, enough):
         run(min(enough - 1, 1000))
 
 
-@pytest.mark.parametrize("options", [{"device": "gpu"}, {"threads": 0}, {"tune": "best"}, {"custom_ops": {"x": len}}])
+@pytest.mark.parametrize("options", [{"device": "gpu"}, {"threads": 0}, {"tune": "best"}, {"strict": True, "unchecked": True}, {"custom_ops": {"x": len}}])
 def test_wrong_options(options):
     with pytest.raises(tosart.InvalidArgumentError):
         tosart.load(small_models.binary(), **options)
@@ -248,6 +270,24 @@ def test_variables_persist_across_shapes_and_pickling():
     assert_outputs(copy.run([[1.0, 2.0]]), np.float32([[15, 27]]))
     with pytest.raises(tosart.InvalidArgumentError, match=r"no variable 'sum'; it has \['total'\]"):
         model.set_variable("sum", 0)
+
+
+@pytest.mark.parametrize("width, runs", [(1, 0), (1, 5), (1, 1500), (3000, 8), (20000, 2)])
+def test_a_failed_run_leaves_the_variables_as_they_were(width, runs):
+    b = tosart.Builder()
+    total, x = b.variable("total", "int32", [width]), b.input("x", "int32", [width])
+    added = b.op("ADD", [b.op("IDENTITY", [total], "int32", [width]), x], "int32", [width])
+    b.operator("IDENTITY", [added], [total])
+    b.output(b.op("ADD", [b.op("IDENTITY", [total], "int32", [width]), x], "int32", [width]))
+    model, frame = b.build(), np.empty(width, np.int32)
+    for _ in range(2):
+        before = model.variables["total"]
+        for value in range(runs):
+            frame[:] = value
+            model.run(frame)
+        with pytest.raises(tosart.UnpredictableError):
+            model.run(np.full(width, 2**30, np.int32))
+        np.testing.assert_array_equal(model.variables["total"], before + sum(range(runs)))
 
 
 def test_intermediate_tensors_and_locations():
@@ -291,6 +331,15 @@ def test_failing_custom_operator(function, error, message):
     model = tosart.load(small_models.custom(), custom_ops={("example", "scale"): function} if function else {})
     with pytest.raises(error, match=message):
         model.run([1.0, 2.0, 3.0])
+
+
+def test_a_custom_operator_cannot_run_its_own_stateful_model():
+    b = tosart.Builder()
+    state = b.op("IDENTITY", [b.variable("state", "fp32", [1])], "fp32", [1])
+    b.output(b.op("CUSTOM", [state], "fp32", [1], domain_name="example", operator_name="again"))
+    model = b.build(custom_ops={("example", "again"): lambda inputs, _: model.run()})
+    with pytest.raises(tosart.InvalidArgumentError, match="inside one of its own runs"):
+        model.run()
 
 
 def test_profile_lists_the_steps(digits):

@@ -25,7 +25,7 @@ CHUNKS_PER_THREAD = 2
 
 # While the source makes us wait we can deliver nothing, so it is best to finish each sample before asking for the next.
 # That gives up some overlap, and is allowed a share of the time that the source's long pauses have taken.
-PAUSE_SECONDS = 0.004
+PAUSE_SECONDS = 0.008
 SHARE_OF_PAUSES = 0.5
 FIRST_ALLOWANCE_SECONDS = 0.02
 MOST_ALLOWANCE_SECONDS = 1.0
@@ -126,6 +126,9 @@ class Pipeline:
         if self._filling.count == self._filling.capacity or now > self._filled_by:
             self._submit()
 
+    def is_empty(self) -> bool:
+        return not self._pending and not self._filling
+
     def has_results(self) -> bool:
         """Whether the oldest chunk is finished, or must be waited for."""
         return bool(self._pending) and (len(self._pending) > self._most_pending or self._pending[0].done.is_set())
@@ -165,14 +168,14 @@ def run_all(samples: Iterable[Sample], threads: int, may_pause: bool) -> Iterato
             now = time.perf_counter()
             if may_pause and now - asked > PAUSE_SECONDS:
                 allowance = min(allowance + SHARE_OF_PAUSES * (now - asked), MOST_ALLOWANCE_SECONDS)
-            if allowance > 0:
-                yield from pipeline.all_results()
-                start = time.perf_counter()
+            if allowance > 0 and pipeline.is_empty():
                 outputs = program.run(inputs)
-                allowance -= time.perf_counter() - start
+                allowance -= time.perf_counter() - now
                 yield program, outputs
                 continue
             pipeline.add(program, inputs, now)
+            if allowance > 0:
+                yield from pipeline.all_results()
             while pipeline.has_results():
                 yield from pipeline.oldest_results()
         yield from pipeline.all_results()

@@ -14,9 +14,10 @@ from ._program import Program, Specialization
 from ._variables import Variables
 from .errors import Error, InvalidFileError
 from .model import Model
-from .tensors import Array, Record, describe, storage, view
+from .tensors import Array, Record, describe, numpy_type, storage, view
 
-_SHOWN_AS_HELD = ("int2", "int4", "uint4", "bfloat16")  # NumPy has no types of these names
+# By the file's name for a type. The rest are as `numpy_type` has them.
+_DTYPES = {"int2": "int8", "string": "bytes", "resource": "object", "variant": "object"}
 
 
 class NotHonouredError(NotImplementedError, ValueError):
@@ -40,6 +41,7 @@ class Subgraph:
         if model.format != "tflite":
             raise InvalidFileError("the model is not a .tflite file; tosart.load takes it")
         self.model, self.tensors = model, model._file_tensors
+        self._constants_owner = model._handle  # a resize may replace the model
         self._variables = variables
         index_of = {tensor["info"]["name"]: index for index, tensor in enumerate(self.tensors)}
         self.inputs = [index_of[info.name] for info in model.inputs]
@@ -58,17 +60,11 @@ class Subgraph:
 
     def dtype(self, index: int) -> np.dtype[Any]:
         """Raises ValueError for a type that has no arrays."""
-        tensor = self.tensors[index]
-        if tensor["file_type"] in ("resource", "variant"):
-            return np.dtype(object)
-        if tensor["file_type"] == "string":
-            return np.dtype(np.bytes_)
-        if tensor["file_type"] in _SHOWN_AS_HELD:
-            return describe(tensor["info"]).dtype
+        name = self.tensors[index]["file_type"]
         try:
-            return np.dtype(tensor["file_type"])
+            return numpy_type(_DTYPES.get(name, name))
         except TypeError:
-            raise ValueError(f"tensor {index} has type {tensor['file_type']}") from None
+            raise ValueError(f"tensor {index} has {name}") from None
 
     def shape(self, index: int) -> Array:
         if index in self.values:
@@ -120,7 +116,7 @@ class Subgraph:
         tensor = self.tensors[index]
         info = describe(tensor["info"])
         if tensor["data"]:
-            return self._shown(index, view(info, tensor["data"], owner=self.model._handle))
+            return self._shown(index, view(info, tensor["data"], owner=self._constants_owner))
         if tensor["is_variable"] and self.program:
             return self._variable(index, self.program)
         return None

@@ -29,7 +29,8 @@ __all__ = [
     "load_delegate",
 ]
 
-interpreter = sys.modules[__name__]
+# The original module is one level deeper, and either path may be imported.
+interpreter = sys.modules[f"{__name__}.interpreter"] = sys.modules[__name__]
 
 
 class OpResolverType(enum.Enum):

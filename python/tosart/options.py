@@ -50,6 +50,11 @@ class Options:
     signature: str | None = None  # of a .tflite file; None for its first subgraph
     resizable: bool = False  # a .tflite file's inputs take any sizes, even where it declares fixed ones
 
+    def __post_init__(self) -> None:
+        """The caller may go on to change its own dictionary and list."""
+        object.__setattr__(self, "custom_ops", dict(self.custom_ops))
+        object.__setattr__(self, "plugins", tuple(self.plugins))
+
     def check(self) -> None:
         """So that `load` fails, and not the first run."""
         check_device(self.device)

@@ -17,7 +17,8 @@ from .tensors import Array, Record
 
 __all__ = ["Interpreter", "InterpreterConfig", "runtime"]
 
-runtime = sys.modules[__name__]
+# The original module is one level deeper, and either path may be imported.
+runtime = sys.modules[f"{__name__}.runtime"] = sys.modules[__name__]
 _OK = 0  # kTfLiteOk
 
 

@@ -107,7 +107,11 @@ def test_unsigned_inputs_and_outputs():
     assert [info.is_unsigned for info in model.inputs + model.outputs] == [True, False, True]
     assert "'y': uint8[2]" in repr(model)
     assert [y.tolist() for y in model.run(x)] == [[3, 200], [3, -56]]
-    for y in (model.run(x, unsigned=True)[1], next(model.map([x], unsigned=True))[1], model.trace("y", x, unsigned=True)["y"]):
+    for y in (
+        model.run(x, unsigned=True)[1],
+        next(model.map([x], unsigned=True))[1],
+        model.trace("y", x, unsigned=True)["y"],
+    ):
         np.testing.assert_array_equal(y, x, strict=True)
     with pytest.raises(tosart.InvalidArgumentError, match="no scale for 'y'|no scale for '%"):
         model.run(x, real=True)
@@ -126,6 +130,7 @@ def test_stats():
 
 def test_stats_carry_variables_and_then_put_them_back():
     model = tosart.load(small_models.accumulator())
+    model.prepare([1, 2])
     found = model.stats([np.float32([[1, 2]]), np.float32([[np.nan, 2]])], "y")["y"]
     assert (found.min, found.max, found.nans) == (11, 24, 1)
     assert model.variables["total"].tolist() == [[10, 20]]

@@ -57,7 +57,9 @@ def test_the_builder_copies_what_it_is_given():
     first = b.constant(array)
     array[...] = 3, 4
     second, state = b.constant(array), b.variable("state", "int32", [1, 2], initial)
-    b.output(first, second, b.op("TRANSPOSE", [b.op("IDENTITY", [state], "int32", [1, 2])], "int32", [2, 1], perms=perms))
+    b.output(
+        first, second, b.op("TRANSPOSE", [b.op("IDENTITY", [state], "int32", [1, 2])], "int32", [2, 1], perms=perms)
+    )
     array[...], initial[0][0], perms[:] = 0, 0, [0, 1]
     assert [y.tolist() for y in b.build().run()] == [[[1, 2]], [[3, 4]], [[10], [20]]]
 

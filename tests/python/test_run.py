@@ -231,7 +231,16 @@ def test_limits(name, enough):
         run(min(enough - 1, 1000))
 
 
-@pytest.mark.parametrize("options", [{"device": "gpu"}, {"threads": 0}, {"tune": "best"}, {"strict": True, "unchecked": True}, {"custom_ops": {"x": len}}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"device": "gpu"},
+        {"threads": 0},
+        {"tune": "best"},
+        {"strict": True, "unchecked": True},
+        {"custom_ops": {"x": len}},
+    ],
+)
 def test_wrong_options(options):
     with pytest.raises(tosart.InvalidArgumentError):
         tosart.load(small_models.binary(), **options)

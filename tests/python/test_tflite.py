@@ -124,6 +124,14 @@ def test_a_custom_operator_states_its_shapes():
     )
     assert tosart.load(data, custom_ops={("TFL", "Repeat"): repeat}).run([1, -2])[0].tolist() == [1, 2] * 3
     assert tosart.load(data).trace("size", [1, -2])["size"].tolist() == [1, 2]
+    assert tosart.load(data).stats([([1, -2],)], "size")["size"].max == 2
+
+
+def test_the_originals_paths_can_be_imported():
+    from tosart.litert.interpreter import Interpreter
+    from tosart.tflite_micro.runtime import InterpreterConfig
+
+    assert (Interpreter, InterpreterConfig) == (tosart.litert.Interpreter, tosart.tflite_micro.InterpreterConfig)
 
 
 def test_micro_details_tensors_and_errors():
@@ -132,7 +140,14 @@ def test_micro_details_tensors_and_errors():
         interpreter.set_input(np.asfortranarray(PIXELS), 0)
         yield interpreter.invoke(), interpreter.get_output(0), interpreter.reset()
         yield [interpreter.GetTensor(index, 0) for index in range(5)]
-        for x, index in ((PIXELS.view(np.int8), 0), (PIXELS[0], 0), (PIXELS.T, 0), (None, 0), (PIXELS, -1), (PIXELS, 1)):
+        for x, index in (
+            (PIXELS.view(np.int8), 0),
+            (PIXELS[0], 0),
+            (PIXELS.T, 0),
+            (None, 0),
+            (PIXELS, -1),
+            (PIXELS, 1),
+        ):
             yield raised(interpreter.set_input, x, index)
         yield raised(interpreter.get_output, 1), raised(interpreter.get_input_details, 1)
         yield raised(type(interpreter).from_file, "missing.tflite")
@@ -219,7 +234,10 @@ def test_litert_resets_variable_tensors_but_not_resources(shared, name):
     [
         (lambda data: tosart.litert.Interpreter(None, data, [object()]), "experimental_delegates"),
         (lambda data: tosart.litert.load_delegate("libedgetpu.so.1"), "load_delegate"),
-        (lambda data: tosart.litert.InterpreterWithCustomOps(["Register"], model_content=data), "custom_op_registerers"),
+        (
+            lambda data: tosart.litert.InterpreterWithCustomOps(["Register"], model_content=data),
+            "custom_op_registerers",
+        ),
         (lambda data: tosart.litert.Interpreter(model_content=data).set_tensor(1, PIXELS), "set_tensor"),
         (lambda data: tosart.tflite_micro.Interpreter.from_bytes(data, ["Register"]), "custom_op_registerers"),
         (lambda data: tosart.tflite_micro.Interpreter.from_bytes(data).print_allocations(), "print_allocations"),

@@ -104,7 +104,9 @@ static const char *const *guess_family(byte_span bytes) {
     if (!holds_string(first, 1) || !*fb_string(first, 1))
         return may_be_backend ? current_family : flat_family;
     int release = named ? release_number(fb_string(first, 0)) : 0;
-    return !release ? flat_family : release < 30200 ? versioned_family + 1 : versioned_family;
+    if (!release)
+        return flat_family;
+    return release < RELEASE_NO_PRE_PARAMS ? versioned_family + 1 : versioned_family;
 }
 
 static tosart_status decode_family(arena *memory, byte_span bytes, const char *const *family, tosart_clcache *cache,

@@ -133,7 +133,7 @@ static void add_cache(merger *m, const tosart_clcache *cache) {
             if (backend_table.fields[f].table)
                 add_entries(m, backend, &backend->lists[f], &backend_table.fields[f], &cache->backends.at[i]);
     }
-    add_entries(m, NULL, &m->tuned, &cache_table.fields[1], cache);
+    add_entries(m, NULL, &m->tuned, tuned_field, cache);
 }
 
 static void finish_list(merger *m, const merged_list *list, const schema_field *field, void *parent) {
@@ -158,11 +158,15 @@ static void finish(merger *m, tosart_clcache *result) {
     }
     result->backends.at = result->backends.at ? backends : NULL;
     result->backends.count = (size_t)m->backends.count;
-    finish_list(m, &m->tuned, &cache_table.fields[1], result);
+    finish_list(m, &m->tuned, tuned_field, result);
 }
 
-static int family_of(int release) {
-    return (release >= RELEASE_BACKENDS) + (release >= RELEASE_SOURCE_HASH);
+typedef enum layout_family { LAYOUTS_FLAT, LAYOUTS_VERSIONED, LAYOUTS_CURRENT } layout_family;
+
+static layout_family family_of(int release) {
+    if (release < RELEASE_BACKENDS)
+        return LAYOUTS_FLAT;
+    return release < RELEASE_SOURCE_HASH ? LAYOUTS_VERSIONED : LAYOUTS_CURRENT;
 }
 
 /* Gives `result` the layout that holds both. */
@@ -176,7 +180,7 @@ static tosart_status widen_layout(tosart_clcache *result, const tosart_clcache *
                     result->layout ? result->layout : TOSART_CLCACHE_LAYOUT,
                     cache->layout ? cache->layout : TOSART_CLCACHE_LAYOUT);
     /* 3.2.0 is the one layout that only dropped a field. */
-    if (!result->backends.count || (family_of(release) == 1 ? release < so_far : release > so_far))
+    if (!result->backends.count || (family_of(release) == LAYOUTS_VERSIONED ? release < so_far : release > so_far))
         result->layout = cache->layout;
     if (cache->backends.at)
         result->backends = cache->backends;

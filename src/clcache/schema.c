@@ -23,7 +23,7 @@ static const schema_field tuning_fields[] = {
     FIELD(tosart_clcache_tuning, key, "key", STRING, .is_key = true),
     FIELD(tosart_clcache_tuning, global_size, "gloablSize", NUMBERS, .is_key = true),
     FIELD(tosart_clcache_tuning, local_size, "localSize", NUMBERS, .is_key = false),
-    FIELD(tosart_clcache_tuning, time_cost, "timeCost", NUMBER, .since = 10104),
+    FIELD(tosart_clcache_tuning, time_cost, "timeCost", NUMBER, .since = RELEASE_TIME_COST),
     FIELD(tosart_clcache_tuning, name, "name", STRING, .since = RELEASE_SOURCE_HASH),
     FIELD(tosart_clcache_tuning, md5, "md5", STRING, .is_key = true, .since = RELEASE_SOURCE_HASH),
 };
@@ -48,9 +48,9 @@ static const schema_field backend_fields[] = {
     FIELD(tosart_clcache_backend, device_name, "deviceName", STRING, .is_key = true, .since = RELEASE_BACKENDS),
     FIELD(tosart_clcache_backend, programs, "programs", TABLES, .table = &program_table),
     FIELD(tosart_clcache_backend, tunings, "tunings", TABLES, .table = &tuning_table),
-    FIELD(tosart_clcache_backend, gemm, "gemm", TABLES, .table = &gemm_table, .since = 20902),
-    FIELD(tosart_clcache_backend, pre_params, "preParam", TABLES, .table = &pre_param_table, .since = 20904,
-          .until = 30200),
+    FIELD(tosart_clcache_backend, gemm, "gemm", TABLES, .table = &gemm_table, .since = RELEASE_GEMM),
+    FIELD(tosart_clcache_backend, pre_params, "preParam", TABLES, .table = &pre_param_table,
+          .since = RELEASE_PRE_PARAMS, .until = RELEASE_NO_PRE_PARAMS),
     FIELD(tosart_clcache_backend, driver_version, "driverVersion", STRING, .is_key = true, .since = RELEASE_CURRENT),
 };
 const schema_table backend_table = TABLE("BackendInfo", tosart_clcache_backend, backend_fields);
@@ -71,13 +71,14 @@ static const schema_field cache_fields[] = {
     FIELD(tosart_clcache, tuned, "tuned", TABLES, .table = &op_table, .since = RELEASE_NO_PREFIX),
 };
 const schema_table cache_table = TABLE("Cache", tosart_clcache, cache_fields);
+const schema_field *const tuned_field = &cache_fields[1];
 
 static const schema_field flat_fields[] = {
     FIELD(flat_cache, backend.programs, "programs", TABLES, .table = &program_table),
     FIELD(flat_cache, backend.tunings, "tunings", TABLES, .table = &tuning_table),
     FIELD(flat_cache, tuned, "tuned", TABLES, .table = &op_table, .since = RELEASE_NO_PREFIX),
-    FIELD(flat_cache, backend.gemm, "gemm", TABLES, .table = &gemm_table, .since = 20902),
-    FIELD(flat_cache, backend.pre_params, "preParam", TABLES, .table = &pre_param_table, .since = 20904),
+    FIELD(flat_cache, backend.gemm, "gemm", TABLES, .table = &gemm_table, .since = RELEASE_GEMM),
+    FIELD(flat_cache, backend.pre_params, "preParam", TABLES, .table = &pre_param_table, .since = RELEASE_PRE_PARAMS),
 };
 const schema_table flat_table = TABLE("Cache", flat_cache, flat_fields);
 

@@ -9,11 +9,15 @@
 /* A release a.b.c is the number a * 10000 + b * 100 + c. */
 enum {
     RELEASE_FIRST = 10100,
+    RELEASE_TIME_COST = 10104,
     RELEASE_KERNELS = 10200,        /* Shader gains `kernel` */
     RELEASE_NO_PREFIX = 10206,      /* the model's bytes no longer come first */
     RELEASE_OPTIONAL_LISTS = 20500, /* MNN no longer needs both lists, and `kernel` and `buildInfo` */
-    RELEASE_BACKENDS = 30103,       /* BackendInfo arrives, with mnnVersion */
-    RELEASE_SOURCE_HASH = 30201,    /* md5 takes the place of mnnVersion */
+    RELEASE_GEMM = 20902,
+    RELEASE_PRE_PARAMS = 20904,
+    RELEASE_BACKENDS = 30103, /* BackendInfo arrives, with mnnVersion */
+    RELEASE_NO_PRE_PARAMS = 30200,
+    RELEASE_SOURCE_HASH = 30201, /* md5 takes the place of mnnVersion */
     RELEASE_CURRENT = 30500,
     PREFIX_BYTES = 128,
 };
@@ -49,6 +53,7 @@ typedef struct flat_cache {
 } flat_cache;
 
 extern const schema_table cache_table, flat_table, backend_table, program_table, tuning_table, op_table;
+extern const schema_field *const tuned_field; /* of cache_table */
 
 bool field_in_release(const schema_field *field, int release);
 size_t field_element_bytes(const schema_field *field);

@@ -105,8 +105,10 @@ static tiling first(const kernel_task *task) {
     const opencl_device *device = task->device;
     contraction_shape shape = shape_of(task);
     int lanes = preferred_lanes(device, shape.columns);
-    if (device->is_cpu)
-        return first_for_cpu(&shape, lanes, (device->lanes == 8 ? 12 : 24) / (shape.input.type == TOSART_FP32 ? 1 : 2));
+    if (device->is_cpu) {
+        int registers = device->lanes == 8 ? 12 : 24; /* for sums: AVX2 has 16 in all, and the others 32 */
+        return first_for_cpu(&shape, lanes, shape.input.type == TOSART_FP32 ? registers : registers / 2);
+    }
     /* Small outputs take small tiles, so that every compute unit has work. */
     int64_t vectors = ceil_div(shape.columns, lanes);
     int64_t share = shape.batches * shape.rows * vectors / (256 * max64(device->info.compute_units, 1));
@@ -128,29 +130,39 @@ static inline void copy_elements(char *to, int64_t to_step, const char *from, in
         memcpy(to + i * to_step, from + i * from_step, size);
 }
 
+/* One vector of columns. A lane gets `unit` elements of the depth, which is more than one only for bytes. */
+static void pack_vector(const contraction_shape *shape, int64_t first, int64_t lanes, int64_t unit, char *to) {
+    const int64_t *strides = shape->weights.strides;
+    int64_t size = (int64_t)tosart_type_size(shape->weights.type), column_bytes = strides[WEIGHTS_COLUMNS] * size;
+    const char *from = (const char *)shape->constant_weights + first * size;
+    /* With a constant size, each copy is one load and one store. */
+    if (size == 4)
+        copy_elements(to, 4, from, column_bytes, lanes, 4);
+    else if (size == 2)
+        copy_elements(to, 2, from, column_bytes, lanes, 2);
+    else
+        for (int64_t part = 0; part < unit; part++)
+            copy_elements(to + part, unit, from + part * strides[WEIGHTS_DEPTH], column_bytes, lanes, 1);
+}
+
 /* To [batches][groups of columns][taps][depth][the group's columns]; for dot products, four of the depth go last. */
 static void pack_weights(const kernel_task *task, const tiling *tiles, void *packed) {
     contraction_shape shape = shape_of(task);
     const int64_t *strides = shape.weights.strides;
-    int64_t size = (int64_t)tosart_type_size(shape.weights.type), lanes = tiles->of[KNOB_LANES];
     int64_t unit = tiles->of[KNOB_QUADS] && can_use_dot(task, &shape) ? 4 : 1;
-    int64_t panel = group_columns(tiles), padded = round_up(shape.columns, panel);
+    int64_t lane_bytes = unit * (int64_t)tosart_type_size(shape.weights.type);
+    int64_t lanes = tiles->of[KNOB_LANES], panel = group_columns(tiles), panels = ceil_div(shape.columns, panel);
     char *to = packed;
-    for (int64_t start = 0; start < shape.batches * padded; start += panel) {
-        for (int64_t k = 0; k < shape.taps * shape.depth; k += unit, to += panel * unit * size) {
-            int64_t row = start / padded * strides[0] + tap_offset(&shape.weights, k / shape.depth) +
+    for (int64_t p = 0; p < shape.batches * panels; p++) {
+        int64_t batch = p / panels, first_column = p % panels * panel;
+        for (int64_t k = 0; k < shape.taps * shape.depth; k += unit) {
+            int64_t row = batch * strides[0] + tap_offset(&shape.weights, k / shape.depth) +
                           k % shape.depth * strides[WEIGHTS_DEPTH];
-            for (int64_t at = 0, column = start % padded; at < panel && column + at < shape.columns; at += lanes) {
-                int64_t offset = row + min64(column + at, shape.columns - lanes) * strides[WEIGHTS_COLUMNS];
-                const char *from = (const char *)shape.constant_weights + offset * size;
-                int64_t step = strides[WEIGHTS_COLUMNS] * size;
-                if (size == 4)
-                    copy_elements(to + at * 4, 4, from, step, lanes, 4);
-                else if (size == 2)
-                    copy_elements(to + at * 2, 2, from, step, lanes, 2);
-                for (int64_t part = 0; part < unit && size == 1; part++)
-                    copy_elements(to + at * unit + part, unit, from + part * strides[WEIGHTS_DEPTH], step, lanes, 1);
+            for (int64_t at = 0; at < panel && first_column + at < shape.columns; at += lanes) {
+                int64_t column = min64(first_column + at, shape.columns - lanes); /* the last vector overlaps */
+                pack_vector(&shape, row + column * strides[WEIGHTS_COLUMNS], lanes, unit, to + at * lane_bytes);
             }
+            to += panel * lane_bytes;
         }
     }
 }
@@ -237,7 +249,9 @@ static void write(kernel_source *s) {
     bool dot = of[KNOB_QUADS] && can_use_dot(s->task, &shape);
     bool flushed = c->input.type == TOSART_INT16 && c->weights.type == TOSART_INT8;
     tosart_type sum = sum_type_of(c->input.type), partial = flushed ? TOSART_INT32 : sum;
-    int64_t block = min64(shape.depth, of[KNOB_STAGED] ? STAGED_DEPTH : flushed ? INT32_PRODUCTS : shape.depth);
+    int64_t block = shape.depth;
+    if (of[KNOB_STAGED] || flushed)
+        block = min64(block, of[KNOB_STAGED] ? STAGED_DEPTH : INT32_PRODUCTS);
     int64_t batch_tiles = round_up(ceil_div(shape.rows, of[KNOB_TILE_ROWS]), of[KNOB_GROUP_Y]);
     source_grid(s, shape.batches * batch_tiles, shape.columns);
     source_number(s, "BATCHES", shape.batches);

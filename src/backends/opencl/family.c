@@ -29,16 +29,24 @@ const kernel_family *family_of(const plan_step *step) {
     return NULL;
 }
 
+static void join_last_two(plan_view *view) {
+    int last = --view->rank;
+    if (view->dims[last] > 1)
+        view->strides[last - 1] = view->strides[last];
+    view->dims[last - 1] *= view->dims[last];
+}
+
 /* Makes a copy's rows as long as both sides allow. */
 static void join_last_axes(plan_view *a, plan_view *b) {
-    for (int last = a->rank - 1; last > 0; a->rank = b->rank = last--) {
+    while (a->rank > 1) {
+        int last = a->rank - 1, before = last - 1;
         int64_t size = a->dims[last];
-        if (size > 1 && a->dims[last - 1] > 1 &&
-            (a->strides[last - 1] != size * a->strides[last] || b->strides[last - 1] != size * b->strides[last]))
+        bool are_adjacent =
+            a->strides[before] == size * a->strides[last] && b->strides[before] == size * b->strides[last];
+        if (size > 1 && a->dims[before] > 1 && !are_adjacent)
             return;
-        a->dims[last - 1] = b->dims[last - 1] *= size;
-        a->strides[last - 1] = a->strides[size > 1 ? last : last - 1];
-        b->strides[last - 1] = b->strides[size > 1 ? last : last - 1];
+        join_last_two(a);
+        join_last_two(b);
     }
 }
 

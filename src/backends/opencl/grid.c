@@ -47,10 +47,13 @@ static void write_map(kernel_source *s) {
 
 /* Elements that are only moved go as integers of their size, whatever their type. */
 static void write_bits_view(kernel_source *s, const char *name, plan_view view, bool written) {
-    size_t size = tosart_type_size(view.type);
-    view.type = size == 8 ? TOSART_INT64 : size == 4 ? TOSART_INT32 : size == 2 ? TOSART_INT16 : TOSART_INT8;
-    view.strides[view.rank - 1] = view.dims[view.rank - 1] == 1 ? 1 : view.strides[view.rank - 1];
-    source_view(s, name, &view, view.rank - 1, written);
+    static const tosart_type integer_of_size[] = {
+        [1] = TOSART_INT8, [2] = TOSART_INT16, [4] = TOSART_INT32, [8] = TOSART_INT64};
+    int last = view.rank - 1;
+    view.type = integer_of_size[tosart_type_size(view.type)];
+    if (view.dims[last] == 1)
+        view.strides[last] = 1;
+    source_view(s, name, &view, last, written);
 }
 
 static void write_copy(kernel_source *s) {

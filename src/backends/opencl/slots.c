@@ -4,8 +4,9 @@
 
 static int by_birth(const void *left, const void *right) {
     const plan_buffer *a = *(const plan_buffer *const *)left, *b = *(const plan_buffer *const *)right;
-    return a->first_step != b->first_step ? (a->first_step > b->first_step) - (a->first_step < b->first_step)
-                                          : (a > b) - (a < b);
+    if (a->first_step != b->first_step)
+        return a->first_step < b->first_step ? -1 : 1;
+    return (a > b) - (a < b);
 }
 
 /* The smallest that is large enough, or else the largest. */

@@ -92,14 +92,16 @@ static void write_load(text_buffer *out, const char *name, const char *type, int
 
 /* Stores the lanes from `first` on, in as few pieces as there can be. */
 static void write_pieces(text_buffer *out, int first, int lanes, int64_t stride) {
+    static const char lane_names[] = "0123456789abcdef";
     for (int size = stride == 1 ? lanes : 1; size; size /= 2) {
         for (; first + size <= lanes; first += size) {
-            if (size == 1) {
-                text_add(out, lanes == 1 ? " at[%lld] = value;" : " at[%lld] = value.s%x;", (long long)(first * stride),
-                         first);
-                continue;
-            }
-            text_add(out, " vstore%d(value.s%.*s, 0, at + %d);", size, size, &"0123456789abcdef"[first], first);
+            long long place = first * stride;
+            if (lanes == 1)
+                text_add(out, " at[%lld] = value;", place);
+            else if (size == 1)
+                text_add(out, " at[%lld] = value.s%x;", place, first);
+            else
+                text_add(out, " vstore%d(value.s%.*s, 0, at + %lld);", size, size, lane_names + first, place);
         }
     }
 }

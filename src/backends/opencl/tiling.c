@@ -26,11 +26,11 @@ int knob_value_count(knob which) {
     return knobs[which].count;
 }
 
-int knob_move(knob which, int value, int steps) {
+int knob_move(knob which, int value, int places) {
     int place = knobs[which].count - 1;
     while (place && knobs[which].values[place] > value)
         place--;
-    return knobs[which].values[clamp64(place + steps, 0, knobs[which].count - 1)];
+    return knobs[which].values[clamp64(place + places, 0, knobs[which].count - 1)];
 }
 
 tiling tiling_plainest(void) {

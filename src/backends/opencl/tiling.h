@@ -23,8 +23,8 @@ typedef struct tiling {
 /* The name of its macro in kernels. */
 const char *knob_name(knob which);
 int knob_value_count(knob which);
-/* The value `steps` places up or down the knob's list, or at the end of the list. `value` need not be on it. */
-int knob_move(knob which, int value, int steps);
+/* The value so many `places` up or down the knob's list, or at the end of the list. `value` need not be on it. */
+int knob_move(knob which, int value, int places);
 
 /* Every knob at its least, which any device can run. */
 tiling tiling_plainest(void);

@@ -117,7 +117,7 @@ void entrant_drop(entrant *loser) {
 tosart_status trial_enter_within(trial *t, tiling tiles, entrant *e, tosart_error *refusal, tosart_error *error) {
     tosart_status status = trial_enter(t, &tiles, e, refusal);
     tosart_error latest = *refusal;
-    while (status && !queue_has_failed(t->bench->queue) && task_halve(t->task, &tiles)) {
+    while (status && status != TOSART_NO_MEMORY && !queue_has_failed(t->bench->queue) && task_halve(t->task, &tiles)) {
         entrant_drop(e);
         status = trial_enter(t, &tiles, e, &latest);
     }

@@ -239,9 +239,10 @@ static tosart_status search_all(tuner *t, tosart_error *error) {
 }
 
 tosart_status tuner_choose(workbench *bench, const kernel_task *tasks, int count, tiling *chosen, tosart_error *error) {
-    tuner t = {bench, bench->compiler.cache, .depth = SEARCHED_FAST};
-    if (t.cache->options->tune != TOSART_TUNE_FAST)
-        t.depth = t.cache->options->tune == TOSART_TUNE_FULL ? SEARCHED_FULL : UNSEARCHED;
+    static const search_depth depth_for[] = {
+        [TOSART_TUNE_OFF] = UNSEARCHED, [TOSART_TUNE_FAST] = SEARCHED_FAST, [TOSART_TUNE_FULL] = SEARCHED_FULL};
+    kernel_cache *cache = bench->compiler.cache;
+    tuner t = {bench, cache, .depth = depth_for[cache->options->tune]};
     name_map by_key = {0};
     problem **problems = NEW_ARRAY(bench->scratch, problem *, count);
     for (int s = 0; s < count; s++)

@@ -13,6 +13,8 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +59,9 @@ def quantize(model: Any, samples: Samples, spec: Any, dtype: str) -> tuple[Any, 
     return module, [step.target(x, *step.args[1:]) for step, x in zip(steps, samples[0], strict=True)]
 
 
-def lower(module: Any, sample: tuple[Any, ...], spec: Any) -> Any:
+def lower(module: Any, sample: tuple[Any, ...], spec: Any, dynamic_shapes: Any = None) -> Any:
     return to_edge_transform_and_lower(
-        torch.export.export(module, sample),
+        torch.export.export(module, sample, dynamic_shapes=dynamic_shapes),
         partitioner=[TOSAPartitioner(spec)],
         compile_config=EdgeCompileConfig(_check_ir_validity=False),
     )
@@ -74,11 +76,19 @@ def write_tosa(model: Any, samples: Samples, dtype: str, folder: Path) -> list[A
         else:
             module, inputs = quantize(model, samples, spec, dtype)
             lower(module, samples[0], spec)
-        parts = list(Path(scratch).glob("*.tosa"))
-        if len(parts) != 1:
-            raise RuntimeError(f"lowered to {len(parts)} partitions, not one")
-        shutil.copy(parts[0], folder / "model.tosa")
-    return [x.view(torch.int16).numpy().view("V2") if dtype == "bf16" else x.numpy() for x in inputs]
+        take_partition(Path(scratch), folder)
+    return as_arrays(inputs)
+
+
+def take_partition(artifacts: Path, folder: Path) -> None:
+    parts = list(artifacts.glob("*.tosa"))
+    if len(parts) != 1:
+        raise RuntimeError(f"lowered to {len(parts)} partitions, not one")
+    shutil.copy(parts[0], folder / "model.tosa")
+
+
+def as_arrays(tensors: Sequence[Any]) -> list[Any]:
+    return [x.view(torch.int16).numpy().view("V2") if x.dtype == torch.bfloat16 else x.numpy() for x in tensors]
 
 
 def write_case(inputs: list[Any], folder: Path) -> None:
@@ -124,19 +134,25 @@ def write_peer(model: Any, samples: Samples, dtype: str, folder: Path) -> None:
         np.save(folder / f"peer-input-{i}.npy", x.numpy())
 
 
-def export(name: str, dtype: str, destination: Path) -> None:
-    """The case appears whole or not at all."""
-    torch.manual_seed(0)
-    model, samples = NETWORKS[name]()
-    model.eval().requires_grad_(False)
+@contextmanager
+def whole_folder(destination: Path) -> Iterator[Path]:
+    """A folder to fill, which appears whole or not at all."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".") as scratch:
         folder = Path(scratch) / destination.name
         folder.mkdir()
+        yield folder
+        folder.rename(destination)
+
+
+def export(name: str, dtype: str, destination: Path) -> None:
+    torch.manual_seed(0)
+    model, samples = NETWORKS[name]()
+    model.eval().requires_grad_(False)
+    with whole_folder(destination) as folder:
         write_case(write_tosa(model, samples, dtype, folder), folder)
         if dtype in ("fp32", "int8"):
             write_peer(model, samples, dtype, folder)
-        folder.rename(destination)
 
 
 def main() -> None:

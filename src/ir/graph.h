@@ -29,8 +29,6 @@ typedef struct ir_tensor {
     bool is_variable;
     const char *variable_name;
     ir_node *producer;
-    /* In a program's graph: nonzero if every program of the model has this same constant under this number. */
-    int origin;
 } ir_tensor;
 
 typedef LIST(ir_tensor *) ir_tensors;

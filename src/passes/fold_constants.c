@@ -101,9 +101,6 @@ static bool fold(rewriter *sweep, ir_node *node) {
     if (!output->data)
         return false;
     output->producer = NULL;
-    for (int i = 0; i < node->inputs.count; i++)
-        if (!node->inputs.at[i]->origin)
-            output->origin = 0;
     return true;
 }
 

@@ -159,7 +159,6 @@ static void widen_tensor(ir_graph *graph, ir_tensor *tensor) {
     ir_tensor narrow = *tensor;
     tensor->type = TOSART_FP64;
     tensor->scale_type = tensor->block_size > 0 ? TOSART_FP64 : tensor->scale_type;
-    tensor->origin = 0;
     tensor->is_lasting = false;
     tensor->declared = narrow.type;
     if (!tensor->data)

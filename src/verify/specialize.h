@@ -10,7 +10,7 @@
  *
  * - Every node has legal types, operands and attributes; every tensor is static and within the limits.
  * - There are no CONST, CONST_SHAPE, VARIABLE or shape-family nodes. A constant is a tensor with data and no
- *   producer. A tensor that follows from the model's constants alone has its id there, plus 1, as `origin`. Each of
+ *   producer. Each of
  *   type TOSART_SHAPE is a constant, and none holds RESHAPE's -1.
  * - An input with a fixed value is a constant, and keeps its place in main->inputs. The options' `tensors` follow
  *   the model's outputs in main->outputs. An output may be an input or a constant, and may be listed twice.

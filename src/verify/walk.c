@@ -158,16 +158,6 @@ static void copy_control(walker *w, ir_node *node) {
     check_control(c);
 }
 
-/* Whether the node's results are the same in every program, and in every copy of its block. */
-static bool is_fixed(const ir_node *declared, const ir_node *node) {
-    if (node->op == TOSART_OP_DIM && declared->inputs.count)
-        return ir_is_static(declared->inputs.at[0]);
-    for (int i = 0; i < node->inputs.count; i++)
-        if (!node->inputs.at[i]->origin)
-            return false;
-    return ir_op(node->op)->family != FAMILY_CONTROL;
-}
-
 static bool is_constant_op(tosart_op op) {
     return op == TOSART_OP_CONST || op == TOSART_OP_CONST_SHAPE;
 }
@@ -202,7 +192,6 @@ static void copy_node(walker *w, const ir_node *declared) {
     node->attrs = declared->attrs;
     node->location = declared->location;
     copy_operands(w, declared, node);
-    bool has_origin = is_fixed(declared, node);
     if (check_node(c)) {
         drop_variable_access(c);
         if (ir_block_count(node))
@@ -214,15 +203,10 @@ static void copy_node(walker *w, const ir_node *declared) {
     for (int i = 0; i < node->outputs.count; i++) {
         ir_tensor *value = output(c, i);
         value->producer = runs ? node : NULL;
-        value->origin = has_origin ? declared->outputs.at[i]->id + 1 : 0;
         EXPECT(c, !is_constant_op(node->op) || declared->outputs.at[i]->data, value, "a constant must have data",
                "it has none");
         define(w, declared->outputs.at[i], value);
     }
-    /* A shape that a rule completed follows from the other operands. */
-    for (int i = 0; has_origin && runs && node->outputs.count && i < node->inputs.count; i++)
-        if (!input(c, i)->origin)
-            input(c, i)->origin = declared->inputs.at[i]->id + 1;
 }
 
 static void copy_nodes(walker *w, const ir_block *block) {

@@ -9,8 +9,8 @@
 #include <tosart/graph.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/numbers.h"
+#include "os/process.h"
 #include "support/graph.h"
 
 enum { SMALL = 10000, LARGE = 10 * SMALL, ROUNDS = 5, BOUND = 15 };
@@ -115,10 +115,10 @@ static void write_model(trial *t) {
 static void load_and_plan(trial *t) {
     tosart_model *model;
     tosart_program *program;
-    double start = clock_seconds();
+    double start = os_seconds();
     must(tosart_model_load_file(t->path, NULL, &model, &error));
     must(tosart_program_create(model, NULL, &program, &error));
-    t->seconds = fmin(t->seconds, clock_seconds() - start);
+    t->seconds = fmin(t->seconds, os_seconds() - start);
 }
 
 /* So that no round finds memory that an earlier one has warmed. */

@@ -1,5 +1,0 @@
-#pragma once
-
-#include "os/process.h"
-
-#define clock_seconds os_seconds

@@ -69,9 +69,10 @@ static void keep_only_ends(ir_graph *graph, const tfl_subgraph *entry) {
 
 /* Shapes, sizes and axes are short lists of plain integers. */
 static bool may_decide_shapes(const tfl_declared *input) {
+    enum { LONGEST_LIST = 16 };
     const tosart_tensor_info *info = &input->shown.info;
     return (info->type == TOSART_INT32 || info->type == TOSART_INT64) &&
-           info->bytes <= 2 * TOSART_MAX_RANK * tosart_type_size(info->type);
+           info->bytes <= LONGEST_LIST * tosart_type_size(info->type);
 }
 
 static const tosart_tensor_info *describe_inputs(ir_graph *graph, const tfl_subgraph *entry, bool needs_values) {
@@ -86,8 +87,8 @@ static const tosart_tensor_info *describe_inputs(ir_graph *graph, const tfl_subg
     return infos;
 }
 
-/* A file does not always say which sizes of an output follow those of the inputs: then any may. */
-static const tosart_tensor_info *describe_outputs(ir_graph *graph, const tfl_subgraph *entry, bool shapes_vary) {
+static const tosart_tensor_info *describe_outputs(ir_graph *graph, const tfl_subgraph *entry) {
+    bool shapes_vary = has_dynamic_inputs(entry);
     tosart_tensor_info *infos = NEW_ARRAY(&graph->memory, tosart_tensor_info, entry->outputs.count);
     for (int i = 0; i < entry->outputs.count; i++) {
         const tosart_file_tensor *declared = &entry->tensors[entry->outputs.at[i]].shown;
@@ -121,21 +122,36 @@ static const tosart_file_tensor *list_tensors(ir_graph *graph, const loaded_file
     return copies;
 }
 
+static bool can_hold_all(const tfl_subgraph *entry, tfl_indices indices) {
+    for (int i = 0; i < indices.count; i++)
+        if (!entry->tensors[indices.at[i]].held.type)
+            return false;
+    return true;
+}
+
+/* Whether other shapes, the inputs' values or a plug-in could mend a lowering that failed. */
+static bool may_yet_work(const tfl_file *file, tosart_status failure, const tosart_tensor_info *inputs) {
+    const tfl_subgraph *entry = file->entry;
+    if ((failure != TOSART_INVALID_GRAPH && failure != TOSART_UNSUPPORTED) || !can_hold_all(entry, entry->inputs) ||
+        !can_hold_all(entry, entry->outputs))
+        return false;
+    for (int i = 0; i < entry->inputs.count; i++)
+        if (inputs[i].is_parameter)
+            return true;
+    return has_dynamic_inputs(entry) || file->has_plugin_ops;
+}
+
 tosart_status tflite_read(byte_span bytes, const tosart_load_options *options, ir_graph *graph, model_source *source,
                           tosart_error *error) {
     loaded_file *loaded = NEW(&graph->memory, loaded_file);
     tosart_status status = tfl_read_file(graph, bytes, options, &loaded->file, error);
     TRY(status == TOSART_INVALID_FILE ? within(error, status, "TensorFlow Lite model") : status);
     const tfl_file *file = loaded->file;
-    bool needs_values = false, shapes_vary = has_dynamic_inputs(file->entry);
+    bool needs_values = false;
     graph_request request = {.options = &(tosart_program_options){0}};
     status = tfl_translate(file, &request, graph, &needs_values, error);
     const tosart_tensor_info *inputs = describe_inputs(graph, file->entry, needs_values);
-    bool may_yet_work =
-        (status == TOSART_INVALID_GRAPH || status == TOSART_UNSUPPORTED) && (shapes_vary || file->has_plugin_ops);
-    for (int i = 0; i < file->entry->inputs.count; i++)
-        may_yet_work |= inputs[i].is_parameter;
-    if (status != TOSART_OK && !may_yet_work)
+    if (status != TOSART_OK && !may_yet_work(file, status, inputs))
         return status;
     loaded->is_lowered = status == TOSART_OK;
     if (!loaded->is_lowered)
@@ -147,7 +163,7 @@ tosart_status tflite_read(byte_span bytes, const tosart_load_options *options, i
         .signatures = file->signatures,
         .signature_count = (size_t)file->signature_count,
         .inputs = inputs,
-        .outputs = describe_outputs(graph, file->entry, shapes_vary),
+        .outputs = describe_outputs(graph, file->entry),
         .lower_again = lower_again,
         .state = loaded,
     };

@@ -27,12 +27,11 @@ tfl_instance *tfl_instantiate(lowering *l, const tfl_subgraph *subgraph) {
 void tfl_show(lowering *l, tfl_instance *instance, ir_tensor *bytes) {
     translation *t = l->translation;
     const tosart_file_tensor *shown = &instance->declared->shown;
-    bool is_unsigned = shown->info.type != instance->tensor.type;
-    if (t->notes.at[bytes->id].is_named || (is_unsigned && bytes->producer && bytes->producer->op != TOSART_OP_RESCALE))
+    if (t->notes.at[bytes->id].is_named)
         bytes = tfl_copy(l, bytes);
     t->notes.at[bytes->id].is_named = true;
     bytes->name = shown->info.name;
-    bytes->is_unsigned = is_unsigned;
+    bytes->is_unsigned = shown->info.type != instance->tensor.type;
     bytes->quantization = shown->quantization.count ? &shown->quantization : NULL;
     instance->shown = bytes;
 }

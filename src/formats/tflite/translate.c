@@ -92,7 +92,7 @@ tosart_status tfl_translate(const tfl_file *file, const graph_request *request, 
     t.scratch.limit = graph->memory.limit;
     tosart_status status = arena_guard(translate, &t, error);
     arena_release(&t.scratch);
-    *needs_values = t.needs_values;
+    *needs_values = status == TOSART_UNSUPPORTED && t.needs_values;
     /* Damage reads as absence, which may have caused another complaint first. */
     TRY(fb_status(&t.reader, error));
     return status;

@@ -1,7 +1,6 @@
 /* Loading a model, and what can be asked of it. */
 #include "api/model.h"
 
-#include "backends/cpu/runtime/weight_store.h"
 #include "base/numbers.h"
 #include "formats/prune.h"
 #include "ir/constants.h"
@@ -163,7 +162,6 @@ tosart_status model_graph(const tosart_model *model, const graph_request *reques
 void tosart_model_release(tosart_model *model) {
     if (!model || atomic_fetch_sub(&model->references, 1) != 1)
         return;
-    weight_store_release(model->weights);
     arena_release(&model->graph.memory);
 }
 

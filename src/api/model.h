@@ -12,9 +12,8 @@ struct tosart_model {
     atomic_int references;
     ir_graph graph; /* its arena also holds the model and its file's mapping */
     model_source source;
-    name_map quantizations;               /* by tensor name */
-    bool *parameters;                     /* by tensor id: see tosart_tensor_info.is_parameter */
-    struct weight_store *_Atomic weights; /* shared by the model's programs; made by the first of them */
+    name_map quantizations; /* by tensor name */
+    bool *parameters;       /* by tensor id: see tosart_tensor_info.is_parameter */
 };
 
 /* Takes a reference, for tosart_model_release to drop. */
@@ -31,9 +30,3 @@ tosart_status model_graph(const tosart_model *model, const graph_request *reques
 /* Loads the concatenation of `pieces`. `options` is not NULL. */
 tosart_status model_load_pieces(const byte_span *pieces, int count, const tosart_load_options *options,
                                 tosart_model **model, tosart_error *error);
-
-static inline tosart_status model_graph_for(const tosart_model *model, const tosart_input *inputs, size_t input_count,
-                                            arena *memory, const ir_graph **graph, tosart_error *error) {
-    tosart_program_options options = {.inputs = inputs, .input_count = input_count};
-    return model_graph(model, &(graph_request){.options = &options}, memory, graph, error);
-}

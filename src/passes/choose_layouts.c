@@ -1,6 +1,6 @@
 /* A region is a connected set of nodes that work in any order of axes. Exporters that think in NCHW leave such
  * regions between TRANSPOSEs, so each is flipped as a whole where that spares more bytes of transposing than it adds.
- */
+ * So is a region that reduces very short rows, which would leave most of each vector idle. */
 #include <string.h>
 
 #include "ir/queries.h"
@@ -94,13 +94,44 @@ static void visit_borders(rewriter *sweep, const ir_node *node, bool weighing) {
     }
 }
 
+static bool reduces_short_rows(const rewriter *sweep, const ir_node *node) {
+    enum { SHORT_ROW = 4, MANY_ROWS = 256 };
+    const region *regions = sweep->user;
+    const ir_tensor *output = node->outputs.at[0];
+    if (ir_op(node->op)->family != FAMILY_REDUCTION || !regions[output->id].is_member)
+        return false;
+    int64_t length = node->inputs.at[0]->dims[node->attrs.axis];
+    return node->attrs.axis == output->rank - 1 && length > 1 && length <= SHORT_ROW && ir_count(output) >= MANY_ROWS;
+}
+
+/* Any TRANSPOSE at the border is a better candidate. */
+static void suggest_columns(rewriter *sweep, region *owner, int rank) {
+    if (owner->flip)
+        return;
+    int32_t *flip = NEW_ARRAY(sweep->context->scratch, int32_t, rank);
+    for (int axis = 0; axis < rank; axis++)
+        flip[axis] = (axis + rank - 1) % rank;
+    owner->flip = flip;
+}
+
 static bool find_candidates(rewriter *sweep, ir_node *node) {
+    const ir_tensor *output = node->outputs.at[0];
     visit_borders(sweep, node, false);
+    if (reduces_short_rows(sweep, node))
+        suggest_columns(sweep, region_of(sweep->user, output), output->rank);
     return false;
 }
 
 static bool weigh_candidates(rewriter *sweep, ir_node *node) {
+    /* What such a reduction costs, in transpositions of its input. */
+    static const double SHORT_ROWS_COST = 2;
+    const ir_tensor *output = node->outputs.at[0];
     visit_borders(sweep, node, true);
+    if (!reduces_short_rows(sweep, node))
+        return false;
+    region *owner = region_of(sweep->user, output);
+    if (owner->flip[output->rank - 1] != output->rank - 1)
+        owner->gain += SHORT_ROWS_COST * (double)ir_bytes(node->inputs.at[0]);
     return false;
 }
 

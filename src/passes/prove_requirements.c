@@ -14,11 +14,16 @@ static bool is_wide_integer(tosart_type type) {
     return !type_is_float(type) && type_bits(type) >= 32;
 }
 
+static bool is_worth_scanning(const ir_tensor *constant) {
+    if (type_is_float(constant->type))
+        return ir_count(constant) == 1;
+    return ir_count(constant) <= MAX_SCANNED_ELEMENTS || is_wide_integer(constant->type);
+}
+
 static value_range range_of(const prover *p, const ir_tensor *tensor) {
     value_range *range = &p->ranges[tensor->id];
     if (!range->known) {
-        bool scans =
-            ir_is_constant(tensor) && (ir_count(tensor) <= MAX_SCANNED_ELEMENTS || is_wide_integer(tensor->type));
+        bool scans = ir_is_constant(tensor) && is_worth_scanning(tensor);
         *range = scans ? range_of_data(tensor, tensor->data) : range_of_type(tensor);
     }
     return *range;
@@ -57,8 +62,7 @@ static bool prove(rewriter *sweep, ir_node *node) {
     const prover *p = sweep->user;
     const ir_tensor *output = node->outputs.at[0];
     ir_family family = ir_op(node->op)->family;
-    if (family == FAMILY_CONTROL || family == FAMILY_DATA ||
-        (type_is_float(output->type) && !range_needs_check(node, p->checks)))
+    if (family == FAMILY_CONTROL || family == FAMILY_DATA)
         return false;
     /* Weights are read only where the proof needs them, or where wide arithmetic goes on from the sums. */
     bool holds = analyse(p, node);

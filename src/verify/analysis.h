@@ -42,3 +42,7 @@ static inline value_range as_range(interval a) {
 }
 
 interval range_of_contraction(analysis *r);
+/* Of an elementwise operator with a float result. */
+value_range range_of_floats(const ir_node *node, const value_range *inputs);
+/* Of a CAST from a float to an integer. */
+interval range_of_rounding(const analysis *r);

@@ -38,7 +38,7 @@ static inline __attribute__((always_inline)) int64_t scan_groups(const char *dat
     return count / LANES * LANES;
 }
 
-static value_range range_of_floats(tosart_type type, const void *data, int64_t count) {
+static value_range scan_floats(tosart_type type, const void *data, int64_t count) {
     value_range range = {.low = INFINITY, .high = -INFINITY, .known = true};
     for (int64_t i = 0; i < count && range.known; i++) {
         double value = load_float(type, data, i);
@@ -54,7 +54,7 @@ value_range range_of_data(const ir_tensor *tensor, const void *data) {
     if (!count || tensor->block_size)
         return range_of_type(tensor);
     if (type_is_float(tensor->type))
-        return range_of_floats(tensor->type, data, count);
+        return scan_floats(tensor->type, data, count);
     value_range range = {.min = INT64_MAX, .max = INT64_MIN, .known = true};
     size_t size = tosart_type_size(tensor->type);
     if (size == sizeof(int8_t))

@@ -262,9 +262,15 @@ bool range_proves(const ir_node *node, ir_checks checks, const value_range *inpu
         return false;
     if (node->op == TOSART_OP_POW)
         return power_is_defined(inputs[0], inputs[1]);
-    if (casts_float_to_integer(node))
-        return inputs[0].known;
+    if (ir_op(node->op)->family == FAMILY_ELEMENTWISE && type_is_float(node->outputs.at[0]->type)) {
+        *output = range_of_floats(node, inputs);
+        return true;
+    }
     analysis r = begin_analysis(node, checks, inputs);
+    if (casts_float_to_integer(node)) {
+        *output = as_range(range_of_rounding(&r));
+        return inputs[0].known;
+    }
     bool reads_integers = !type_is_float(operand(&r, 0)->type);
     interval result = r.type;
     if (ir_has_trait(node->op, TRAIT_TAKES_INDICES))

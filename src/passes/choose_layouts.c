@@ -15,6 +15,10 @@ typedef struct region {
     const int32_t *flip; /* the TRANSPOSE from the present layout to the candidate */
     int64_t flip_bytes;  /* of the tensor that suggested it */
     double gain;
+    /* The tensor as a region last flipped it, which that region's other nodes in the block share. */
+    ir_tensor *flipped;
+    const struct region *flipped_by;
+    const ir_block *flipped_in;
 } region;
 
 static bool works_in_any_layout(const ir_node *node) {
@@ -144,6 +148,16 @@ static ir_tensor *flip_shape(rewriter *sweep, const ir_tensor *shape, int rank, 
     return emit_shape(sweep, each * rank, values);
 }
 
+static ir_tensor *flip_operand(rewriter *sweep, const region *owner, ir_tensor *tensor) {
+    region *entry = (region *)sweep->user + tensor->id;
+    if (entry->flipped_by != owner || entry->flipped_in != sweep->block) {
+        entry->flipped = emit_transpose(sweep, tensor, owner->flip);
+        entry->flipped_by = owner;
+        entry->flipped_in = sweep->block;
+    }
+    return entry->flipped;
+}
+
 /* Wraps the node in TRANSPOSEs; simplify() then cancels those inside the region and at its borders. */
 static bool flip_node(rewriter *sweep, ir_node *node) {
     region *regions = sweep->user;
@@ -162,7 +176,7 @@ static bool flip_node(rewriter *sweep, ir_node *node) {
     for (int i = 0; i < node->inputs.count; i++) {
         ir_tensor **input = &node->inputs.at[i];
         if (!ir_is_parameter(node->op, i))
-            *input = emit_transpose(sweep, *input, owner->flip);
+            *input = flip_operand(sweep, owner, *input);
         else if ((*input)->type == TOSART_SHAPE)
             *input = flip_shape(sweep, *input, rank, owner->flip);
     }

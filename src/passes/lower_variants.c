@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 
@@ -97,24 +99,49 @@ static void narrow_resize(rewriter *sweep, ir_node *rescale) {
     rescale->inputs.at[3] = emit_constant(sweep, TOSART_INT32, 1, (int64_t[]){1}, &(int32_t){0});
 }
 
+/* Kernels make a NaN 0, where Arm's model makes it the least int32. So it becomes minus infinity first. */
+static void cast_nan_like_arm(rewriter *sweep, ir_node *cast) {
+    ir_tensor *input = cast->inputs.at[0];
+    if (!type_is_float(input->type) || cast->outputs.at[0]->type != TOSART_INT32)
+        return;
+    ir_tensor *wide = input, *number = emit_tensor(sweep, TOSART_FP32, input->rank, input->dims);
+    if (input->type != TOSART_FP32) {
+        wide = emit_tensor(sweep, TOSART_FP32, input->rank, input->dims);
+        emit_node(sweep, TOSART_OP_CAST, 1, &input, wide);
+    }
+    emit_node(sweep, TOSART_OP_CLAMP, 1, &wide, number)->attrs =
+        (ir_attrs){.min.f = -INFINITY, .max.f = INFINITY, .nan_mode = TOSART_NAN_IGNORE};
+    cast->inputs.at[0] = number;
+}
+
 static bool lower(rewriter *sweep, ir_node *node) {
     if (!ir_has_plain_operands(node, TOSART_MAX_RANK))
         return false;
-    if (node->op == TOSART_OP_AVG_POOL2D_ADAPTIVE)
+    switch (node->op) {
+    case TOSART_OP_AVG_POOL2D_ADAPTIVE:
         lower_adaptive_pool(sweep, node, TOSART_OP_AVG_POOL2D);
-    else if (node->op == TOSART_OP_MAX_POOL2D_ADAPTIVE)
+        return false;
+    case TOSART_OP_MAX_POOL2D_ADAPTIVE:
         lower_adaptive_pool(sweep, node, TOSART_OP_MAX_POOL2D);
-    else if (node->op == TOSART_OP_MATMUL_T)
+        return false;
+    case TOSART_OP_MATMUL_T:
         lower_transposed_matmul(sweep, node);
-    else if (node->op == TOSART_OP_DEPTHWISE_CONV2D)
+        return false;
+    case TOSART_OP_DEPTHWISE_CONV2D:
         lower_channel_multiplier(sweep, node);
-    else if (node->op == TOSART_OP_TRANSPOSE_CONV2D && makes_thin_runs(node))
-        return lower_thin_runs(sweep, node);
-    else if (node->op == TOSART_OP_RESCALE)
+        return false;
+    case TOSART_OP_TRANSPOSE_CONV2D:
+        return makes_thin_runs(node) && lower_thin_runs(sweep, node);
+    case TOSART_OP_RESCALE:
         narrow_resize(sweep, node);
-    else if (ir_has_trait(node->op, TRAIT_GIVES_INDEX))
-        return lower_wide_index(sweep, node);
-    return false;
+        return false;
+    case TOSART_OP_CAST:
+        if (sweep->graph->checks == CHECK_LIKE_ARM)
+            cast_nan_like_arm(sweep, node);
+        return false;
+    default:
+        return ir_has_trait(node->op, TRAIT_GIVES_INDEX) && lower_wide_index(sweep, node);
+    }
 }
 
 void lower_variants(const pass_context *context) {

@@ -15,17 +15,25 @@ static void cast_integers(evaluation *e) {
     }
 }
 
+/* The specification gives a NaN no integer. Arm's model goes on, with the least int32 or with a narrow 0. */
+static double replace_nan(evaluation *e, int64_t element) {
+    tosart_type to = output_of(e)->type;
+    if (e->checks == CHECK_LIKE_ARM)
+        return to == TOSART_INT32 ? INT32_MIN : 0;
+    report_violation(e, element, "input '%s' must be a number to become %s, but is NaN", input_of(e, 0)->name,
+                     tosart_type_name(to));
+    return 0;
+}
+
 static void cast_floats(evaluation *e, operand source) {
     tosart_type to = output_of(e)->type;
-    /* The specification gives a NaN no integer. Arm's model makes it 0, and goes on. */
-    bool refuses_nan = !type_is_float(to) && to != TOSART_BOOL && e->checks != CHECK_LIKE_ARM;
     for (int64_t first = 0, count = ir_count(output_of(e)); first < count; first += CHUNK) {
         double values[CHUNK];
         int64_t length = min64(CHUNK, count - first);
         read_doubles(source, first, length, values);
-        for (int64_t i = 0; refuses_nan && i < length; i++)
-            REQUIRE(e, first + i, !isnan(values[i]), "input '%s' must be a number to become %s, but is NaN",
-                    input_of(e, 0)->name, tosart_type_name(to));
+        for (int64_t i = 0; !type_is_float(to) && to != TOSART_BOOL && i < length; i++)
+            if (isnan(values[i]))
+                values[i] = replace_nan(e, first + i);
         /* The error that a scaled value may have is bounded by its scale. */
         for (int64_t i = 0; source.scales && wants_bounds(e) && i < length; i++)
             values[i] = load_float(source.scale_type, source.scales, (first + i) / source.block_size);

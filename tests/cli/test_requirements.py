@@ -189,6 +189,7 @@ BEYOND_ARM = {
     "int48 depthwise": [*(convolution("DEPTHWISE_CONV2D", "int16", 2**47 - room) for room in (5, 3)), 2**47 + 1],
     "matmul": [matmul(33025), matmul(33026), 33026 * 255 * 255],
     "cast": [cast(3e9, "fp32", "int32"), cast(np.nan, "fp32", "int32"), "NaN"],
+    "cast of fp16": [cast(300, "fp16", "int32"), cast(np.nan, "fp16", "int32"), "NaN"],
     "narrow cast": [cast(300, "fp16", "int8"), cast(np.nan, "fp16", "int8"), "NaN"],
 }
 
@@ -225,16 +226,22 @@ def test_only_the_drop_in_lets_pass_what_arms_model_does(tosart, arm, tmp_path, 
     ],
     ids=lambda each: getattr(each, "op", ""),
 )
-def test_the_kernel_itself_finds_the_value(tosart, tmp_path, operator, message):
-    case = operator.case(tmp_path)
-    assert message in run(tosart, case, code=1).stderr
-    if operator.op != "SCATTER":  # whose indices may not all be zero
-        assert not {"guard", "reference"} & set(kernels(tosart, case.model))
+def test_the_message_gives_the_value(tosart, tmp_path, operator, message):
+    assert message in run(tosart, operator.case(tmp_path), code=1).stderr
 
 
-def kernels(tosart, model, *flags):
-    """Of a run on zeros."""
-    shown = tosart("bench", model, "--runs=1", "--profile", "--json", *flags).stdout
+@pytest.mark.parametrize(
+    "rule", ["sum above", "product", "quotient", "reduction", "16-bit scale's result", "gather above", "scatter twice"]
+)
+def test_a_check_takes_no_step_of_its_own(tosart, tmp_path, rule):
+    case = RULES[rule][0].case(tmp_path)
+    arguments = [case.model, *(case.folder / file for file in case.desc["ifm_file"])]
+    assert kernels(tosart, *arguments) == kernels(tosart, *arguments, "--unchecked")
+    assert "reference" not in kernels(tosart, *arguments)
+
+
+def kernels(tosart, *arguments):
+    shown = tosart("bench", *arguments, "--runs=1", "--profile", "--json").stdout
     return re.findall(r'"kernel": *"([^"]*)"', shown)
 
 
@@ -258,7 +265,8 @@ def test_a_rescale_of_int48_sums_is_checked_within_the_convolution(tosart, save,
         assert (
             not code or f"RESCALE 'y': REQUIRE failed: the scaled value must fit int32, but is {value << 18}" in shown
         )
-    assert kernels(tosart, model) == kernels(tosart, model, "--unchecked")
+    zeros = save("x.npy", np.zeros(shape, np.int16))
+    assert kernels(tosart, model, zeros) == kernels(tosart, model, zeros, "--unchecked")
 
 
 @pytest.mark.parametrize(("factors", "code"), [([2, 2**30], 0), ([3, (2**31 + 1) // 3], 1)])

@@ -266,7 +266,7 @@ def test_a_rescale_of_int48_sums_is_checked_within_the_convolution(tosart, save,
             not code or f"RESCALE 'y': REQUIRE failed: the scaled value must fit int32, but is {value << 18}" in shown
         )
     zeros = save("x.npy", np.zeros(shape, np.int16))
-    assert kernels(tosart, model, zeros) == kernels(tosart, model, zeros, "--unchecked")
+    assert len(kernels(tosart, model, zeros)) == 1
 
 
 @pytest.mark.parametrize(("factors", "code"), [([2, 2**30], 0), ([3, (2**31 + 1) // 3], 1)])

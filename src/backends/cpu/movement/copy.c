@@ -123,9 +123,10 @@ static const char *choose_transposition(copy_job *job, const copy_kernels *kerne
         choose_picks(&job->plane, true, (int)columns.count);
         return "weave";
     }
-    if (columns.count * size < WOVEN_BYTES)
+    bool is_short = columns.count * size < WOVEN_BYTES;
+    if (is_short && (rows.to != columns.count * size || rows.count * size < WOVEN_BYTES))
         return NULL;
-    if (rows.count <= MAX_WOVEN && columns.from == rows.count * size) {
+    if (!is_short && rows.count <= MAX_WOVEN && columns.from == rows.count * size) {
         set_plane(job, kernels->unweave, across, columns, size);
         choose_picks(&job->plane, false, (int)rows.count);
         job->tile_rows = rows.count;

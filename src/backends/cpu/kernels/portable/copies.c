@@ -87,13 +87,15 @@ static void fill(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t 
 /* Vectors are shuffled within groups of 16 bytes, which every level does quickly. */
 enum { GROUP = 16, GROUPS = VECTOR_BYTES / GROUP };
 
-/* Transposes one group's width of columns by one vector's length of rows, or the first `rows` of those. */
-ALWAYS_INLINE void transpose_tile(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows) {
+/* Transposes one group's width of columns by one vector's length of rows, or the first `rows` of those. Past `columns`,
+ * a row gets copies of its last. */
+ALWAYS_INLINE void transpose_tile(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
+                                  int64_t columns) {
     const int side = GROUP / size;
     vi8 v[GROUP], next[GROUP];
     UNROLL
     for (int i = 0; i < side; i++)
-        v[i] = vec_load_bytes(from + i * p.from_column);
+        v[i] = vec_load_bytes(from + min64(i, columns - 1) * p.from_column);
     UNROLL
     for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
         UNROLL
@@ -119,18 +121,29 @@ ALWAYS_INLINE void transpose_sized(int size, copy_plane p, const uint8_t *from, 
             const uint8_t *source = from + row * size + column * p.from_column;
             uint8_t *target = to + row * p.to_row + column * size;
             if (rows - row >= height)
-                transpose_tile(size, p, source, target, height);
+                transpose_tile(size, p, source, target, height, side);
             else
-                transpose_tile(size, p, source, target, rows - row);
+                transpose_tile(size, p, source, target, rows - row, side);
         }
     }
 }
 
+/* Rows of less than a group, which adjoin. Each is stored as a whole group, whose excess the next rows overwrite. */
+ALWAYS_INLINE void transpose_short_rows(int size, copy_plane p, const uint8_t *from, uint8_t *to, int64_t rows,
+                                        int64_t columns) {
+    const int64_t height = GROUPS * (GROUP / size), spilling = max64(rows - GROUP / p.to_row, 0);
+    for (int64_t row = 0; row < spilling; row += height)
+        transpose_tile(size, p, from + row * size, to + row * p.to_row, spilling - row, columns);
+    strided_sized(size, p, from + spilling * size, to + spilling * p.to_row, rows - spilling, columns);
+}
+
 static void transpose(const copy_plane *p, const uint8_t *from, uint8_t *to, int64_t rows, int64_t columns) {
-    if (columns * p->size < GROUP)
-        strided(p, from, to, rows, columns);
-    else
+    if (columns * p->size >= GROUP)
         FOR_SIZE(transpose_sized, p, from, to, rows, columns);
+    else if (p->to_row == columns * p->size)
+        FOR_SIZE(transpose_short_rows, p, from, to, rows, columns);
+    else
+        strided(p, from, to, rows, columns);
 }
 
 /* Makes `count` groups out of as many, for each 16 of the planes' `bytes`. The last step overlaps the one before. */

@@ -49,7 +49,9 @@ bool is_interrupted(void);
 
 #define FUNCTION(name) \
     { #name, name, METH_VARARGS, NULL }
+#define FAST_FUNCTION(name) \
+    { #name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL }
 
 extern PyMethodDef analysis_functions[], array_functions[], clcache_functions[], device_functions[], graph_functions[],
-    model_functions[], program_functions[];
-extern PyType_Spec context_type;
+    model_functions[], program_functions[], shortcut_functions[];
+bool set_up_shortcut(void);

@@ -1,4 +1,5 @@
-/* The class Context: tosart/context.h, and the whole of a call whose arrays are already as the program takes them. */
+#include "context.h"
+
 #include "interrupts.h"
 #include "journal.h"
 #include "ndarray.h"
@@ -175,7 +176,6 @@ static bool bind_outputs(context_object *self, PyObject *outputs) {
            outputs_are_apart(self->buffers, self->bytes, self->input_count, self->count);
 }
 
-/* Gives the list of outputs; or None, having done nothing, unless all the arrays can be used as they are. */
 static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out, run_kind kind, double *step_seconds) {
     /* The copies keep the arrays alive, whatever other threads do to the caller's lists. */
     OWNED PyObject *inputs = is_idle(self) ? PySequence_Tuple(given) : NULL;
@@ -191,10 +191,14 @@ static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out
     return execute(self, kind, step_seconds) ? Py_NewRef(outputs) : NULL;
 }
 
+PyObject *context_run_arrays(PyObject *context, PyObject *inputs, PyObject *out) {
+    return run_arrays((context_object *)context, inputs, out, RUN, NULL);
+}
+
 static PyObject *run(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
     if (count != 2)
         return PyErr_Format(PyExc_TypeError, "run takes the inputs, and the outputs or None");
-    return run_arrays((context_object *)self, arguments[0], arguments[1], RUN, NULL);
+    return context_run_arrays(self, arguments[0], arguments[1]);
 }
 
 static PyObject *check(PyObject *self, PyObject *inputs) {
@@ -286,7 +290,7 @@ static PyObject *abandon_run(PyObject *object, PyObject *Py_UNUSED(arguments)) {
 }
 
 static PyMethodDef methods[] = {
-    {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
+    FAST_FUNCTION(run),
     {"check", check, METH_O, NULL},
     {"set_variables", set_variables, METH_O, NULL},
     FUNCTION(profile),

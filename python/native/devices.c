@@ -25,8 +25,21 @@ static PyObject *opencl_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     return devices;
 }
 
+static PyObject *parse_device(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "O", &given))
+        return NULL;
+    OWNED PyObject *kept = PyList_New(0);
+    const char *name = text_from_python(kept, given), *kind;
+    size_t index;
+    tosart_error error;
+    if (!name || tosart_device_parse(name, &kind, &index, &error))
+        return raise_error(&error);
+    return Py_BuildValue("sN", kind, PyLong_FromSize_t(index));
+}
+
 static PyObject *available_cpus(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
     return PyLong_FromLong(os_available_cpus());
 }
 
-PyMethodDef device_functions[] = {FUNCTION(opencl_devices), FUNCTION(available_cpus), {0}};
+PyMethodDef device_functions[] = {FUNCTION(opencl_devices), FUNCTION(parse_device), FUNCTION(available_cpus), {0}};

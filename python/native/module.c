@@ -1,5 +1,5 @@
 /* tosart._native: the library on CPython's stable ABI. _native.pyi lists what it holds. */
-#include "binding.h"
+#include "context.h"
 #include "interrupts.h"
 #include "ndarray.h"
 #include "records.h"
@@ -106,9 +106,9 @@ PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tosart._native", .m_size = -1};
     PyMethodDef *tables[] = {analysis_functions, array_functions, clcache_functions, device_functions,
-                             graph_functions,    model_functions, program_functions};
+                             graph_functions,    model_functions, program_functions, shortcut_functions};
     OWNED PyObject *module = PyModule_Create(&definition);
-    if (!module || !import_numpy() || !set_up_interrupts())
+    if (!module || !import_numpy() || !set_up_interrupts() || !set_up_shortcut())
         return NULL;
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

@@ -47,12 +47,14 @@ class Step:
 class Program:
     """Its methods take and give arrays of the forms that `tensors.storage` names."""
 
+    lock = None  # without variables, runs need not take turns
+
     def __init__(self, model: _native.Handle, options: Options, custom_ops: CustomOps, key: Specialization) -> None:
         inputs = [{"dims": shape, "value": value} for shape, value in zip(key.shapes, key.parameters, strict=True)]
         request = vars(options) | {"inputs": inputs, "tensors": key.tensors, "only_tensors": key.only_tensors}
         self.handle = _native.create_program(model, request, custom_ops.adapters, custom_ops.plugins, _warn)
         self._custom_ops = custom_ops
-        self._idle: list[Context] = []
+        self.contexts: list[Context] = []  # those that are idle
 
         described = _native.describe_program(self.handle)
         self.inputs = list(map(describe, described["inputs"]))
@@ -67,16 +69,6 @@ class Program:
     def takes(self, inputs: Sequence[Any]) -> bool:
         """Whether all the arrays can be used as they are."""
         return _native.have_forms(inputs, self.input_forms)
-
-    def try_run(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Array] | None:
-        """Gives None, having done nothing, unless a context is idle and all the arrays can be used as they are."""
-        try:
-            context = self._idle.pop()
-        except IndexError:
-            return None
-        outputs = context.run(inputs, out)
-        self._idle.append(context)
-        return outputs
 
     def run(self, inputs: Sequence[Array], variables: Sequence[Array | None] = ()) -> list[Array]:
         """Variables start from the given values, or else their initial ones, and what becomes of them is dropped."""
@@ -109,12 +101,12 @@ class Program:
     def take_context(self) -> Context:
         """Each concurrent caller gets its own."""
         try:
-            return self._idle.pop()
+            return self.contexts.pop()
         except IndexError:
             return self.new_context()
 
     def give_back(self, context: Context) -> None:
-        self._idle.append(context)
+        self.contexts.append(context)
 
     def initial_variables(self) -> dict[str, Array]:
         return self.read_variables(self.new_context(threads=1))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
 from ._convert import plain_array
 from ._program import Program, Specialization
 from ._variables import Variables
@@ -104,10 +105,10 @@ class Subgraph:
     def set(self, index: int, value: Any) -> None:
         """Takes only the input's own type and shape, and copies."""
         target = self.values[index]
-        if type(value) is not np.ndarray or value.dtype != target.dtype or value.shape != target.shape:
+        if not _native.try_copy(target, value, target.nbytes):
             value = plain_array(np.asarray(value))
             _check_fits(value, target, self.tensors[index]["file_name"])
-        target[...] = value
+            target[...] = value
 
     def get(self, index: int) -> Array | None:
         """The tensor's own array; or None for one that was not preserved."""
@@ -126,7 +127,10 @@ class Subgraph:
             if self._has_parameters:
                 self._prepare()
             assert self.program
-            self._variables.run(self.program, self._inputs, self._results)
+            if self.program is self._variables.program:  # an interpreter is for one thread, so this needs no lock
+                self._variables.contexts[0].run(self._inputs, self._results)
+            else:
+                self._variables.run(self.program, self._inputs, self._results)
         except Error as error:
             raise RuntimeError(str(error)) from error
 

@@ -6,7 +6,6 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from ._native import Context
 from ._program import Program
@@ -18,32 +17,28 @@ class Variables:
     """Threads take turns. A run that fails changes nothing."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._saved: dict[str, Array] = {}  # by name; a variable that is missing has its initial value
-        self._holder: tuple[Program, Context] | None = None  # has newer values of the program's variables
+        self.program: Program | None = None  # the one that ran last
+        self.contexts: list[Context] = []  # with a program: its one context, which has newer values of its variables
         _all_variables.add(self)
 
-    def try_run(self, inputs: Sequence[Any], out: Sequence[Any] | None) -> list[Array] | None:
-        """Like `Program.try_run`, for the program that ran last."""
-        with self._lock:
-            return self._holder[1].run(inputs, out) if self._holder else None
-
     def run(self, program: Program, inputs: Sequence[Array], out: Sequence[Array] | None = None) -> list[Array]:
-        with self._lock:
-            if not self._holder or self._holder[0] is not program:
+        with self.lock:
+            if program is not self.program:
                 self._save()
                 values = self.values_for(program)
                 context = program.take_context()
                 context.set_variables(values)
-                self._holder = program, context
-            outputs = self._holder[1].run(inputs, out)
+                self.program, self.contexts[:] = program, [context]
+            outputs = self.contexts[0].run(inputs, out)
         assert outputs is not None
         return outputs
 
     def values(self) -> dict[str, Array]:
         """Nobody may write to the arrays."""
-        with self._lock:
-            return self._saved | (self._holder[0].read_variables(self._holder[1]) if self._holder else {})
+        with self.lock:
+            return self._saved | (self.program.read_variables(self.contexts[0]) if self.program else {})
 
     def values_for(self, program: Program) -> list[Array | None]:
         values = self.values() if program.variables else {}
@@ -57,27 +52,27 @@ class Variables:
 
     def update(self, values: dict[str, Array]) -> None:
         """It keeps the arrays."""
-        with self._lock:
+        with self.lock:
             self._save()
             self._saved.update(values)
 
     def reset(self, names: Iterable[str] | None = None) -> None:
         """Gives these variables, by default all, their initial values."""
-        with self._lock:
+        with self.lock:
             self._save()
             for name in list(self._saved) if names is None else names:
                 self._saved.pop(name, None)
 
     def _save(self) -> None:
-        if self._holder:
+        if program := self.program:
             self._saved = self.values()
-            (program, context), self._holder = self._holder, None
-            program.give_back(context)
+            self.program = None
+            program.give_back(self.contexts.pop())
 
     def _adopt_in_child(self) -> None:
-        self._lock = threading.RLock()
-        if self._holder:
-            self._holder[1].abandon_run()
+        self.lock = threading.RLock()
+        for context in self.contexts:
+            context.abandon_run()
 
 
 def _adopt_all() -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import platform
-import re
 from dataclasses import dataclass
 
 from . import _native
-from .errors import InvalidArgumentError, UnsupportedError
+from .errors import UnsupportedError
 
 
 @dataclass(frozen=True)
@@ -38,11 +37,10 @@ def devices() -> list[Device]:
 
 
 def check_device(device: str) -> None:
-    if not re.fullmatch(r"cpu|reference|opencl(:[0-9]+)?", device):
-        raise InvalidArgumentError(f"unknown device {device!r}: choose cpu, reference, opencl or opencl:N")
-    if device.startswith("opencl"):
+    kind, index = _native.parse_device(device)
+    if kind == "opencl":
         known = [found.id for found in _opencl_devices()]
-        if int(device.partition(":")[2] or 0) >= len(known):
+        if index >= len(known):
             raise UnsupportedError(f"there is no device {device}; this machine has {', '.join(known)}")
 
 

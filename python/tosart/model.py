@@ -6,7 +6,7 @@ import fnmatch
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
@@ -54,37 +54,36 @@ class Model:
             self.inputs, self.outputs = list(map(widened, self.inputs)), list(map(widened, self.outputs))
 
         self._names = InputNames([info.name for info in self.inputs])
-        self._has_input_named_like_option = any(name in self._names.places for name in ("out", "real", "unsigned"))
         self._programs = Programs(self._handle, options)
         self._variables = Variables()
         self._latest: Program | None = None
         # Most calls repeat the last one's shapes. Where types and shapes are all there is to check, C does it all.
         self._has_plain_inputs = all(not info.is_parameter and needs_no_conversion(info) for info in self.inputs)
-        self._try_run: Callable[[Sequence[Any], Any], list[Array] | None] | None = None
+        self._shortcut: Program | Variables | None = None  # has the contexts for that
 
-    def run(self, /, *arrays: Any, out: Any = None, real: Any = None, unsigned: Any = None, **named: Any) -> list[Any]:
+    def run(
+        self, /, *arrays: Any, out: Any = None, real: Any = False, unsigned: Any = False, **named: Any
+    ) -> list[Any]:
         """Returns the list of outputs. Inputs go in the model's order, by keyword, or in one dictionary.
 
         The outputs are new arrays, or those of `out`. With `real`, those that have a scale are dequantized to float32.
         With `unsigned`, those that the graph writes as unsigned are uint8 or uint16.
         """
-        if self._has_input_named_like_option:
-            out, real, unsigned = self._take_inputs(arrays, named, out=out, real=real, unsigned=unsigned)
-        if named or (arrays and type(arrays[0]) is dict):
-            arrays, named = self._names.arrange(arrays, named), {}
-        if out is not None and isinstance(out, ndarray):
-            out = [out]
-        if self._try_run and not real and not unsigned and (outputs := self._try_run(arrays, out)) is not None:
-            return outputs
+        if (shortcut := self._shortcut) is not None and real is False and unsigned is False:
+            outputs = _native.try_run(shortcut.contexts, shortcut.lock, self._names.names, arrays, named, out)
+            if outputs is not None:
+                return outputs
 
+        out, real, unsigned = self._take_inputs(arrays, named, out=out, real=real, unsigned=unsigned)
         program, inputs = self._bind(arrays, named)
         presenter = Presenter(program.outputs, real, unsigned)
         if out is None:
             return presenter.present(self._run(program, inputs))
-        presenter.check_out(out)
-        for target, output in zip(out, presenter.present(self._run(program, inputs)), strict=True):
+        targets = [out] if isinstance(out, ndarray) else list(out)
+        presenter.check_out(targets)
+        for target, output in zip(targets, presenter.present(self._run(program, inputs)), strict=True):
             target[...] = output
-        return list(out)
+        return targets
 
     def map(self, samples: Iterable[Any], *, real: bool = False, unsigned: bool = False) -> Iterator[list[Any]]:
         """Yields `run`'s result for each tuple (or dictionary) of inputs, in order, using one core for each sample.
@@ -107,7 +106,7 @@ class Model:
             yield from (presenter.present(outputs) for _, outputs in run)
 
     def trace(
-        self, patterns: str | Iterable[str], /, *arrays: Any, real: Any = None, unsigned: Any = None, **named: Any
+        self, patterns: str | Iterable[str], /, *arrays: Any, real: Any = False, unsigned: Any = False, **named: Any
     ) -> dict[str, Any]:
         """Runs the model and returns the `tensors` whose names are or match `patterns`, in the order computed.
 
@@ -240,7 +239,7 @@ class Model:
     def _take_inputs(self, arrays: Sequence[Any], named: dict[str, Any], **options: Any) -> list[Any]:
         """Gives the options' values, having moved to `named` those that are really inputs of the same name."""
         for name, value in options.items():
-            if value is not None and self._names.is_left_for_keyword(name, arrays):
+            if value is not None and value is not False and self._names.is_left_for_keyword(name, arrays):
                 named[name], options[name] = value, None
         return list(options.values())
 
@@ -274,7 +273,7 @@ class Model:
     def _use(self, key: Specialization) -> Program:
         program = self._latest = self._programs.get(key)
         if self._has_plain_inputs and not any(info.scale_type for info in program.outputs):
-            self._try_run = self._variables.try_run if program.variables else program.try_run
+            self._shortcut = self._variables if program.variables else program
         return program
 
     def _prepared(self, shapes: Shapes) -> Program:

@@ -11,17 +11,17 @@ typedef struct halves {
 
 /* Veltkamp's splitting. */
 static halves split(lowering *l, ir_tensor *x) {
-    ir_tensor *spread = times_number(l, x, 0x1p12 + 1);
-    ir_tensor *high = minus(l, spread, minus(l, spread, x));
+    ir_tensor *spread = times_number(l, x, -(0x1p12 + 1));
+    ir_tensor *high = minus(l, plus(l, spread, x), spread);
     return (halves){high, minus(l, x, high)};
 }
 
 ir_tensor *tfl_residual(lowering *l, ir_tensor *a, ir_tensor *b, ir_tensor *c) {
-    halves first = split(l, b), second = split(l, c);
-    a = minus(l, a, times(l, first.high, second.high));
-    a = minus(l, a, times(l, first.high, second.low));
-    a = minus(l, a, times(l, first.low, second.high));
-    return minus(l, a, times(l, first.low, second.low));
+    halves first = split(l, b), second = split(l, tfl_unary(l, TOSART_OP_NEGATE, c));
+    a = plus(l, times(l, first.high, second.high), a);
+    a = plus(l, times(l, first.high, second.low), a);
+    a = plus(l, times(l, first.low, second.high), a);
+    return plus(l, times(l, first.low, second.low), a);
 }
 
 /* A product with the reciprocal would not do: it makes 41 / 41 less than 1, which a later FLOOR or CAST makes 0. */

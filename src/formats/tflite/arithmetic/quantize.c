@@ -55,20 +55,20 @@ static ir_tensor *scales_of(lowering *l, const tfl_tensor *tensor) {
  * towards 0. Multiplied by the scale, that is a comparison of exact terms. */
 static ir_tensor *quantize_floats(lowering *l, ir_tensor *x, const tfl_tensor *output) {
     ir_tensor *scale = scales_of(l, output);
-    ir_tensor *below = tfl_unary(l, TOSART_OP_FLOOR, times(l, x, tfl_unary(l, TOSART_OP_RECIPROCAL, scale)));
-    ir_tensor *half = plus_number(l, below, 0.5);
+    ir_tensor *estimate = times(l, x, tfl_unary(l, TOSART_OP_RECIPROCAL, scale));
+    ir_tensor *half = plus_number(l, tfl_unary(l, TOSART_OP_FLOOR, estimate), 0.5);
 
     /* Short of saturation the half-integer has one bit more than the type, so these products are exact. */
     int part_bits = FLT_MANT_DIG - type_bits(output->type) - 1;
-    ir_tensor *excess = x;
-    for (int first = 0; first < FLT_MANT_DIG; first += part_bits)
-        excess = minus(l, excess, times(l, half, scale_bits(l, output, first, first + part_bits)));
+    ir_tensor *shortfall = minus(l, times(l, half, scale_bits(l, output, 0, part_bits)), x);
+    for (int first = part_bits; first < FLT_MANT_DIG; first += part_bits)
+        shortfall = plus(l, times(l, half, scale_bits(l, output, first, first + part_bits)), shortfall);
 
     ir_tensor *gap = minus(l, times_number(l, half, nextafterf(1, 0)), half);
-    ir_tensor *rounds_up = above(l, excess, times(l, gap, times_number(l, scale, 0.5)));
+    ir_tensor *rounds_down = above(l, shortfall, times(l, gap, times_number(l, scale, -0.5)));
     ir_tensor *zero_point = zero_points_of(l, output);
-    ir_tensor *offset = tfl_select(l, rounds_up, plus_number(l, zero_point, 1), zero_point);
-    return tfl_to_integer(l, plus(l, offset, below), output->type);
+    ir_tensor *offset = tfl_select(l, rounds_down, minus_number(l, zero_point, 0.5), plus_number(l, zero_point, 0.5));
+    return tfl_to_integer(l, plus(l, offset, half), output->type);
 }
 
 static void lower_quantize(lowering *l) {

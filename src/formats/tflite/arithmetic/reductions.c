@@ -70,7 +70,8 @@ static void lower_reduction(lowering *l) {
 
 static ir_tensor *quantized_sum(lowering *l, const reduction *r, tfl_multiplier multiplier) {
     const tfl_tensor *input = tfl_input(l, 0);
-    ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_centered(l, input));
+    ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_widen(l, input->value));
+if (input->zero_point) sum = minus_number(l, sum, (double)input->zero_point * (double)r->terms);
     return tfl_requantize(l, sum, saturating_mul(r->terms, tfl_centered_bound(input)), 1, &multiplier,
                           tfl_destination_of(tfl_output(l, 0), TFL_NONE));
 }

@@ -24,6 +24,7 @@ from tflite_writer import Tensor
 FIRST_SEED = int(os.environ.get("TOSART_FIRST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TOSART_SEEDS", "3")))
 QUANTIZED = ("int8", "uint8", "int16")
+NUMBERS = ("float32", *QUANTIZED, "int32", "int64")
 
 
 @dataclass
@@ -34,6 +35,11 @@ class Case:
     rtol: float = 1e-5  # for floats only
     atol: float = 1e-6
     converted: bool = True  # whether Arm's model runs the first frame too, from the saved .tosa file
+
+
+def single(graph, name, inputs, output, options=None, **fields):
+    """The case of one operator."""
+    return Case(graph.finish(graph.op(name, inputs, output, options, **fields)), [graph.arrays])
 
 
 def compare(case, results, wanted, what):

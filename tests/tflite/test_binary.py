@@ -2,10 +2,8 @@
 
 import numpy as np
 import pytest
-from tflite_cases import QUANTIZED, Case, agrees, choice, like, quantization, shape, values
+from tflite_cases import NUMBERS, QUANTIZED, Case, agrees, choice, like, quantization, shape, single, values
 from tflite_writer import Subgraph, Tensor
-
-NUMBERS = ["float32", *QUANTIZED, "int32", "int64"]
 
 
 def broadcasting(rng, count=2):
@@ -30,10 +28,6 @@ def joint_shape(tensors):
     return np.broadcast_shapes(*(tensor.shape for tensor in tensors))
 
 
-def case(graph, name, inputs, output, options=None, **fields):
-    return Case(graph.finish(graph.op(name, inputs, output, options, **fields)), [graph.arrays])
-
-
 @pytest.mark.parametrize("dtype", NUMBERS)
 @pytest.mark.parametrize("name", ["ADD", "SUB", "MUL"])
 @agrees
@@ -43,7 +37,7 @@ def test_sums_and_products(rng, name, dtype):
     output = like(
         rng, inputs[0], joint_shape(inputs), low=choice(rng, 0.01, 0.01, 1e-30) if name == "MUL" else 0.01, high=200
     )
-    return case(
+    return single(
         graph, name, inputs, output, f"{name.title()}Options", fusedActivationFunction=choice(rng, 0, 0, 1, 2, 3)
     )
 
@@ -53,7 +47,7 @@ def test_sums_and_products(rng, name, dtype):
 def test_squared_difference(rng, dtype):
     graph = Subgraph()
     inputs = pair(rng, graph, dtype)
-    return case(graph, "SQUARED_DIFFERENCE", inputs, like(rng, inputs[0], joint_shape(inputs), high=1000))
+    return single(graph, "SQUARED_DIFFERENCE", inputs, like(rng, inputs[0], joint_shape(inputs), high=1000))
 
 
 def divisor(rng, dtype, size, zero_point=0, **limits):
@@ -71,16 +65,17 @@ def test_div(rng, dtype):
     limits = {"low": 2, "high": 1000} if dtype == "int32" else {}
     b = operand(rng, graph, divisor(rng, dtype, sizes[1], zero_point, **limits), scale, zero_point)
     output = like(rng, a, joint_shape([a, b]), high=8)
-    return case(graph, "DIV", [a, b], output, "DivOptions", fusedActivationFunction=choice(rng, 0, 0, 1, 2, 3))
+    return single(graph, "DIV", [a, b], output, "DivOptions", fusedActivationFunction=choice(rng, 0, 0, 1, 2, 3))
 
 
+@pytest.mark.parametrize("name", ["DIV", "SQRT"])
 @agrees
-def test_float_division_is_correctly_rounded(rng):
+def test_floats_that_are_rounded_later_are_exact(rng, name):
     graph = Subgraph()
-    inputs = [graph.input(np.float32(rng.integers(1, 200, 500) * rng.choice([1, -1, 0.1], 500))) for _ in range(2)]
-    return Case(
-        graph.finish(graph.op("DIV", inputs, like(rng, inputs[0]), "DivOptions")), [graph.arrays], rtol=0, atol=0
-    )
+    arrays = np.float32(rng.integers(1, 200, (2, 500)) * rng.choice([1, 0.1], (2, 500)))
+    inputs = [graph.input(array) for array in arrays[: 2 if name == "DIV" else 1]]
+    result = graph.op(name, inputs, like(rng, inputs[0]), "DivOptions" if name == "DIV" else None)
+    return Case(graph.finish(result, graph.op("FLOOR", [result], like(rng, result))), [graph.arrays], rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int16", "int32"])
@@ -94,14 +89,14 @@ def test_floor_division(rng, name, dtype):
         graph.input(dividend),
         operand(rng, graph, divisor(rng, "int8", sizes[1], low=-50, high=50).astype(dtype) * step),
     ]
-    return case(graph, name, inputs, Tensor(dtype, joint_shape(inputs)))
+    return single(graph, name, inputs, Tensor(dtype, joint_shape(inputs)))
 
 
 @agrees
 def test_atan2(rng):
     graph = Subgraph()
     inputs = [graph.input(values(rng, "float32", [300]) * (rng.random(300) < 0.8)) for _ in range(2)]
-    return case(graph, "ATAN2", inputs, like(rng, inputs[0]))
+    return single(graph, "ATAN2", inputs, like(rng, inputs[0]))
 
 
 @pytest.mark.parametrize("name", ["ADD", "SUB", "MUL", "DIV", "SQUARED_DIFFERENCE"])
@@ -110,7 +105,7 @@ def test_last_bits_of_multipliers(rng, name):
     """A ratio of scales that is rounded to float shows only in a few of many int16 results."""
     graph, span = Subgraph(), {"low": 4, "high": 8}
     inputs = [graph.input(divisor(rng, "int16", [20000]), *quantization(rng, "int16", **span)) for _ in range(2)]
-    return case(graph, name, inputs, like(rng, inputs[0], **span), name.title().replace("_", "") + "Options")
+    return single(graph, name, inputs, like(rng, inputs[0], **span), name.title().replace("_", "") + "Options")
 
 
 @pytest.mark.parametrize("kind", ["positive", "whole exponent", "one constant", "int32"])
@@ -127,7 +122,7 @@ def test_pow(rng, kind):
         dtype = "int32" if kind == "int32" else "float32"
         base = graph.input(values(rng, "int8", sizes[0], -8, 8).astype(dtype))
         exponent = operand(rng, graph, values(rng, "int8", sizes[1], 0, 9).astype(dtype))
-    return case(graph, "POW", [base, exponent], Tensor(base.type, joint_shape([base, exponent])))
+    return single(graph, "POW", [base, exponent], Tensor(base.type, joint_shape([base, exponent])))
 
 
 @pytest.mark.parametrize("dtype", NUMBERS)
@@ -168,7 +163,7 @@ def test_select(rng, name, dtype):
         sizes = [choice(rng, whole, whole[:1], []), whole, whole]
     inputs = [graph.input(values(rng, "bool", sizes[0]))]
     inputs += [operand(rng, graph, values(rng, dtype, size), *scale) for size in sizes[1:]]
-    return case(graph, name, inputs, Tensor(dtype, sizes[1] if name == "SELECT" else joint_shape(inputs), *scale))
+    return single(graph, name, inputs, Tensor(dtype, sizes[1] if name == "SELECT" else joint_shape(inputs), *scale))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int32"])
@@ -176,7 +171,7 @@ def test_select(rng, name, dtype):
 def test_add_n(rng, dtype):
     graph, size, scale = Subgraph(), shape(rng), quantization(rng, dtype)
     inputs = [operand(rng, graph, values(rng, dtype, size), *scale) for _ in range(rng.integers(2, 6))]
-    return case(graph, "ADD_N", inputs, like(rng, inputs[0], high=100))
+    return single(graph, "ADD_N", inputs, like(rng, inputs[0], high=100))
 
 
 @pytest.mark.parametrize("dtype", ["float32", *QUANTIZED])
@@ -186,7 +181,7 @@ def test_prelu(rng, dtype):
     x = graph.input(values(rng, dtype, size), *quantization(rng, dtype))
     slopes = values(rng, slope_type, choice(rng, size, size[-1:], [1]))
     alpha = operand(rng, graph, slopes, *quantization(rng, slope_type, 0.1, 4))
-    return case(graph, "PRELU", [x, alpha], like(rng, x))
+    return single(graph, "PRELU", [x, alpha], like(rng, x))
 
 
 @pytest.mark.parametrize("dtype", [*QUANTIZED, "uint16", "int32"])

@@ -1,12 +1,12 @@
 """Operators that work along axes: reductions, sums, softmax and normalization."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tosart
-from tflite_cases import QUANTIZED, Case, agrees, choice, like, quantization, shape, values
+from tflite_cases import NUMBERS, agrees, choice, like, quantization, shape, single, values
 from tflite_writer import Subgraph, Tensor
-
-NUMBERS = ["float32", *QUANTIZED, "int32", "int64"]
 
 
 def some_input(rng, graph, dtype, size=None, **span):
@@ -14,8 +14,9 @@ def some_input(rng, graph, dtype, size=None, **span):
     return graph.input(values(rng, dtype, size or shape(rng), *limits), *quantization(rng, dtype, **span))
 
 
-def case(graph, name, inputs, output, options=None, **fields):
-    return Case(graph.finish(graph.op(name, inputs, output, options, **fields)), [graph.arrays], atol=5e-5)
+def case(*arguments, **fields):
+    """Sums that cancel keep the errors of their terms."""
+    return replace(single(*arguments, **fields), atol=5e-5)
 
 
 def reduction(rng, graph, name, x, scale):

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from tflite_cases import QUANTIZED, Case, agrees, choice, like, quantization, shape, values
+import tosart
+from tflite_cases import QUANTIZED, Case, agrees, choice, like, quantization, shape, single, values
 from tflite_writer import Subgraph, Tensor
 
 REALS = ["float32", *QUANTIZED]
@@ -14,10 +15,6 @@ def sweep(rng, dtype, low=None, high=None):
     if np.dtype(dtype).itemsize == 1:
         return np.arange(np.iinfo(dtype).min if low is None else low, np.iinfo(dtype).max + 1).astype(dtype)
     return values(rng, dtype, [choice(rng, 1, 2, 3), 5000 if dtype == "int16" else 300], low, high)
-
-
-def case(graph, name, x, output, options=None, **fields):
-    return Case(graph.finish(graph.op(name, [x], output, options, **fields)), [graph.arrays])
 
 
 def forms(**types):
@@ -40,7 +37,7 @@ def forms(**types):
 def test_function(rng, name, dtype):
     graph = Subgraph()
     x = graph.input(sweep(rng, dtype), *quantization(rng, dtype, high=8 if name == "EXP" else 32))
-    return case(graph, name, x, like(rng, x))
+    return single(graph, name, [x], like(rng, x))
 
 
 @pytest.mark.parametrize("name", ["SQUARE", "SIN", "COS", "CEIL", "FLOOR", "ROUND"])
@@ -48,7 +45,7 @@ def test_function(rng, name, dtype):
 def test_float_function(rng, name):
     graph = Subgraph()
     x = graph.input(np.concatenate([values(rng, "float32", 50), values(rng, "int8", 50, -20, 20) / np.float32(2)]))
-    return case(graph, name, x, like(rng, x))
+    return single(graph, name, [x], like(rng, x))
 
 
 @forms(SQRT=SIGNED, RSQRT=SIGNED, LOG=SIGNED)
@@ -56,7 +53,7 @@ def test_float_function(rng, name):
 def test_function_of_positive_numbers(rng, name, dtype):
     graph, (scale, zero_point) = Subgraph(), quantization(rng, dtype)
     x = graph.input(sweep(rng, dtype, zero_point), scale, zero_point)
-    return case(graph, name, x, like(rng, x))
+    return single(graph, name, [x], like(rng, x))
 
 
 @pytest.mark.parametrize("dtype", REALS)
@@ -65,7 +62,7 @@ def test_leaky_relu(rng, dtype):
     graph = Subgraph()
     x = graph.input(sweep(rng, dtype), *quantization(rng, dtype))
     alpha = choice(rng, 0.25, 0.0, rng.uniform(0, 1), rng.uniform(-2, 2))
-    return case(graph, "LEAKY_RELU", x, like(rng, x), "LeakyReluOptions", alpha=alpha)
+    return single(graph, "LEAKY_RELU", [x], like(rng, x), "LeakyReluOptions", alpha=alpha)
 
 
 @pytest.mark.parametrize("dtype", REALS)
@@ -73,7 +70,7 @@ def test_leaky_relu(rng, dtype):
 def test_gelu(rng, dtype):
     graph = Subgraph()
     x = graph.input(sweep(rng, dtype), *quantization(rng, dtype))
-    return case(graph, "GELU", x, like(rng, x), "GeluOptions", approximate=choice(rng, False, True))
+    return single(graph, "GELU", [x], like(rng, x), "GeluOptions", approximate=choice(rng, False, True))
 
 
 @forms(LOGISTIC=REALS, TANH=REALS)
@@ -86,7 +83,7 @@ def test_sigmoid(rng, name, dtype):
     graph = Subgraph()
     array = np.arange(-(2**15), 2**15, dtype=dtype) if dtype == "int16" else sweep(rng, dtype)
     x = graph.input(array, *quantization(rng, dtype, high=100))
-    return case(graph, name, x, Tensor(dtype, x.shape, *scales[name].get(dtype, ())))
+    return single(graph, name, [x], Tensor(dtype, x.shape, *scales[name].get(dtype, ())))
 
 
 @pytest.mark.parametrize("dtype", QUANTIZED)
@@ -97,7 +94,7 @@ def test_quantize_at_every_threshold(rng, dtype):
     thresholds = np.float32((steps + 0.5) * scale)
     neighbours = (thresholds.view(np.int32) + np.int32([[-2], [-1], [0], [1], [2]])).view(np.float32)
     x = graph.input(np.vstack([neighbours, np.float32((steps + rng.random(len(steps))) * scale)]))
-    return case(graph, "QUANTIZE", x, Tensor(dtype, x.shape, scale, zero_point))
+    return single(graph, "QUANTIZE", [x], Tensor(dtype, x.shape, scale, zero_point))
 
 
 @pytest.mark.parametrize(
@@ -120,7 +117,7 @@ def test_requantize(rng, source, target):
     graph, limits = Subgraph(), (-(2**20), 2**20) if source == "int32" else ()
     x = graph.input(sweep(rng, source, *limits), *parameters(source))
     scale, zero_point = parameters(target)
-    return case(graph, "QUANTIZE", x, Tensor(target, x.shape, choice(rng, scale, scale, x.scale), zero_point))
+    return single(graph, "QUANTIZE", [x], Tensor(target, x.shape, choice(rng, scale, scale, x.scale), zero_point))
 
 
 @pytest.mark.parametrize("dtype", [*QUANTIZED, "float16"])
@@ -149,7 +146,16 @@ def test_fake_quant(rng):
     x = graph.input(sweep(rng, "float32"))
     low = rng.uniform(-4, 1)
     options = {"min": low, "max": low + rng.uniform(0.1, 5), "numBits": choice(rng, 4, 8, 16)}
-    return case(graph, "FAKE_QUANT", x, like(rng, x), "FakeQuantOptions", **options)
+    return single(graph, "FAKE_QUANT", [x], like(rng, x), "FakeQuantOptions", **options)
+
+
+def test_floats_beyond_the_integers_saturate():
+    """TensorFlow Lite leaves these to the processor. They must not make the run an error."""
+    graph = Subgraph()
+    x = graph.input(np.float32([np.inf, 3e38, 1e10, -1e10, -np.inf, np.nan]))
+    outputs = [graph.op("QUANTIZE", [x], Tensor("int8", [6], 0.1, 5)), graph.op("CAST", [x], Tensor("int8", [6]))]
+    for result in tosart.load(graph.finish(*outputs)).run(*graph.arrays):
+        assert result.tolist() == [127, 127, 127, -128, -128, -128]
 
 
 CAST_TYPES = ["bool", *QUANTIZED, "uint16", "int32", "int64", "float16", "float32"]
@@ -185,7 +191,7 @@ def test_uint32_inside_a_model(rng):
 def test_cast_truncates(rng, target):
     graph = Subgraph()
     x = graph.input(np.float32(rng.uniform(-1, 1, 200) * 2 ** rng.uniform(0, np.iinfo(target).bits - 2, 200)))
-    return case(graph, "CAST", x, Tensor(target, x.shape))
+    return single(graph, "CAST", [x], Tensor(target, x.shape))
 
 
 @pytest.mark.parametrize(("source", "target"), [("int8", "uint8"), ("uint8", "int8"), ("uint16", "int16")])
@@ -193,11 +199,11 @@ def test_cast_truncates(rng, target):
 def test_bitcast(rng, source, target):
     graph = Subgraph()
     x = graph.input(sweep(rng, source))
-    return case(graph, "BITCAST", x, Tensor(target, x.shape))
+    return single(graph, "BITCAST", [x], Tensor(target, x.shape))
 
 
 @agrees
 def test_logical_not(rng):
     graph = Subgraph()
     x = graph.input(values(rng, "bool", shape(rng)))
-    return case(graph, "LOGICAL_NOT", x, like(rng, x))
+    return single(graph, "LOGICAL_NOT", [x], like(rng, x))

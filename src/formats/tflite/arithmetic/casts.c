@@ -94,7 +94,7 @@ static void lower_right_shift(lowering *l) {
 }
 
 const tfl_operator tfl_cast_operators[] = {
-    {"CAST", lower_cast, 1, 1, 1, .types = CAST_TYPES | TFL_TYPE(INT4) | TFL_TYPE(INT2)},
+    {"CAST", lower_cast, 1, 1, 1, .types = CAST_TYPES | TFL_TYPE(INT4) | TFL_TYPE(INT2), .rounds = true},
     {"BITCAST", lower_bitcast, 1, 1, 1, BIT_TYPES, .note = "between integers of one size"},
     {"BITWISE_XOR", lower_bitwise_xor, 2, 2, 1, .types = BIT_TYPES},
     {"RIGHT_SHIFT", lower_right_shift, 2, 2, 1, .types = BIT_TYPES},

@@ -69,12 +69,13 @@ static void lower_select_v2(lowering *l) {
 enum { SELECTED_TYPES = NUMBER_TYPES | TFL_TYPE(BOOL) | TFL_TYPE(UINT32) };
 
 const tfl_operator tfl_comparison_operators[] = {
-    {"EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES | TFL_TYPE(BOOL), .variant = TOSART_OP_EQUAL},
-    {"NOT_EQUAL", lower_not_equal, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(BOOL)},
-    {"GREATER", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER},
-    {"GREATER_EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL},
-    {"LESS", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER},
-    {"LESS_EQUAL", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL},
+    {"EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES | TFL_TYPE(BOOL), .variant = TOSART_OP_EQUAL, .rounds = true},
+    {"NOT_EQUAL", lower_not_equal, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(BOOL), .rounds = true},
+    {"GREATER", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER, .rounds = true},
+    {"GREATER_EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL, .rounds = true},
+    {"LESS", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER, .rounds = true},
+    {"LESS_EQUAL", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL,
+     .rounds = true},
     {"MAXIMUM", lower_extreme, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_MAXIMUM},
     {"MINIMUM", lower_extreme, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_MINIMUM},
     {"LOGICAL_AND", lower_logical, 2, 2, 1, TFL_TYPE(BOOL), .variant = TOSART_OP_LOGICAL_AND},

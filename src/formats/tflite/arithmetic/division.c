@@ -9,11 +9,13 @@
 
 typedef enum floor_result { QUOTIENT, REMAINDER } floor_result;
 
-/* For a quotient near 0 the kernel shifts by 32 bits or more, which C leaves undefined. This is what it gives on x86.
- */
-static ir_tensor *overshift(lowering *l, ir_tensor *x, ir_tensor *bits) {
+/* For a quotient near 0, or a huge one, the kernel's shift is outside 0 to 31, which C leaves undefined.
+ * This gives what the kernel does on x86. */
+static ir_tensor *unchecked_rounding_divide(lowering *l, ir_tensor *x, ir_tensor *bits) {
+    ir_tensor *low_bits = bit_and_number(l, bits, 31);
     ir_tensor *carry = tfl_cast(l, at_least_number(l, x, 0), TOSART_INT32);
-    return plus(l, shift_right(l, x, bit_and_number(l, bits, 31)), carry);
+    ir_tensor *overshifted = plus(l, shift_right(l, x, low_bits), carry);
+    return tfl_select(l, equals(l, bits, low_bits), tfl_rounding_divide(l, x, low_bits), overshifted);
 }
 
 /* The kernel multiplies the dividend, shifted as far left as it goes, by the divisor's reciprocal. */
@@ -29,24 +31,18 @@ static ir_tensor *quantized_quotient(lowering *l, tfl_activation activation) {
     ir_tensor *raised = shift_left(l, dividend, headroom);
     ir_tensor *quotient = tfl_high_multiply(l, raised, tfl_half_reciprocal(l, normal.fraction));
 
-    ir_tensor *shift = plus_number(l, minus(l, normal.headroom, headroom), multiplier.shift - 30);
-    ir_tensor *value = int32_number(l, multiplier.value);
-    ir_tensor *scaled = tfl_scale_by_tensors(l, quotient, value, shift);
-    ir_tensor *overshifted = overshift(l, tfl_high_multiply(l, quotient, value), number_minus(l, 0, shift));
-    return tfl_saturate(l, tfl_select(l, at_least_number(l, shift, -31), scaled, overshifted),
-                        tfl_destination_of(output, activation));
+    ir_tensor *scaled = tfl_high_multiply(l, quotient, int32_number(l, multiplier.value));
+    ir_tensor *bits = plus_number(l, minus(l, headroom, normal.headroom), 30 - multiplier.shift);
+    return tfl_saturate(l, unchecked_rounding_divide(l, scaled, bits), tfl_destination_of(output, activation));
 }
 
 static void lower_div(lowering *l) {
     const tfl_tensor *a = tfl_input(l, 0), *b = tfl_matching_input(l, 1);
     tfl_activation activation = tfl_byte_option(l, ACTIVATION_OPTION, TFL_NONE);
-    if (a->type == TOSART_INT8 || a->type == TOSART_INT16) {
+    if (a->type == TOSART_INT8 || a->type == TOSART_INT16)
         tfl_set_broadcast_output(l, quantized_quotient(l, activation));
-        return;
-    }
-    ir_tensor *quotient =
-        is_float(a) ? tfl_divide(l, a->value, b->value) : tfl_binary(l, TOSART_OP_INTDIV, a->value, b->value);
-    tfl_set_broadcast_output(l, tfl_activate(l, quotient, tfl_output(l, 0), activation));
+    else
+        tfl_set_broadcast_output(l, tfl_activate(l, tfl_quotient(l, a->value, b->value), tfl_output(l, 0), activation));
 }
 
 static ir_tensor *is_opposed(lowering *l, ir_tensor *remainder, ir_tensor *divisor) {
@@ -102,10 +98,11 @@ static void lower_atan2(lowering *l) {
 
 const tfl_operator tfl_division_operators[] = {
     {"ATAN2", lower_atan2, 2, 2, 1, .types = FLOAT_TYPES},
-    {"DIV", lower_div, 2, 2, 1, .types = FLOAT_TYPES | TFL_QUANTIZED_TYPES | TFL_TYPE(INT32)},
+    {"DIV", lower_div, 2, 2, 1, REAL_TYPES | TFL_TYPE(INT32),
+     .note = "quantized: a quotient near 0 is wrong, as in TFLite Micro on x86"},
     {"FLOOR_DIV", lower_floor_division, 2, 2, 1, FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES,
-     .variant = QUOTIENT},
+     .variant = QUOTIENT, .rounds = true},
     {"FLOOR_MOD", lower_floor_division, 2, 2, 1, FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES,
-     .variant = REMAINDER},
+     .variant = REMAINDER, .rounds = true},
     {0},
 };

@@ -54,5 +54,7 @@ tfl_pair tfl_plain_pair(lowering *l);
 ir_tensor *tfl_align(lowering *l, const tfl_tensor *tensor, int bits, double real);
 /* ADD that wraps for integers, where TOSA's must not overflow. */
 ir_tensor *tfl_wrapping_add(lowering *l, ir_tensor *a, ir_tensor *b);
+/* a / b as the operator's result, of floats or of plain integers. */
+ir_tensor *tfl_quotient(lowering *l, ir_tensor *a, ir_tensor *b);
 /* Reshapes a vector to broadcast along one axis of a tensor of that rank. */
 ir_tensor *tfl_along_axis(lowering *l, ir_tensor *vector, int axis, int rank);

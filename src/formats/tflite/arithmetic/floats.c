@@ -24,13 +24,22 @@ ir_tensor *tfl_residual(lowering *l, ir_tensor *a, ir_tensor *b, ir_tensor *c) {
     return plus(l, times(l, first.low, second.low), a);
 }
 
-/* A product with the reciprocal would not do: it makes 41 / 41 less than 1, which a later FLOOR or CAST makes 0. */
+/* The correction is NaN where a number is infinite or too large to split. */
+static ir_tensor *corrected(lowering *l, ir_tensor *estimate, ir_tensor *correction) {
+    return tfl_select(l, equals(l, correction, correction), plus(l, estimate, correction), estimate);
+}
+
+/* A product with the reciprocal makes 41 / 41 less than 1, which a later FLOOR or CAST makes 0. */
 ir_tensor *tfl_divide(lowering *l, ir_tensor *a, ir_tensor *b) {
     ir_tensor *reciprocal = tfl_unary(l, TOSART_OP_RECIPROCAL, b);
     ir_tensor *estimate = times(l, a, reciprocal);
-    ir_tensor *correction = times(l, tfl_residual(l, a, estimate, b), reciprocal);
-    /* The correction is NaN where an operand or the quotient is infinite or too large to split. */
-    return tfl_select(l, equals(l, correction, correction), plus(l, estimate, correction), estimate);
+    return corrected(l, estimate, times(l, tfl_residual(l, a, estimate, b), reciprocal));
+}
+
+ir_tensor *tfl_exact_square_root(lowering *l, ir_tensor *x) {
+    ir_tensor *inverse = tfl_unary(l, TOSART_OP_RSQRT, x);
+    ir_tensor *estimate = tfl_unary(l, TOSART_OP_RECIPROCAL, inverse);
+    return corrected(l, estimate, times_number(l, times(l, tfl_residual(l, x, estimate, estimate), inverse), 0.5));
 }
 
 ir_tensor *tfl_square_root(lowering *l, ir_tensor *x) {

@@ -3,8 +3,9 @@
 
 #include "formats/tflite/emit.h"
 
-/* The quotient as IEEE division rounds it, but for about one in a million, which is off in its last place. */
+/* Rounded as IEEE 754 asks, but for about one result in a million, which is off in its last place. */
 ir_tensor *tfl_divide(lowering *l, ir_tensor *a, ir_tensor *b);
+ir_tensor *tfl_exact_square_root(lowering *l, ir_tensor *x);
 /* Within a few units of the last place. */
 ir_tensor *tfl_square_root(lowering *l, ir_tensor *x);
 /* C's truncf and roundf. */

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "formats/tflite/arithmetic/families.h"
+#include "formats/tflite/arithmetic/floats.h"
 
 static void expect_same_type(const lowering *l, const tfl_tensor *a, const tfl_tensor *b) {
     TFL_EXPECT(l, a->file_type == b->file_type, "'%s' is %s, but '%s' is %s", a->name, tfl_type_name(a->file_type),
@@ -81,6 +82,14 @@ ir_tensor *tfl_wrapping_add(lowering *l, ir_tensor *a, ir_tensor *b) {
     ir_tensor *low_bits = plus(l, bit_and_number(l, a, 1), bit_and_number(l, b, 1));
     ir_tensor *half = plus(l, halves, shift_right_number(l, low_bits, 1));
     return tfl_binary(l, TOSART_OP_BITWISE_OR, shift_left_number(l, half, 1), bit_and_number(l, low_bits, 1));
+}
+
+/* A correctly rounded float quotient takes many times as long, so only one whose last bit can matter gets it. */
+ir_tensor *tfl_quotient(lowering *l, ir_tensor *a, ir_tensor *b) {
+    if (!type_is_float(a->type))
+        return tfl_binary(l, TOSART_OP_INTDIV, a, b);
+    return tfl_output(l, 0)->is_rounded_later ? tfl_divide(l, a, b)
+                                              : times(l, a, tfl_unary(l, TOSART_OP_RECIPROCAL, b));
 }
 
 ir_tensor *tfl_along_axis(lowering *l, ir_tensor *vector, int axis, int rank) {

@@ -117,9 +117,9 @@ static void lower_fake_quant(lowering *l) {
 }
 
 const tfl_operator tfl_quantize_operators[] = {
-    {"QUANTIZE", lower_quantize, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(INT32)},
+    {"QUANTIZE", lower_quantize, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(INT32), .rounds = true},
     {"DEQUANTIZE", lower_dequantize, 1, 1, 1,
      .types = TFL_QUANTIZED_TYPES | TFL_TYPE(INT4) | TFL_TYPE(INT2) | TFL_TYPE(FLOAT16) | TFL_TYPE(BFLOAT16)},
-    {"FAKE_QUANT", lower_fake_quant, 1, 1, 1, .types = FLOAT_TYPES},
+    {"FAKE_QUANT", lower_fake_quant, 1, 1, 1, .types = FLOAT_TYPES, .rounds = true},
     {0},
 };

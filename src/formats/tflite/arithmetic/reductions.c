@@ -71,7 +71,8 @@ static void lower_reduction(lowering *l) {
 static ir_tensor *quantized_sum(lowering *l, const reduction *r, tfl_multiplier multiplier) {
     const tfl_tensor *input = tfl_input(l, 0);
     ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_widen(l, input->value));
-if (input->zero_point) sum = minus_number(l, sum, (double)input->zero_point * (double)r->terms);
+    if (input->zero_point)
+        sum = minus_number(l, sum, (double)input->zero_point * (double)r->terms);
     return tfl_requantize(l, sum, saturating_mul(r->terms, tfl_centered_bound(input)), 1, &multiplier,
                           tfl_destination_of(tfl_output(l, 0), TFL_NONE));
 }
@@ -103,10 +104,7 @@ static void lower_mean(lowering *l) {
         return;
     }
     ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, tfl_input(l, 0)->value);
-    double count = (double)r.terms;
-    tfl_set_output(l, 0,
-                   type_is_float(sum->type) ? times_number(l, sum, 1 / count)
-                                            : tfl_with_scalar(l, TOSART_OP_INTDIV, sum, count));
+    tfl_set_output(l, 0, tfl_quotient(l, sum, tfl_scalar(l, sum->type, (double)r.terms)));
 }
 
 /* In TOSA 1.0, ARGMAX takes no int32: it finds the first mark of the greatest value instead. */

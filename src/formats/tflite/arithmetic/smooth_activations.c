@@ -66,8 +66,7 @@ static void lower_sigmoid(lowering *l, const sigmoid *curve) {
     }
 }
 
-static float real_logistic(float x, const tfl_tensor *output) {
-    (void)output;
+static float real_logistic(float x) {
     return 1 / (1 + expf(-x));
 }
 
@@ -76,14 +75,9 @@ static void lower_logistic(lowering *l) {
                                 .output_zero_point = INT8_MIN, .of_int16 = tfl_logistic_int16});
 }
 
-static float real_tanh(float x, const tfl_tensor *output) {
-    (void)output;
-    return tanhf(x);
-}
-
 static void lower_tanh(lowering *l) {
-    lower_sigmoid(l, &(sigmoid){TOSART_OP_TANH, real_tanh, tfl_tanh_number, .output_bits = 7,
-                                .of_int16 = tfl_tanh_int16, .most_plain_shift = 1});
+    lower_sigmoid(l, &(sigmoid){TOSART_OP_TANH, tanhf, tfl_tanh_number, .output_bits = 7, .of_int16 = tfl_tanh_int16,
+                                .most_plain_shift = 1});
 }
 
 /* The kernel multiplies, in 16 bits, the input in the output's scale by a gate from 0 to 1. */
@@ -125,8 +119,7 @@ static void lower_hard_swish(lowering *l) {
     tfl_set_byte_output(l, hard_swish_of_byte, &parameters);
 }
 
-static float real_elu(float x, const tfl_tensor *output) {
-    (void)output;
+static float real_elu(float x) {
     return x < 0 ? expf(x) - 1 : x;
 }
 
@@ -140,13 +133,11 @@ static void lower_elu(lowering *l) {
     tfl_set_output(l, 0, tfl_select(l, at_least_number(l, x, 0), x, negative));
 }
 
-static float real_gelu(float x, const tfl_tensor *output) {
-    (void)output;
+static float real_gelu(float x) {
     return 0.5F * x * erfcf(x * (float)-ROOT_OF_HALF);
 }
 
-static float real_approximate_gelu(float x, const tfl_tensor *output) {
-    (void)output;
+static float real_approximate_gelu(float x) {
     return 0.5F * x * (1 + tanhf((float)ROOT_OF_2_OVER_PI * (x + (float)GELU_CUBIC * x * x * x)));
 }
 

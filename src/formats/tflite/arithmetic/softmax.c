@@ -66,19 +66,13 @@ static ir_tensor *softmax_of_bytes(lowering *l, ir_tensor *shortfalls, float bet
     tosart_type type = tfl_output(l, 0)->type;
     ir_tensor *exponentials = exponentials_of_bytes(l, shortfalls, exponent_scale_of(l, beta));
     tfl_normalized sum = tfl_normalize(l, sum_of_exponentials(l, exponentials));
-    ir_tensor *whole_bits = larger_number(l, number_minus(l, SUM_BITS - 1, sum.headroom), 0);
+    ir_tensor *whole_bits = number_minus(l, SUM_BITS - 1, sum.headroom);
     ir_tensor *share = tfl_high_multiply(l, exponentials, tfl_half_reciprocal(l, sum.fraction));
     ir_tensor *steps = round_off_bits(l, shift_right(l, share, whole_bits), 31 - type_bits(type));
     return tfl_cast(l, smaller_number(l, plus_number(l, steps, (double)type_min(type)), (double)type_max(type)), type);
 }
 
-static float real_exp(float x, const tfl_tensor *output) {
-    (void)output;
-    return expf(x);
-}
-
-static float real_reciprocal_of_successor(float x, const tfl_tensor *output) {
-    (void)output;
+static float real_reciprocal_of_successor(float x) {
     return 1 / (1 + x);
 }
 
@@ -89,7 +83,7 @@ static ir_tensor *softmax_of_int16(lowering *l, ir_tensor *shortfalls, float bet
     tfl_destination exp_domain = {TOSART_INT16, INT16_MAX, INT16_MIN, INT16_MAX};
     ir_tensor *exponents = tfl_requantize(l, shortfalls, UINT16_MAX, 1, &multiplier, exp_domain);
     ir_tensor *exponentials =
-        tfl_interpolate(l, exponents, real_exp, (tfl_table_scales){EXP_SPAN / range, 2 / range, INT16_MAX, 0});
+        tfl_interpolate(l, exponents, expf, (tfl_table_scales){EXP_SPAN / range, 2 / range, INT16_MAX, 0});
 
     /* The sum's leading bits, from 2^16 to 2^17, are moved to span int16. */
     tfl_normalized sum = tfl_normalize(l, reduce_rows(l, TOSART_OP_REDUCE_SUM, exponentials));
@@ -119,7 +113,10 @@ static void lower_softmax(lowering *l) {
     }
     tfl_expect_output_among(l, 1U << input->file_type | TFL_TYPE(INT16));
     TFL_EXPECT(l, is_quantized(input), "input '%s' has no scale", input->name);
-    tfl_set_output(l, 0, (input->type == TOSART_INT16 ? softmax_of_int16 : softmax_of_bytes)(l, shortfalls, beta));
+    if (input->type == TOSART_INT16)
+        tfl_set_output(l, 0, softmax_of_int16(l, shortfalls, beta));
+    else
+        tfl_set_output(l, 0, softmax_of_bytes(l, shortfalls, beta));
 }
 
 /* The output spans -16 to 0, whatever its scale and zero point. */

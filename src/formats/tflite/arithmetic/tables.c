@@ -12,9 +12,13 @@ static int32_t saturate(double value, tosart_type type) {
     return (int32_t)fmin(fmax(value, (double)type_min(type)), (double)type_max(type));
 }
 
+static float sample(tfl_real_function *function, float x, float least) {
+    float value = function(x);
+    return isnan(value) ? least : value;
+}
+
 /* Each entry is moved by half the error that interpolation would have midway to the next. Every rounding counts. */
-static void fill_entries(const lowering *l, int16_t *entries, tfl_real_function *function, tfl_table_scales scales) {
-    const tfl_tensor *output = tfl_output(l, 0);
+static void fill_entries(int16_t *entries, tfl_real_function *function, tfl_table_scales scales) {
     float first = scales.input_scale * (float)(INT16_MIN - scales.input_zero_point);
     float last = scales.input_scale * (float)(INT16_MAX - scales.input_zero_point);
     float least = scales.output_scale * (float)(INT16_MIN - scales.output_zero_point);
@@ -22,12 +26,12 @@ static void fill_entries(const lowering *l, int16_t *entries, tfl_real_function 
     float step = (last - first) / INTERVALS, gain = 65536 / (most - least);
     for (int i = 0; i < INTERVALS; i++) {
         float x = first + (float)i * step;
-        float value = roundf(function(x, output) * gain);
-        float interpolated = roundf((function(first + (float)(i + 1) * step, output) * gain + value) / 2);
-        float error = interpolated - roundf(function(x + step / 2, output) * gain);
+        float value = roundf(sample(function, x, least) * gain);
+        float interpolated = roundf((sample(function, first + (float)(i + 1) * step, least) * gain + value) / 2);
+        float error = interpolated - roundf(sample(function, x + step / 2, least) * gain);
         entries[i] = (int16_t)saturate(isnan(error) ? value : value - roundf(error / 2), TOSART_INT16);
     }
-    entries[INTERVALS] = (int16_t)saturate(roundf(function(last, output) * gain), TOSART_INT16);
+    entries[INTERVALS] = (int16_t)saturate(roundf(sample(function, last, least) * gain), TOSART_INT16);
 }
 
 static bool slopes_fit(const int16_t *entries) {
@@ -55,7 +59,7 @@ static ir_tensor *interpolate_steeply(lowering *l, ir_tensor *x, const int16_t *
 
 ir_tensor *tfl_interpolate(lowering *l, ir_tensor *x, tfl_real_function *function, tfl_table_scales scales) {
     int16_t entries[INTERPOLATED_ENTRIES];
-    fill_entries(l, entries, function, scales);
+    fill_entries(entries, function, scales);
     if (!slopes_fit(entries))
         return interpolate_steeply(l, x, entries);
     return round_off_bits(l, tfl_table(l, x, entries), FRACTION_BITS);
@@ -76,7 +80,7 @@ typedef struct real_table {
 
 static double through_reals(int32_t centered, const void *parameters) {
     const real_table *table = parameters;
-    float real = table->function(table->input->scale * (float)centered, table->output);
+    float real = table->function(table->input->scale * (float)centered);
     return roundf(real * (1 / table->output->scale)) + (double)table->output->zero_point;
 }
 

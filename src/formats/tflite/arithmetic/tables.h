@@ -11,8 +11,8 @@ typedef struct tfl_table_scales {
     int32_t input_zero_point, output_zero_point;
 } tfl_table_scales;
 
-/* `output` is the operator's, for a function that gives the end of its range where it is undefined. */
-typedef float tfl_real_function(float x, const tfl_tensor *output);
+/* Where it gives NaN, the table has the least value. */
+typedef float tfl_real_function(float x);
 
 /* LUTPopulate and LUTLookup for an int16 `x`. The result is int32, with int16's range. */
 ir_tensor *tfl_interpolate(lowering *l, ir_tensor *x, tfl_real_function *function, tfl_table_scales scales);

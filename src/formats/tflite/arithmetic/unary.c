@@ -20,17 +20,12 @@ static void lower_float_or_table(lowering *l, tfl_real_function *function) {
         tfl_set_tabulated_output(l, function);
 }
 
-static float real_exp(float x, const tfl_tensor *output) {
-    (void)output;
-    return expf(x);
-}
-
 static void lower_exp(lowering *l) {
-    lower_float_or_table(l, real_exp);
+    lower_float_or_table(l, expf);
 }
 
-static float real_log(float x, const tfl_tensor *output) {
-    return x > 0 ? logf(x) : (float)(type_min(output->type) - output->zero_point) * output->scale;
+static float real_log(float x) {
+    return x > 0 ? logf(x) : NAN;
 }
 
 static void lower_log(lowering *l) {
@@ -66,21 +61,22 @@ static void lower_rsqrt(lowering *l) {
     }
 }
 
-/* The kernel works in floats and truncates, so the root gets a step of Newton's method to make its last bit right. */
+/* The kernel works in floats, and truncates. */
 static ir_tensor *quantized_square_root(lowering *l) {
     const tfl_tensor *input = tfl_real_input(l), *output = tfl_output(l, 0);
-    ir_tensor *steps = tfl_cast(l, tfl_centered(l, input), TOSART_FP32);
-    ir_tensor *x = times_number(l, larger_number(l, steps, 1), input->scale);
-    ir_tensor *inverse = tfl_unary(l, TOSART_OP_RSQRT, x), *root = times(l, x, inverse);
-    root = plus(l, root, times_number(l, times(l, tfl_residual(l, x, root, root), inverse), 0.5));
-    root = times(l, root, tfl_clamp(l, steps, 0, 1));
-    ir_tensor *quotient = tfl_divide(l, root, tfl_scalar(l, TOSART_FP32, output->scale));
-    return tfl_cast(l, plus_number(l, tfl_unary(l, TOSART_OP_FLOOR, quotient), output->zero_point), output->type);
+    ir_tensor *x = times_number(l, tfl_cast(l, tfl_centered(l, input), TOSART_FP32), input->scale);
+    ir_tensor *quotient = tfl_divide(l, tfl_exact_square_root(l, x), tfl_scalar(l, TOSART_FP32, output->scale));
+    return tfl_to_integer(l, plus_number(l, tfl_unary(l, TOSART_OP_FLOOR, quotient), output->zero_point), output->type);
 }
 
 static void lower_sqrt(lowering *l) {
     const tfl_tensor *input = tfl_input(l, 0);
-    tfl_set_output(l, 0, is_float(input) ? tfl_square_root(l, input->value) : quantized_square_root(l));
+    if (!is_float(input))
+        tfl_set_output(l, 0, quantized_square_root(l));
+    else if (tfl_output(l, 0)->is_rounded_later)
+        tfl_set_output(l, 0, tfl_exact_square_root(l, input->value));
+    else
+        tfl_set_output(l, 0, tfl_square_root(l, input->value));
 }
 
 static void lower_square(lowering *l) {
@@ -131,7 +127,7 @@ enum { TABULATED_TYPES = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES };
 const tfl_operator tfl_unary_operators[] = {
     {"ABS", lower_abs, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
     {"NEG", lower_neg, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
-    {"SIGN", lower_sign, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT32)},
+    {"SIGN", lower_sign, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT32), .rounds = true},
     {"SQUARE", lower_square, 1, 1, 1, .types = FLOAT_TYPES},
     {"SQRT", lower_sqrt, 1, 1, 1, .types = TABULATED_TYPES},
     {"RSQRT", lower_rsqrt, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_RSQRT},
@@ -139,8 +135,8 @@ const tfl_operator tfl_unary_operators[] = {
     {"LOG", lower_log, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_LOG},
     {"SIN", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_SIN},
     {"COS", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_COS},
-    {"CEIL", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_CEIL},
-    {"FLOOR", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_FLOOR},
-    {"ROUND", lower_round, 1, 1, 1, .types = FLOAT_TYPES},
+    {"CEIL", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_CEIL, .rounds = true},
+    {"FLOOR", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_FLOOR, .rounds = true},
+    {"ROUND", lower_round, 1, 1, 1, .types = FLOAT_TYPES, .rounds = true},
     {0},
 };

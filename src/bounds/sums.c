@@ -37,10 +37,12 @@ static void add_dot_product_errors(const bounding *b, const void *const *magnitu
     double epsilon = epsilon_of(output->type), least = type_normal_min(output->type);
     double roundings = ceil(term_count(b) * sqrt(epsilon_of(TOSART_FP32) / epsilon)) + 1;
     double units = (b->node->inputs.at[0]->type == TOSART_FP32 ? 6 : 2) * roundings;
+    /* An average is a sum before it is divided. */
+    double growth = ir_op(b->node->op)->family == FAMILY_WINDOW ? term_count(b) : 1;
     const double *sums = evaluate_error_terms(b, magnitudes);
     for (int64_t i = 0, count = ir_count(output); i < count; i++) {
         double error = units * fmax(sums[i] * epsilon / 2, least);
-        bool may_overflow = !isfinite(rounded_to(output->type, sums[i] + error));
+        bool may_overflow = !isfinite(rounded_to(output->type, (sums[i] + error) * growth));
         errors[i] += may_overflow ? INFINITY : error;
     }
 }

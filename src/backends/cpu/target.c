@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
 #include "os/process.h"
 

@@ -7,15 +7,12 @@
 #include "os/process.h"
 
 enum { MAX_LINKS = 6 };
-enum { BARRIER_CYCLES = 4000, CYCLES_PER_CROSSING_BYTE = 4 };
-/* Of its work, what a chain may waste for the sake of the cache. */
-static const double WASTED_SHARE = 0.04;
 
 typedef struct span {
     int64_t begin, end;
 } span;
 
-typedef struct banded_step {
+typedef struct banded_link {
     int step;
     cpu_job job;
     plan_axis height;
@@ -23,10 +20,10 @@ typedef struct banded_step {
     /* Its output; all but the last link keep theirs at `offset` in cpu_thread.bands. */
     int buffer;
     int64_t row_bytes, offset;
-} banded_step;
+} banded_link;
 
 typedef struct chain {
-    banded_step links[MAX_LINKS];
+    banded_link links[MAX_LINKS];
     int count;
     int64_t images, band_rows;
 } chain;
@@ -48,7 +45,7 @@ static span input_rows(const plan_axis *axis, span output) {
     return (span){begin, clamp64(top + rows_under(axis, output.end - output.begin), begin, axis->input)};
 }
 
-static void run_link(const chain *c, const banded_step *link, const cpu_thread *thread, span rows) {
+static void run_link(const chain *c, const banded_link *link, const cpu_thread *thread, span rows) {
     double start = thread->seconds ? os_seconds() : 0;
     if (rows.begin < rows.end)
         link->job.run_rows(link->job.state, thread, rows.begin, rows.end);
@@ -61,7 +58,7 @@ static void run_link(const chain *c, const banded_step *link, const cpu_thread *
 }
 
 /* Slides the link's band on to `wanted`, and returns the rows that it still lacks. */
-static span slide(const banded_step *link, const cpu_thread *thread, span *held, span wanted) {
+static span slide(const banded_link *link, const cpu_thread *thread, span *held, span wanted) {
     uint8_t *band = (uint8_t *)thread->bands + link->offset;
     int64_t kept = wanted.begin < held->begin ? 0 : max64(min64(held->end, wanted.end) - wanted.begin, 0);
     if (kept)
@@ -79,9 +76,12 @@ static void run_band(const chain *c, const cpu_thread *thread, int64_t image, sp
         wanted[i] = (span){first + rows.begin, first + rows.end};
         rows = input_rows(&c->links[i].height, rows);
     }
-    for (int i = 0; i < c->count; i++)
-        run_link(c, &c->links[i], thread,
-                 i < c->count - 1 ? slide(&c->links[i], thread, &held->rows[i], wanted[i]) : wanted[i]);
+    int last = c->count - 1;
+    for (int i = 0; i < last; i++) {
+        span lacking = slide(&c->links[i], thread, &held->rows[i], wanted[i]);
+        run_link(c, &c->links[i], thread, lacking);
+    }
+    run_link(c, &c->links[last], thread, wanted[last]);
 }
 
 static void run_chain(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
@@ -99,7 +99,7 @@ static void run_chain(const void *state, const cpu_thread *thread, int64_t begin
 }
 
 /* False if the step cannot be a link. */
-static bool read_link(const cpu_builder *builder, int index, banded_step *link) {
+static bool read_link(const cpu_builder *builder, int index, banded_link *link) {
     const cpu_step *work = &builder->program->steps[index];
     const plan_step *step = &builder->plan->steps.at[index];
     if (work->end_job != work->first_job + 1 || !builder->program->jobs.at[work->first_job].run_rows ||
@@ -109,14 +109,16 @@ static bool read_link(const cpu_builder *builder, int index, banded_step *link) 
     const plan_view *written = step->expression ? &step->expression->output : &step->output;
     const plan_view *weights = step->kind == STEP_POOL ? NULL : &step->contraction.weights;
     int rank = step->output.rank;
-    *link = (banded_step){
+    const int64_t *dims = step->output.dims;
+    if (dims[0] > 1 && dims[rank - 3] * dims[rank - 2] < MIN_BANDED_IMAGE_PIXELS)
+        return false;
+    *link = (banded_link){
         .step = index,
         .job = builder->program->jobs.at[work->first_job],
         .height = weights ? step->contraction.height : step->pool.height,
         .weight_bytes = weights ? view_count(weights) * (int64_t)tosart_type_size(weights->type) : 0,
         .buffer = written->buffer,
-        .row_bytes =
-            step->output.dims[rank - 2] * step->output.dims[rank - 1] * (int64_t)tosart_type_size(written->type),
+        .row_bytes = dims[rank - 2] * dims[rank - 1] * (int64_t)tosart_type_size(written->type),
     };
     return true;
 }
@@ -132,7 +134,7 @@ static void count_use(void *user, const plan_view *view, bool written) {
 }
 
 /* Whether the link's output is a buffer of its own, which only the next step reads: row for row, as its input. */
-static bool feeds_only_next(const plan *planned, const banded_step *link, int64_t images) {
+static bool feeds_only_next(const plan *planned, const banded_link *link, int64_t images) {
     const plan_step *step = &planned->steps.at[link->step], *next = step + 1;
     const plan_buffer *buffer = &planned->buffers.at[link->buffer];
     const plan_view *written = step->expression ? &step->expression->output : &step->output;
@@ -170,8 +172,8 @@ static bool repays_shared_rows(const chain *c, int threads) {
     double gain = 0, sides = threads > 2 ? 1 : 0.5;
     int64_t shared_rows = 0, rows = c->images * c->links[c->count - 1].height.output;
     /* Whole rows may not divide evenly. */
-    double allowance = WASTED_SHARE - ((double)round_up(rows, threads) / (double)rows - 1);
-    for (const banded_step *link = c->links + c->count - 1; link >= c->links; link--) {
+    double allowance = BAND_WASTED_SHARE - ((double)round_up(rows, threads) / (double)rows - 1);
+    for (const banded_link *link = c->links + c->count - 1; link >= c->links; link--) {
         double row_cycles = link->job.cycles / (double)(c->images * link->height.output);
         gain += link->job.cycles / threads * allowance - sides * (double)shared_rows * row_cycles;
         if (link == c->links)
@@ -186,7 +188,7 @@ static bool repays_shared_rows(const chain *c, int threads) {
 /* Chooses a thread's whole share, or else the tallest band that fits the cache beside the weights. False if the chain
  * would not pay. */
 static bool choose_band(const cpu_builder *builder, chain *c) {
-    int64_t room = builder->target->l2_bytes * 5 / 8, height = c->links[c->count - 1].height.output;
+    int64_t room = l2_eighths(builder->target, BAND_EIGHTHS), height = c->links[c->count - 1].height.output;
     int threads = builder->threads;
     if (threads > 1 && (c->images * height < 2 * (int64_t)threads || !repays_shared_rows(c, threads)))
         return false;
@@ -196,22 +198,25 @@ static bool choose_band(const cpu_builder *builder, chain *c) {
     for (int i = 0; i < c->count; i++)
         room -= c->links[i].weight_bytes;
     c->band_rows = 0;
-    for (int64_t step = INT64_C(1) << 30; step; step /= 2)
-        if (c->band_rows + step <= height && place_bands(c, c->band_rows + step) <= room)
-            c->band_rows += step;
+    for (int64_t more = INT64_C(1) << 30; more; more /= 2)
+        if (c->band_rows + more <= height && place_bands(c, c->band_rows + more) <= room)
+            c->band_rows += more;
     return c->band_rows > 0;
 }
 
 static bool try_to_extend(const cpu_builder *builder, chain *c) {
-    const banded_step *last = &c->links[c->count - 1];
+    const banded_link *last = &c->links[c->count - 1];
     chain longer = *c;
-    bool large = c->images * last->height.output * last->row_bytes >= builder->target->l2_bytes / 4;
+    bool large = c->images * last->height.output * last->row_bytes >= l2_eighths(builder->target, UNBANDED_EIGHTHS);
     /* A longer chain has shorter bands, which slide more often, so it ends where little has to be stored. */
     bool bottleneck =
         builder->threads == 1 && c->count > 1 && 2 * last->row_bytes <= last[-1].row_bytes && last->height.kernel == 1;
-    if (c->count == MAX_LINKS || bottleneck || last->step + 1 == builder->plan->steps.count ||
-        !(large || builder->threads > 1) || !read_link(builder, last->step + 1, &longer.links[longer.count++]) ||
-        !feeds_only_next(builder->plan, last, c->images) || !choose_band(builder, &longer))
+    bool may_gain = (large || builder->threads > 1) && !bottleneck;
+    if (!may_gain || c->count == MAX_LINKS || last->step + 1 == builder->plan->steps.count)
+        return false;
+    if (!read_link(builder, last->step + 1, &longer.links[longer.count++]))
+        return false;
+    if (!feeds_only_next(builder->plan, last, c->images) || !choose_band(builder, &longer))
         return false;
     *c = longer;
     return true;
@@ -232,17 +237,17 @@ static void keep_throughout(void *user, const plan_view *view, bool written) {
 
 static void install(cpu_builder *builder, chain *c) {
     cpu_program *program = builder->program;
-    const banded_step *last = &c->links[c->count - 1];
+    const banded_link *last = &c->links[c->count - 1];
     program->band_bytes = (size_t)max64((int64_t)program->band_bytes, place_bands(c, c->band_rows));
     cpu_job job = {run_chain, arena_copy(builder->memory, c, sizeof *c), c->images * last->height.output, 0, NULL};
-    for (const banded_step *link = c->links; link <= last; link++) {
+    for (const banded_link *link = c->links; link <= last; link++) {
         cpu_step *work = &program->steps[link->step];
         work->kernel = arena_printf(builder->memory, "%s in bands", work->kernel);
         job.cycles += link->job.cycles;
         plan_visit_views(&program->plan->steps.at[link->step], keep_throughout,
                          &(stretch){program->plan, c->links[0].step, last->step});
     }
-    for (const banded_step *link = c->links; link < last; link++) {
+    for (const banded_link *link = c->links; link < last; link++) {
         cpu_step *work = &program->steps[link->step];
         work->is_in_bands = true;
         work->unbanded = link->job;

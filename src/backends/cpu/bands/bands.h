@@ -4,5 +4,5 @@
 
 #include "backends/cpu/runtime/builder.h"
 
-/* Call it once every step has its jobs. It lays the arena out again. */
+/* Call it once every step has its jobs. It changes lifetimes, so the arena must then be laid out again. */
 void cpu_form_bands(cpu_builder *builder);

@@ -1,19 +1,12 @@
 /* Convolution and MATMUL as matrix products. Pixels are cut into shares, so that a thread keeps the same part of every
- * tensor. An item is a band of a share's pixels, by a group of panels. */
+ * tensor. An item is a piece of a share's pixels, by a set of panels. */
 #include "backends/cpu/gemm/output.h"
 #include "backends/cpu/gemm/weights.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
-enum {
-    BLOCK_BYTES = 24 << 10, /* of inputs and results, in the first-level cache */
-    SPAN_BYTES = 16 << 10,  /* of results that wait for the epilogue */
-    MIN_BLOCK_PIXELS = 200, /* the first block's time must cover the arrival of the weights */
-    MIN_SUMS_PIXELS = 72,   /* the same where sums wait in the first-level cache */
-    WEIGHTS_PER_RESULT = 16,
-    MIN_SHARE_PIXELS = 16,  /* with fewer, a thread would wait for its weights */
-    WIDE_CHUNK_STEPS = 128, /* 256 products of an int16 and a byte fit 32 bits */
-};
+/* 256 products of an int16 and a byte fit 32 bits. */
+enum { WIDE_CHUNK_PRODUCTS = 256 };
 
 typedef struct gemm_job {
     gemm_shape shape;
@@ -24,28 +17,28 @@ typedef struct gemm_job {
     gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
     bool wide;
-    int64_t chunk_steps;
-    int64_t span_panels, group_panels, groups, shares, share_unit, band_pixels, bands;
-    int64_t row_pixels;                                   /* for run_rows */
-    int64_t sums_stride;                                  /* of 32-bit sums */
-    size_t staged, row_terms, sums, totals, span, panels; /* where each is in the scratch memory */
+    int64_t chunk_slices;
+    int64_t span_panels, set_panels, sets, shares, share_unit, piece_pixels, pieces;
+    int64_t row_pixels;                                         /* for run_rows */
+    int64_t sums_stride;                                        /* of 32-bit sums */
+    size_t staged, row_corrections, sums, totals, span, panels; /* where each is in the scratch memory */
 } gemm_job;
 
-/* Moves the task on to the chunk of steps that starts at `first`. */
-static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int64_t step_bytes) {
+/* Moves the task on to the chunk of slices that starts at `first`. */
+static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int64_t slice_bytes) {
     if (first)
-        task->weights += task->steps * step_bytes;
-    task->step_offsets = job->window.step_offsets + first;
-    task->steps = min64(job->chunk_steps, job->window.steps - first);
+        task->weights += task->slices * slice_bytes;
+    task->slice_offsets = job->window.slice_offsets + first;
+    task->slices = min64(job->chunk_slices, job->window.slices - first);
 }
 
-static void make_row_terms(const gemm_job *job, gemm_task task, int64_t first, int64_t steps, uint8_t *terms) {
+static void make_row_corrections(const gemm_job *job, gemm_task task, int64_t first, int64_t slices, uint8_t *terms) {
     const gemm_kernel *kernel = job->kernel;
-    task.step_offsets = job->window.step_offsets + first;
-    task.steps = steps;
-    task.weights = job->weights.zero_point_panel.packed + first * gemm_step_bytes(kernel, kernel->lanes);
+    task.slice_offsets = job->window.slice_offsets + first;
+    task.slices = slices;
+    task.weights = job->weights.zero_point_panel.packed + first * gemm_slice_bytes(kernel, kernel->lanes);
     task.bias = job->weights.zero_point_panel.bias;
-    task.row_terms = NULL;
+    task.row_corrections = NULL;
     task.prefetches = false;
     task.result = terms;
     task.columns = kernel->lanes;
@@ -55,20 +48,20 @@ static void make_row_terms(const gemm_job *job, gemm_task task, int64_t first, i
 
 static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail *tail, uint8_t *scratch) {
     const gemm_kernel *kernel = job->kernel;
-    int64_t step_bytes = gemm_step_bytes(kernel, task->columns);
+    int64_t slice_bytes = gemm_slice_bytes(kernel, task->columns);
     task->bias_stride = 0;
-    task->row_terms = job->weights.zero_point_panel.packed ? scratch + job->row_terms : NULL;
-    start_chunk(job, task, 0, step_bytes);
-    for (int64_t next = task->steps; next < job->window.steps; next += task->steps) {
+    task->row_corrections = job->weights.zero_point_panel.packed ? scratch + job->row_corrections : NULL;
+    start_chunk(job, task, 0, slice_bytes);
+    for (int64_t next = task->slices; next < job->window.slices; next += task->slices) {
         gemm_task summing = *task;
         summing.tail = NULL;
         summing.rescale = NULL;
         summing.columns = (int)round_up(task->columns, kernel->lanes);
         task->bias = summing.result = scratch + job->sums;
         task->bias_stride = summing.result_stride = summing.columns * (int64_t)sizeof(int32_t);
-        task->row_terms = NULL;
+        task->row_corrections = NULL;
         kernel->multiply(&summing);
-        start_chunk(job, task, next, step_bytes);
+        start_chunk(job, task, next, slice_bytes);
     }
     gemm_output_finish(&job->output, kernel, task, tail, scratch + job->sums);
 }
@@ -77,19 +70,19 @@ static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail
 static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, gemm_task task) {
     uint8_t *scratch = thread->scratch;
     gemm_tile tile = {task.bias, task.result, 0, task.result_stride, task.rows, task.column, task.columns};
-    int64_t step_bytes = gemm_step_bytes(job->kernel, task.columns);
+    int64_t slice_bytes = gemm_slice_bytes(job->kernel, task.columns);
     task.bias = gemm_zeros;
     task.result = scratch + job->sums;
     task.result_stride = job->sums_stride;
     task.columns = (int)round_up(task.columns, job->kernel->lanes);
     gemm_tile adding = {task.result, scratch + job->totals,  job->sums_stride, 2 * job->sums_stride,
                         task.rows,   .columns = task.columns};
-    for (int part = 0; part < job->weights.parts; part++, task.weights += task.steps * step_bytes)
-        for (int64_t first = 0; first < job->window.steps; first += job->chunk_steps) {
-            start_chunk(job, &task, first, step_bytes);
+    for (int part = 0; part < job->weights.parts; part++, task.weights += task.slices * slice_bytes)
+        for (int64_t first = 0; first < job->window.slices; first += job->chunk_slices) {
+            start_chunk(job, &task, first, slice_bytes);
             if (job->weights.zero_point_panel.packed) {
-                make_row_terms(job, task, first, task.steps, scratch + job->row_terms);
-                task.row_terms = scratch + job->row_terms;
+                make_row_corrections(job, task, first, task.slices, scratch + job->row_corrections);
+                task.row_corrections = scratch + job->row_corrections;
             }
             job->kernel->multiply(&task);
             job->output.finishes->add_wide(&adding, tile.sums, tile.sums_stride, 8 * part);
@@ -99,36 +92,36 @@ static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, g
     gemm_output_finish_int48(&job->output, thread, &tile, task.result);
 }
 
-typedef struct panel_group {
+typedef struct panel_set {
     int64_t batch, column, end_column;
     gemm_panels panels;
     bool cold; /* until a block has passed over it */
-} panel_group;
+} panel_set;
 
-static void multiply_block(const gemm_job *job, const cpu_thread *thread, const panel_group *group,
+static void multiply_block(const gemm_job *job, const cpu_thread *thread, const panel_set *set,
                            const gemm_block *block) {
     const gemm_output *output = &job->output;
     uint8_t *scratch = thread->scratch;
     const uint8_t *input = (const uint8_t *)cpu_resolve(thread, job->input);
-    input += group->batch * job->shape.batch.input_stride;
+    input += set->batch * job->shape.batch.input_stride;
     gemm_task task = job->task;
     task.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged);
     task.rows = block->pixels;
-    task.prefetches = group->cold;
+    task.prefetches = set->cold;
     if (job->weights.zero_point_panel.packed && !job->wide)
-        make_row_terms(job, task, 0, job->window.steps, scratch + job->row_terms);
-    int64_t row = group->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
+        make_row_corrections(job, task, 0, job->window.slices, scratch + job->row_corrections);
+    int64_t row = set->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
     gemm_tail tail;
     gemm_tail_at(&output->tail, thread, row, &tail);
-    gemm_panels panels = group->panels;
-    for (int64_t first = group->column, end; first < group->end_column; first = end) {
-        end = min64(first + job->span_panels * panel_columns, group->end_column);
+    gemm_panels panels = set->panels;
+    for (int64_t first = set->column, end; first < set->end_column; first = end) {
+        end = min64(first + job->span_panels * panel_columns, set->end_column);
         if (output->epilogue) {
             task.result = scratch + job->span;
             task.result_stride = (end - first) * output->size;
         } else {
             task.result = (uint8_t *)cpu_resolve(thread, output->address) +
-                          group->batch * job->shape.batch.output_stride + block->output_offset + first * output->size;
+                          set->batch * job->shape.batch.output_stride + block->output_offset + first * output->size;
             task.result_stride = job->window.output_stride;
         }
         for (task.column = first; task.column < end; task.column += panel_columns) {
@@ -149,23 +142,26 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     }
 }
 
-static void multiply_group(const gemm_job *job, const cpu_thread *thread, int64_t batch, int64_t index, int64_t pixel,
-                           int64_t end_pixel) {
+static void multiply_set(const gemm_job *job, const cpu_thread *thread, int64_t batch, int64_t index, int64_t pixel,
+                         int64_t end_pixel) {
     const gemm_weights *weights = &job->weights;
-    int64_t first = index * job->group_panels, end = min64(first + job->group_panels, weights->panel_count);
-    panel_group group = {
-        batch, first * weights->panel_columns, min64(end * weights->panel_columns, job->shape.columns),
-        gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels),
-        weights->constant.packed != NULL};
+    int64_t first = index * job->set_panels, end = min64(first + job->set_panels, weights->panel_count);
+    panel_set set = {
+        .batch = batch,
+        .column = first * weights->panel_columns,
+        .end_column = min64(end * weights->panel_columns, job->shape.columns),
+        .panels = gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels),
+        .cold = weights->constant.packed != NULL,
+    };
     if (end_pixel - pixel == job->window.first_block.pixels && !pixel) {
-        multiply_block(job, thread, &group, &job->window.first_block);
+        multiply_block(job, thread, &set, &job->window.first_block);
         return;
     }
     while (pixel < end_pixel) {
         gemm_block block = gemm_window_block(&job->window, pixel, end_pixel);
-        multiply_block(job, thread, &group, &block);
+        multiply_block(job, thread, &set, &block);
         pixel += block.pixels;
-        group.cold = false;
+        set.cold = false;
     }
 }
 
@@ -176,13 +172,17 @@ static int64_t share_start(const gemm_job *job, int64_t share) {
 static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
     gemm_enter(job->kernel);
-    for (int64_t item = begin, bands; item < end; item += bands) {
-        int64_t band = item % job->bands, group = item / job->bands, share = group / job->groups;
-        int64_t batch = share / job->shares, first = share_start(job, share % job->shares) + band * job->band_pixels;
-        bands = min64(job->bands - band, end - item);
-        int64_t last = min64(first + bands * job->band_pixels, share_start(job, share % job->shares + 1));
+    for (int64_t item = begin, pieces; item < end; item += pieces) {
+        /* Items are numbered as [batch][share][set][piece]. */
+        int64_t piece = item % job->pieces;
+        int64_t set = item / job->pieces % job->sets;
+        int64_t share = item / job->pieces / job->sets % job->shares;
+        int64_t batch = item / job->pieces / job->sets / job->shares;
+        pieces = min64(job->pieces - piece, end - item);
+        int64_t first = share_start(job, share) + piece * job->piece_pixels;
+        int64_t last = min64(first + pieces * job->piece_pixels, share_start(job, share + 1));
         if (first < last)
-            multiply_group(job, thread, batch, group % job->groups, first, last);
+            multiply_set(job, thread, batch, set, first, last);
     }
     gemm_leave(job->kernel);
 }
@@ -192,15 +192,15 @@ static void run_whole(const void *state, const cpu_thread *thread, int64_t begin
     (void)begin, (void)end;
     const gemm_job *job = state;
     gemm_enter(job->kernel);
-    multiply_group(job, thread, 0, 0, 0, job->shape.pixels);
+    multiply_set(job, thread, 0, 0, 0, job->shape.pixels);
     gemm_leave(job->kernel);
 }
 
 static void run_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
     gemm_enter(job->kernel);
-    for (int64_t group = 0; group < job->groups; group++)
-        multiply_group(job, thread, 0, group, begin * job->row_pixels, end * job->row_pixels);
+    for (int64_t set = 0; set < job->sets; set++)
+        multiply_set(job, thread, 0, set, begin * job->row_pixels, end * job->row_pixels);
     gemm_leave(job->kernel);
 }
 
@@ -212,7 +212,7 @@ static bool is_plain_row(const gemm_job *job) {
            !job->output.epilogue && shape->columns % job->kernel->granule == 0;
 }
 
-/* Its items are panels. One takes some 100 ns, so the way through groups and blocks would show. */
+/* Its items are panels. One takes some 100 ns, so the way through sets and blocks would show. */
 static void run_plain_row(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const gemm_job *job = state;
     const gemm_weights *weights = &job->weights;
@@ -228,8 +228,8 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
     task.tail = &tail;
     task.rescale = job->output.finish->multiplier ? &job->output.rescale : NULL;
     task.rows = 1;
-    task.steps = job->window.steps;
-    task.step_offsets = job->window.step_offsets;
+    task.slices = job->window.slices;
+    task.slice_offsets = job->window.slice_offsets;
     uint8_t *result = cpu_resolve(thread, job->output.address);
     gemm_enter(job->kernel);
     for (int64_t panel = begin; panel < end; panel++) {
@@ -243,51 +243,70 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
     gemm_leave(job->kernel);
 }
 
-static int64_t choose_block_pixels(const gemm_job *job) {
+static int64_t choose_block_pixels(const gemm_job *job, const cpu_target *target) {
     const gemm_shape *shape = &job->shape;
     int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->staged);
     for (const window_axis *axis = shape->axes; axis < shape->axes + WINDOW_AXES; axis++)
         input_bytes *= axis->plan.output == 1 ? axis->plan.kernel : min64(axis->plan.kernel, axis->plan.stride);
     int64_t sums_bytes = job->output.in_registers ? 0 : min64(shape->columns, MAX_PANEL_COLUMNS) * 4;
-    return max64(BLOCK_BYTES / (input_bytes + sums_bytes + shape->columns * job->output.size),
-                 job->output.in_registers ? MIN_BLOCK_PIXELS : MIN_SUMS_PIXELS);
+    int64_t pixel_bytes = input_bytes + sums_bytes + shape->columns * job->output.size;
+    return max64(l1_eighths(target, GEMM_BLOCK_EIGHTHS) / pixel_bytes,
+                 job->output.in_registers ? GEMM_MIN_BLOCK_PIXELS : GEMM_MIN_SUMS_PIXELS);
 }
 
-/* The second-level cache holds a group of panels for every block to pass over. Where one panel is too long for that, it
- * holds a chunk of it for every row, and the next chunk as it arrives. */
-static void cut_work(gemm_job *job, int threads, int64_t cache_bytes) {
+/* Where one panel is too long for the second-level cache, that holds a chunk of it for every row. */
+static void cut_dot_products(gemm_job *job, const cpu_target *target) {
+    const gemm_kernel *kernel = job->kernel;
+    int64_t widest = min64(kernel->nr, job->shape.columns), most_slices = job->window.slices;
+    if (job->wide)
+        most_slices = WIDE_CHUNK_PRODUCTS / kernel->kr;
+    else if (job->window.block_pixels > kernel->mr)
+        most_slices = l2_eighths(target, GEMM_CHUNK_EIGHTHS) / gemm_slice_bytes(kernel, widest);
+    job->chunk_slices = round_up(cut_evenly(job->window.slices, most_slices), 4);
+}
+
+/* `parts` is how many threads each batch has. */
+static int64_t count_shares(const gemm_job *job, int threads, int64_t parts) {
+    int64_t pixels = job->shape.pixels, batches = job->shape.batches;
+    bool weights_outweigh_results = job->window.slices * job->kernel->kr > GEMM_WEIGHTS_PER_RESULT * pixels;
+    if (weights_outweigh_results && job->weights.panel_count >= 2 * parts)
+        return 1;
+    /* A few batches that the threads cannot share evenly are each cut for all of them. */
+    bool uneven = batches % threads && threads % batches && batches < 8 * (int64_t)threads;
+    return clamp64(pixels / GEMM_MIN_SHARE_PIXELS, 1, uneven ? threads : parts);
+}
+
+/* Shares are whole rows of the image where that leaves them about even. */
+static int64_t choose_share_unit(const gemm_job *job) {
+    if (job->row_pixels <= 0 || job->shape.pixels % job->row_pixels)
+        return 1;
+    int64_t rows = job->shape.pixels / job->row_pixels;
+    return rows % job->shares == 0 || rows >= 8 * job->shares ? job->row_pixels : 1;
+}
+
+/* The second-level cache holds a set of panels for every block to pass over. */
+static void cut_work(gemm_job *job, const cpu_target *target, int threads) {
     const gemm_weights *weights = &job->weights;
     const gemm_window *window = &job->window;
-    int64_t widest = min64(weights->panel_columns, job->shape.columns);
-    int64_t most_steps = window->block_pixels <= job->kernel->mr
-                             ? window->steps
-                             : cache_bytes / 8 / gemm_step_bytes(job->kernel, widest);
-    job->chunk_steps = round_up(cut_evenly(window->steps, job->wide ? WIDE_CHUNK_STEPS : most_steps), 4);
+    int64_t parts = ceil_div(threads, job->shape.batches);
+    job->shares = count_shares(job, threads, parts);
+    job->share_unit = choose_share_unit(job);
 
-    int64_t pixels = job->shape.pixels, parts = ceil_div(threads, job->shape.batches);
-    /* A few batches that the threads cannot share evenly are each cut for all of them. */
-    bool uneven =
-        job->shape.batches % threads && threads % job->shape.batches && job->shape.batches < 8 * (int64_t)threads;
-    job->shares = clamp64(pixels / MIN_SHARE_PIXELS, 1, uneven ? threads : parts);
-    /* Where weights far outweigh the tensors, threads had better fetch their own and exchange results. */
-    if (weights->panel_count >= 2 * parts && window->steps * job->kernel->kr > WEIGHTS_PER_RESULT * pixels)
-        job->shares = 1;
-    bool by_rows = job->row_pixels > 0 && pixels % job->row_pixels == 0 &&
-                   (pixels / job->row_pixels % job->shares == 0 || pixels / job->row_pixels >= 8 * job->shares);
-    job->share_unit = by_rows ? job->row_pixels : 1;
-    int64_t groups = ceil_div(weights->panel_count, max64(cache_bytes * 3 / 8 / weights->panel_bytes, 1));
+    int64_t fitting_panels = max64(l2_eighths(target, GEMM_PANELS_EIGHTHS) / weights->panel_bytes, 1);
+    int64_t sets = ceil_div(weights->panel_count, fitting_panels);
     if (job->shares < parts)
-        groups = max64(groups, ceil_div(2 * parts, job->shares));
-    job->group_panels = ceil_div(weights->panel_count, groups);
-    job->groups = ceil_div(weights->panel_count, job->group_panels);
-    /* Each band packs its weights anew if they are no constants. */
-    job->band_pixels = weights->constant.packed ? window->block_pixels : share_start(job, 1);
-    job->bands = ceil_div(share_start(job, 1), job->band_pixels);
+        sets = max64(sets, ceil_div(2 * parts, job->shares));
+    job->set_panels = ceil_div(weights->panel_count, sets);
+    job->sets = ceil_div(weights->panel_count, job->set_panels);
+    /* Each piece packs its weights anew if they are no constants. */
+    job->piece_pixels = weights->constant.packed ? window->block_pixels : share_start(job, 1);
+    job->pieces = ceil_div(share_start(job, 1), job->piece_pixels);
 
     int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
+    int64_t span_panels = l1_eighths(target, GEMM_SPAN_EIGHTHS) / panel_results;
     /* An epilogue that stores less of each row waits for every cache line. */
-    int64_t span_panels = max64(SPAN_BYTES / panel_results, MAX_PANEL_COLUMNS / weights->panel_columns);
-    job->span_panels = job->output.epilogue ? cut_evenly(job->group_panels, span_panels) : job->group_panels;
+    span_panels = max64(span_panels, MAX_PANEL_COLUMNS / weights->panel_columns);
+    job->span_panels = job->output.epilogue ? cut_evenly(job->set_panels, span_panels) : job->set_panels;
 }
 
 static size_t lay_out_scratch(gemm_job *job) {
@@ -295,22 +314,23 @@ static size_t lay_out_scratch(gemm_job *job) {
     size_t used = 0;
     job->sums_stride = round_up(min64(panel_columns, job->shape.columns), job->kernel->lanes) * 4;
     job->staged = take_scratch(&used, job->window.staged_bytes);
-    job->row_terms = take_scratch(&used, job->weights.zero_point_panel.packed ? rows * job->kernel->lanes * 4 : 0);
+    job->row_corrections =
+        take_scratch(&used, job->weights.zero_point_panel.packed ? rows * job->kernel->lanes * 4 : 0);
     job->span =
         take_scratch(&used, job->output.epilogue ? rows * job->span_panels * panel_columns * job->output.size : 0);
     job->sums = take_scratch(&used, rows * round_up(job->sums_stride, CACHE_LINE));
     job->totals = take_scratch(&used, job->wide ? 2 * rows * job->sums_stride : 0);
-    job->panels = take_scratch(&used, (int64_t)gemm_weights_scratch_bytes(&job->weights, job->group_panels));
+    job->panels = take_scratch(&used, (int64_t)gemm_weights_scratch_bytes(&job->weights, job->set_panels));
     return used;
 }
 
 static double estimate_cycles(const gemm_job *job) {
     const gemm_kernel *kernel = job->kernel;
-    double each = (double)(job->window.steps * kernel->kr * job->weights.parts) / kernel->products + 0.15;
+    double each =
+        (double)(job->window.slices * kernel->kr * job->weights.parts) / kernel->products + GEMM_CYCLES_PER_RESULT;
     if (job->output.epilogue)
         each += cpu_expression_cycles(job->output.epilogue);
-    /* Weights take about as long to arrive as three rows take to compute. */
-    return each * (double)(job->shape.batches * (job->shape.pixels + 3)) *
+    return each * (double)(job->shape.batches * (job->shape.pixels + GEMM_ARRIVAL_ROWS)) *
            (double)round_up(job->shape.columns, kernel->lanes);
 }
 
@@ -322,16 +342,18 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     job->input = cpu_locate(builder, &c->input);
     gemm_output_create(builder, &job->output, step, job->kernel);
     job->shape = gemm_shape_of(step, &job->output.view);
-    job->window = gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job));
+    job->window =
+        gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job, builder->target));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
     job->task.row_offsets = job->window.row_offsets;
     job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->kr) == 0;
     job->row_pixels = c->width.output;
-    cut_work(job, builder->threads, builder->target->l2_bytes);
+    cut_dot_products(job, builder->target);
+    cut_work(job, builder->target, builder->threads);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
     cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->mr, (int)job->weights.panel_columns);
-    int64_t items = job->shape.batches * job->shares * job->groups * job->bands;
+    int64_t items = job->shape.batches * job->shares * job->sets * job->pieces;
     cpu_job work = {items == 1 ? run_whole : run_items, job, items, estimate_cycles(job), has_rows ? run_rows : NULL};
     if (is_plain_row(job)) {
         work.run = run_plain_row;

@@ -12,9 +12,10 @@ typedef struct matcher {
 /* NULL unless the value applies `op` in fp32 and keeps NaNs. */
 static const plan_value *applying(const matcher *m, int index, tosart_op op) {
     const plan_value *value = &m->values[index];
-    bool plain = value->kind == VALUE_APPLY && value->op == op && value->attrs->nan_mode != TOSART_NAN_IGNORE;
-    return plain && m->values[value->arguments[0]].type == (op == TOSART_OP_SELECT ? TOSART_BOOL : TOSART_FP32) ? value
-                                                                                                                : NULL;
+    if (value->kind != VALUE_APPLY || value->op != op || value->attrs->nan_mode == TOSART_NAN_IGNORE)
+        return NULL;
+    tosart_type first_type = op == TOSART_OP_SELECT ? TOSART_BOOL : TOSART_FP32;
+    return m->values[value->arguments[0]].type == first_type ? value : NULL;
 }
 
 static bool is_scalar(const matcher *m, int index) {
@@ -25,7 +26,7 @@ static bool is_scalar(const matcher *m, int index) {
 static int other_argument(const plan_value *value, int known) {
     if (!value || (value->arguments[0] != known && value->arguments[1] != known))
         return -1;
-    return value->arguments[value->arguments[0] == known];
+    return value->arguments[0] == known ? value->arguments[1] : value->arguments[0];
 }
 
 /* If the value applies `op` to a scalar, gives that, and returns the other argument. Else returns -1. */
@@ -34,7 +35,7 @@ static int beside_scalar(const matcher *m, int index, tosart_op op, float *scala
     for (int side = 0; side < 2 && value; side++)
         if (is_scalar(m, value->arguments[side])) {
             *scalar = (float)m->values[value->arguments[side]].scalar.f;
-            return value->arguments[!side];
+            return value->arguments[1 - side];
         }
     return -1;
 }
@@ -48,34 +49,34 @@ static bool is_operand(const matcher *m, int index) {
            (is_scalar(m, index) || (m->values[index].kind == VALUE_LOAD && has_plain_rows(m->values[index].view)));
 }
 
-static bool add_stage(matcher *m, tail_stage stage, int operand) {
+static bool add_action(matcher *m, tail_action action, int operand) {
     gemm_tail *tail = &m->planned->tail;
-    if (tail->count == MAX_TAIL_STAGES)
+    if (tail->count == MAX_TAIL_ACTIONS)
         return false;
     if (operand >= 0 && is_scalar(m, operand)) {
         float *row = arena_buffer(m->builder->memory, (size_t)m->columns * sizeof *row);
         for (int64_t c = 0; c < m->columns; c++)
             row[c] = (float)m->values[operand].scalar.f;
-        stage.operand = (const uint8_t *)row;
+        action.operand = (const uint8_t *)row;
     } else if (operand >= 0) {
         const plan_view *view = m->values[operand].view;
         m->planned->operands[tail->count] = cpu_locate(m->builder, view);
-        stage.row_stride = view->rank == 2 ? view->strides[0] * (int64_t)sizeof(float) : 0;
+        action.row_stride = view->rank == 2 ? view->strides[0] * (int64_t)sizeof(float) : 0;
     }
-    tail->stages[tail->count++] = stage;
+    tail->actions[tail->count++] = action;
     return true;
 }
 
 /* Whether the value is clamp(x + offset), perhaps times a scalar. */
-static bool is_gate(const matcher *m, int index, int x, tail_stage *stage) {
-    *stage = (tail_stage){TAIL_GATE, .factor = 1};
-    int unscaled = beside_scalar(m, index, TOSART_OP_MUL, &stage->factor);
+static bool is_gate(const matcher *m, int index, int x, tail_action *action) {
+    *action = (tail_action){TAIL_GATE, .factor = 1};
+    int unscaled = beside_scalar(m, index, TOSART_OP_MUL, &action->factor);
     const plan_value *clamp = applying(m, unscaled < 0 ? index : unscaled, TOSART_OP_CLAMP);
     if (!clamp)
         return false;
-    stage->low = (float)clamp->attrs->min.f;
-    stage->high = (float)clamp->attrs->max.f;
-    return beside_scalar(m, clamp->arguments[0], TOSART_OP_ADD, &stage->offset) == x;
+    action->low = (float)clamp->attrs->min.f;
+    action->high = (float)clamp->attrs->max.f;
+    return beside_scalar(m, clamp->arguments[0], TOSART_OP_ADD, &action->offset) == x;
 }
 
 /* The slope of `x >= 0 ? x : x * slope`, or -1. */
@@ -88,25 +89,25 @@ static int slope_of(const matcher *m, const plan_value *select) {
     return other_argument(applying(m, select->arguments[2], TOSART_OP_MUL), x);
 }
 
-/* Adds the stages that lead from the sums to a value. */
+/* Adds the actions that lead from the sums to a value. */
 static bool match(matcher *m, int index) {
     const plan_value *value = &m->values[index];
     const int *arguments = value->arguments;
     if (value->kind != VALUE_APPLY || !applying(m, index, value->op) || value->type != TOSART_FP32)
         return value->kind == VALUE_SOURCE;
     if (value->op == TOSART_OP_CLAMP) {
-        tail_stage clamp = {TAIL_CLAMP, .low = (float)value->attrs->min.f, .high = (float)value->attrs->max.f};
-        return match(m, arguments[0]) && add_stage(m, clamp, -1);
+        tail_action clamp = {TAIL_CLAMP, .low = (float)value->attrs->min.f, .high = (float)value->attrs->max.f};
+        return match(m, arguments[0]) && add_action(m, clamp, -1);
     }
     if (value->op == TOSART_OP_SELECT)
         return is_operand(m, slope_of(m, value)) && match(m, arguments[1]) &&
-               add_stage(m, (tail_stage){.kind = TAIL_LEAK}, slope_of(m, value));
+               add_action(m, (tail_action){.kind = TAIL_LEAK}, slope_of(m, value));
     for (int side = 0; side < 2 && (value->op == TOSART_OP_ADD || value->op == TOSART_OP_MUL); side++) {
-        tail_stage stage = {.kind = value->op == TOSART_OP_ADD ? TAIL_ADD : TAIL_MULTIPLY}, gate;
-        if (is_operand(m, arguments[!side]))
-            return match(m, arguments[side]) && add_stage(m, stage, arguments[!side]);
-        if (value->op == TOSART_OP_MUL && is_gate(m, arguments[!side], arguments[side], &gate))
-            return match(m, arguments[side]) && add_stage(m, gate, -1);
+        tail_action action = {.kind = value->op == TOSART_OP_ADD ? TAIL_ADD : TAIL_MULTIPLY}, gate;
+        if (is_operand(m, arguments[1 - side]))
+            return match(m, arguments[side]) && add_action(m, action, arguments[1 - side]);
+        if (value->op == TOSART_OP_MUL && is_gate(m, arguments[1 - side], arguments[side], &gate))
+            return match(m, arguments[side]) && add_action(m, gate, -1);
     }
     return false;
 }
@@ -116,7 +117,7 @@ bool gemm_tail_create(cpu_builder *builder, const plan_step *step, gemm_tail_pla
     const plan_expression *epilogue = step->expression;
     matcher m = {builder, epilogue ? epilogue->values.at : NULL, step->output.dims[step->output.rank - 1], planned};
     if (finish->low != -INFINITY || finish->high != INFINITY)
-        add_stage(&m, (tail_stage){TAIL_CLAMP, .low = finish->low, .high = finish->high}, -1);
+        add_action(&m, (tail_action){TAIL_CLAMP, .low = finish->low, .high = finish->high}, -1);
     int count = planned->tail.count;
     if (epilogue && finish->type == TOSART_FP32 && has_plain_rows(&epilogue->output) &&
         match(&m, epilogue->values.count - 1))
@@ -128,9 +129,9 @@ bool gemm_tail_create(cpu_builder *builder, const plan_step *step, gemm_tail_pla
 void gemm_tail_at(const gemm_tail_plan *planned, const cpu_thread *thread, int64_t row, gemm_tail *tail) {
     tail->count = planned->tail.count;
     for (int i = 0; i < tail->count; i++) {
-        tail_stage *stage = &tail->stages[i];
-        *stage = planned->tail.stages[i];
-        if (stage->kind >= TAIL_ADD && !stage->operand)
-            stage->operand = (const uint8_t *)cpu_resolve(thread, planned->operands[i]) + row * stage->row_stride;
+        tail_action *action = &tail->actions[i];
+        *action = planned->tail.actions[i];
+        if (action->kind >= TAIL_ADD && !action->operand)
+            action->operand = (const uint8_t *)cpu_resolve(thread, planned->operands[i]) + row * action->row_stride;
     }
 }

@@ -1,4 +1,4 @@
-/* The common fp32 epilogues, as a few stages that a kernel applies to its sums while they are in registers. */
+/* The common fp32 epilogues, as a few actions that a kernel applies to its sums while they are in registers. */
 #pragma once
 
 #include "backends/cpu/kernels/gemm.h"
@@ -6,7 +6,7 @@
 
 typedef struct gemm_tail_plan {
     gemm_tail tail;
-    cpu_address operands[MAX_TAIL_STAGES]; /* of stages that read a tensor */
+    cpu_address operands[MAX_TAIL_ACTIONS]; /* of actions that read a tensor */
 } gemm_tail_plan;
 
 /* Always takes the finish's clamp. Returns whether it has taken the step's whole epilogue too. */

@@ -12,12 +12,12 @@ static int panel_width(const gemm_weights *weights, int64_t panel) {
 }
 
 /* Of one part. */
-static int64_t steps_bytes(const gemm_weights *weights, int64_t columns) {
-    return weights->steps * gemm_step_bytes(weights->kernel, columns);
+static int64_t slices_bytes(const gemm_weights *weights, int64_t columns) {
+    return weights->slices * gemm_slice_bytes(weights->kernel, columns);
 }
 
 static int64_t sums_offset(const gemm_weights *weights, int64_t columns) {
-    return round_up(weights->parts * steps_bytes(weights, columns), CACHE_LINE);
+    return round_up(weights->parts * slices_bytes(weights, columns), CACHE_LINE);
 }
 
 static int64_t panel_bytes(const gemm_weights *weights, int64_t columns) {
@@ -128,19 +128,19 @@ static int32_t staged_zero_point(const gemm_kernel *kernel, int32_t zero_point) 
 /* A row of ones times a panel. */
 static gemm_task make_summing_task(arena *memory, const gemm_weights *weights) {
     static const uint8_t ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
-    const int64_t *zeros = NEW_ARRAY(memory, int64_t, max64(weights->steps, weights->panel_columns));
+    const int64_t *zeros = NEW_ARRAY(memory, int64_t, max64(weights->slices, weights->panel_columns));
     return (gemm_task){.input = ones,
                        .row_offsets = zeros,
-                       .step_offsets = zeros,
+                       .slice_offsets = zeros,
                        .rows = 1,
-                       .steps = weights->steps,
+                       .slices = weights->slices,
                        .bias = (const uint8_t *)zeros};
 }
 
 /* The sum of (a - za) * (w - zw) is that of (a - za) * w, less that of (a - za) * zw. */
 static gemm_panels make_zero_point_panel(arena *memory, const gemm_weights *weights, int8_t zero_point) {
     int lanes = weights->kernel->lanes;
-    uint8_t *packed = arena_buffer(memory, (size_t)steps_bytes(weights, lanes)), *to = packed;
+    uint8_t *packed = arena_buffer(memory, (size_t)slices_bytes(weights, lanes)), *to = packed;
     for (int64_t r = 0; r < weights->runs; r++)
         to = weights->kernel->pack(&(gemm_run){(const uint8_t *)&zero_point, 0, 0, weights->run, lanes}, to);
     uint32_t *bias = NEW_ARRAY(memory, uint32_t, lanes);
@@ -155,7 +155,7 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
     *weights = (gemm_weights){
         .shape = shape,
         .kernel = kernel,
-        .steps = window->steps,
+        .slices = window->slices,
         .run = window->run,
         .runs = window->runs,
         .run_offsets = window->weight_offsets,
@@ -188,11 +188,11 @@ size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels) {
 gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *thread, int64_t batch, int64_t first,
                                int64_t end, uint8_t *scratch) {
     gemm_panels panels = weights->constant;
-    int64_t bias_step = weights->panel_columns * weights->bias_size;
+    int64_t panel_bias_bytes = weights->panel_columns * weights->bias_size;
     if (panels.packed)
         panels.packed += (batch ? batch * batch_bytes(weights) : 0) + first * weights->panel_bytes;
     if (panels.bias) {
-        panels.bias += batch * bias_bytes(weights, weights->panel_count) + first * bias_step;
+        panels.bias += batch * bias_bytes(weights, weights->panel_count) + first * panel_bias_bytes;
         return panels;
     }
     if (!panels.packed) {
@@ -205,7 +205,7 @@ gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *th
     }
     const uint8_t *bias = weights->has_bias ? cpu_resolve(thread, weights->bias_source) : NULL;
     for (int64_t p = 0; p < end - first; p++)
-        make_bias(weights, bias, first + p, panels.packed + p * weights->panel_bytes, scratch + p * bias_step);
+        make_bias(weights, bias, first + p, panels.packed + p * weights->panel_bytes, scratch + p * panel_bias_bytes);
     panels.bias = scratch;
     return panels;
 }

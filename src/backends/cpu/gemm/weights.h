@@ -12,11 +12,11 @@ typedef struct gemm_panels {
     const uint8_t *bias; /* with the input's zero point folded in */
 } gemm_panels;
 
-/* After each panel's steps come the sums of its columns, as int32, if the bias needs them. */
+/* After each panel's slices come the sums of its columns, as int32, if the bias needs them. */
 typedef struct gemm_weights {
     const gemm_shape *shape;
     const gemm_kernel *kernel;
-    int64_t steps, run, runs;
+    int64_t slices, run, runs;
     const int64_t *run_offsets; /* in the weights as given */
 
     int parts; /* 2 for int16 weights: their low bytes, then their high ones, so that sums fit 32 bits for longer */
@@ -30,15 +30,15 @@ typedef struct gemm_weights {
     int64_t bias_stride;
     bool has_bias;
 
-    /* If the weights have a zero point: a vector of columns that hold it, to make a task's `row_terms`. */
+    /* If the weights have a zero point: a vector of columns that hold it, to make a task's `row_corrections`. */
     gemm_panels zero_point_panel;
 } gemm_weights;
 
 void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction,
                          const gemm_window *window, const gemm_kernel *kernel);
 
-/* The bytes of one step of a panel. */
-static inline int64_t gemm_step_bytes(const gemm_kernel *kernel, int64_t columns) {
+/* The bytes of one slice of a panel. */
+static inline int64_t gemm_slice_bytes(const gemm_kernel *kernel, int64_t columns) {
     return ((columns + kernel->lanes - 1) & -kernel->lanes) * kernel->column_bytes;
 }
 

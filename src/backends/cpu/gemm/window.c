@@ -68,22 +68,22 @@ static bool reads_in_place(const gemm_shape *shape, const gemm_kernel *kernel) {
 }
 
 /* In bytes, as the kernel sees them. */
-typedef struct axis_steps {
+typedef struct axis_strides {
     int64_t output, tap;
-} axis_steps;
+} axis_strides;
 
-static axis_steps steps_along(const gemm_window *window, int a) {
+static axis_strides strides_along(const gemm_window *window, int a) {
     const window_axis *axis = &window->shape->axes[a];
     int64_t stride = window->stage ? window->staged[a].stride : axis->input_stride;
     if (window->stage && window->staged[a].by_window)
-        return (axis_steps){axis->plan.kernel * stride, stride};
-    return (axis_steps){axis->plan.stride * stride, axis->plan.dilation * stride};
+        return (axis_strides){axis->plan.kernel * stride, stride};
+    return (axis_strides){axis->plan.stride * stride, axis->plan.dilation * stride};
 }
 
-/* Repeats the first `filled` offsets `count` times, each `step` further on. Returns how many there are then. */
-static int64_t repeat_offsets(int64_t *offsets, int64_t filled, int64_t count, int64_t step) {
+/* Repeats the first `filled` offsets `count` times, each `spacing` further on. Returns how many there are then. */
+static int64_t repeat_offsets(int64_t *offsets, int64_t filled, int64_t count, int64_t spacing) {
     for (int64_t i = filled; i < filled * count; i++)
-        offsets[i] = offsets[i - filled] + step;
+        offsets[i] = offsets[i - filled] + spacing;
     return filled * count;
 }
 
@@ -92,28 +92,28 @@ static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *
     const window_axis *width = &shape->axes[WINDOW_WIDTH];
     int64_t size = (int64_t)tosart_type_size(kernel->staged);
     bool adjacent_taps = !zero_channels(shape, kernel) &&
-                         steps_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
+                         strides_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
                          width->weight_stride == shape->channels * shape->weight_channel_stride;
     int64_t taps_in_run = adjacent_taps ? width->plan.kernel : 1;
     window->run = taps_in_run * shape->channels;
-    int64_t run_steps = ceil_div(window->run, kernel->kr);
+    int64_t run_slices = ceil_div(window->run, kernel->kr);
     window->runs = shape->taps / taps_in_run;
-    window->steps = window->runs * run_steps;
+    window->slices = window->runs * run_slices;
 
     int64_t *rows = NEW_ARRAY(memory, int64_t, window->block_pixels);
-    int64_t *steps = NEW_ARRAY(memory, int64_t, window->steps);
+    int64_t *slices = NEW_ARRAY(memory, int64_t, window->slices);
     int64_t *runs = NEW_ARRAY(memory, int64_t, window->runs);
-    int64_t row_count = 1, run_count = 1, step_count = repeat_offsets(steps, 1, run_steps, kernel->kr * size);
+    int64_t row_count = 1, run_count = 1, slice_count = repeat_offsets(slices, 1, run_slices, kernel->kr * size);
     for (int a = WINDOW_WIDTH; a >= 0; a--) {
-        axis_steps along = steps_along(window, a);
+        axis_strides along = strides_along(window, a);
         row_count = repeat_offsets(rows, row_count, block_extent(window, a), along.output);
         if (a == WINDOW_WIDTH && adjacent_taps)
             continue;
-        step_count = repeat_offsets(steps, step_count, shape->axes[a].plan.kernel, along.tap);
+        slice_count = repeat_offsets(slices, slice_count, shape->axes[a].plan.kernel, along.tap);
         run_count = repeat_offsets(runs, run_count, shape->axes[a].plan.kernel, shape->axes[a].weight_stride);
     }
     window->row_offsets = rows;
-    window->step_offsets = steps;
+    window->slice_offsets = slices;
     window->weight_offsets = runs;
 }
 
@@ -154,22 +154,22 @@ gemm_block gemm_window_block(const gemm_window *window, int64_t pixel, int64_t e
     return block;
 }
 
-/* Stages `count` pixels of a line of the input, `step` apart, with padding for those outside it. */
-static void stage_line(const gemm_window *window, const uint8_t *line, int64_t first, int64_t step, int64_t count,
+/* Stages `count` pixels of a line of the input, `spacing` apart, with padding for those outside it. */
+static void stage_line(const gemm_window *window, const uint8_t *line, int64_t first, int64_t spacing, int64_t count,
                        uint8_t *to) {
     const window_axis *axis = &window->shape->axes[WINDOW_WIDTH];
     int64_t bytes = window->staged[WINDOW_WIDTH].stride, begin = -first, end = axis->plan.input - first;
-    if (step > 1) {
-        begin = ceil_div(begin, step);
-        end = ceil_div(end, step);
+    if (spacing > 1) {
+        begin = ceil_div(begin, spacing);
+        end = ceil_div(end, spacing);
     }
     begin = clamp64(begin, 0, count);
     end = clamp64(end, begin, count);
     if (begin > 0)
         memset(to, window->padding, (size_t)(begin * bytes));
     if (end > begin)
-        window->stage(&window->staging, line + (first + begin * step) * axis->input_stride, step * axis->input_stride,
-                      end - begin, to + begin * bytes);
+        window->stage(&window->staging, line + (first + begin * spacing) * axis->input_stride,
+                      spacing * axis->input_stride, end - begin, to + begin * bytes);
     if (end < count)
         memset(to + end * bytes, window->padding, (size_t)((count - end) * bytes));
 }
@@ -190,11 +190,11 @@ static void stage_width(const gemm_window *window, const gemm_block *block, cons
 static void stage_axis(const gemm_window *window, const gemm_block *block, int a, const uint8_t *from, uint8_t *to) {
     const window_axis *axis = &window->shape->axes[a];
     staged_axis staged = window->staged[a];
-    int64_t windows = staged.by_window ? block->count[a] : 1, step = staged.by_window ? axis->plan.dilation : 1;
+    int64_t windows = staged.by_window ? block->count[a] : 1, spacing = staged.by_window ? axis->plan.dilation : 1;
     int64_t length = staged.by_window ? axis->plan.kernel : staged_length(&axis->plan, false, block->count[a]);
     for (int64_t w = 0; w < windows; w++) {
         int64_t position = (block->first[a] + w) * axis->plan.stride - axis->plan.pad;
-        for (int64_t i = 0; i < length; i++, position += step, to += staged.stride)
+        for (int64_t i = 0; i < length; i++, position += spacing, to += staged.stride)
             if (position < 0 || position >= axis->plan.input)
                 memset(to, window->padding, (size_t)staged.stride);
             else if (a == WINDOW_HEIGHT)

@@ -48,9 +48,9 @@ typedef struct gemm_window {
     int64_t staged_bytes;
     uint8_t padding; /* every byte of it */
 
-    int64_t run; /* a dot product's elements come in runs of this length, each rounded up to whole steps */
-    int64_t runs, steps;
-    const int64_t *row_offsets, *step_offsets;
+    int64_t run; /* a dot product's elements come in runs of this length, each rounded up to whole slices */
+    int64_t runs, slices;
+    const int64_t *row_offsets, *slice_offsets;
     const int64_t *weight_offsets; /* of each run, in the weights as given */
 } gemm_window;
 

@@ -1,4 +1,4 @@
-/* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a group of panels. */
+/* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a set of panels. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,12 +8,6 @@
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
-enum {
-    MIN_BLOCK_TILES = 26,
-    MAX_BLOCK_TILES = 64,
-    STRIP_BYTES = 16 << 10, /* of sums that wait for their finish */
-};
-
 typedef struct winograd_job {
     const plan_step *step;
     winograd_kernels kernels;
@@ -21,18 +15,18 @@ typedef struct winograd_job {
     cpu_address input;
     int side, points;
     int64_t size; /* of an element of the input or the weights */
-    int64_t channels, columns, steps, panel_columns;
+    int64_t channels, columns, slices, panel_columns;
     int64_t tiles_across, tiles_down, tiles;
-    int64_t block_tiles, blocks, group_columns, groups, strip_tiles;
+    int64_t block_tiles, blocks, set_columns, sets, strip_tiles;
 
-    const uint8_t *weights; /* terms, as [panel][point][step][column][depth] */
+    const uint8_t *weights; /* terms, as [panel][point][slice][column][KR] */
     bool streams;           /* whether they are too large to stay in the cache from block to block */
     const uint8_t *bias;
     const uint8_t *padding; /* one pixel */
 
     /* In the scratch memory, terms and sums are [tile][point][channel]. */
     int64_t terms_stride, sums_stride; /* from point to point */
-    const int64_t *row_offsets, *step_offsets;
+    const int64_t *row_offsets, *slice_offsets;
     size_t sums, strip, span, spare;
 } winograd_job;
 
@@ -65,26 +59,26 @@ static void transform_tile(const winograd_job *job, const uint8_t *input, tile_p
 }
 
 static int64_t point_bytes(const winograd_job *job, int64_t columns) {
-    return job->steps * gemm_step_bytes(job->kernels.terms, columns);
+    return job->slices * gemm_slice_bytes(job->kernels.terms, columns);
 }
 
 static int64_t panel_offset(const winograd_job *job, int64_t column) {
-    return job->points * job->steps * column * 4;
+    return job->points * job->slices * column * 4;
 }
 
 static void multiply_points(const winograd_job *job, int64_t tiles, int64_t column, int columns, bool cold,
                             uint8_t *scratch) {
     gemm_task task = {.input = scratch,
                       .row_offsets = job->row_offsets,
-                      .step_offsets = job->step_offsets,
+                      .slice_offsets = job->slice_offsets,
                       .rows = tiles,
-                      .steps = job->steps,
+                      .slices = job->slices,
                       .weights = job->weights + panel_offset(job, column),
                       .bias = gemm_zeros,
                       .result = scratch + job->sums,
                       .result_stride = tile_stride(job, job->sums_stride),
                       .columns = (int)round_up(columns, job->kernels.terms->lanes),
-                      .in_fours = job->steps % 4 == 0,
+                      .in_fours = job->slices % 4 == 0,
                       .prefetches = cold};
     for (int point = 0; point < job->points; point++) {
         job->kernels.terms->multiply(&task);
@@ -94,7 +88,7 @@ static void multiply_points(const winograd_job *job, int64_t tiles, int64_t colu
     }
 }
 
-/* A task without steps finishes its bias, which here is a line of sums. */
+/* A task without slices finishes its bias, which here is a line of sums. */
 static void finish_strip(const winograd_job *job, const cpu_thread *thread, const winograd_sums *strip,
                          tile_place place, int64_t column) {
     const gemm_output *output = &job->output;
@@ -102,8 +96,8 @@ static void finish_strip(const winograd_job *job, const cpu_thread *thread, cons
     uint8_t *scratch = thread->scratch;
     job->kernels.transforms->outputs(job->side, strip);
     gemm_task line = {.input = scratch,
-                      .row_offsets = job->step_offsets,
-                      .step_offsets = job->step_offsets,
+                      .row_offsets = job->slice_offsets,
+                      .slice_offsets = job->slice_offsets,
                       .rows = min64(strip->tiles * job->side, dims[3] - place.x),
                       .bias = strip->result,
                       .bias_stride = strip->pixel_stride,
@@ -146,15 +140,15 @@ static void run_panel(const winograd_job *job, const cpu_thread *thread, int64_t
 
 static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const winograd_job *job = state;
-    for (int64_t item = begin, groups; item < end; item += groups) {
-        int64_t first = item / job->groups * job->block_tiles, tiles = min64(job->block_tiles, job->tiles - first);
-        int64_t group = item % job->groups;
-        groups = min64(job->groups - group, end - item);
+    for (int64_t item = begin, sets; item < end; item += sets) {
+        int64_t first = item / job->sets * job->block_tiles, tiles = min64(job->block_tiles, job->tiles - first);
+        int64_t set = item % job->sets;
+        sets = min64(job->sets - set, end - item);
         for (int64_t t = 0; t < tiles; t++)
             transform_tile(job, cpu_resolve(thread, job->input), place_tile(job, first + t),
                            (uint8_t *)thread->scratch + job->row_offsets[t]);
-        int64_t end_column = min64((group + groups) * job->group_columns, job->columns);
-        for (int64_t column = group * job->group_columns; column < end_column; column += job->panel_columns)
+        int64_t end_column = min64((set + sets) * job->set_columns, job->columns);
+        for (int64_t column = set * job->set_columns; column < end_column; column += job->panel_columns)
             run_panel(job, thread, first, tiles, column, item == begin || job->streams);
     }
 }
@@ -165,16 +159,16 @@ typedef struct weight_source {
 } weight_source;
 
 static bool pack_terms(const void *argument, void *packed) {
-    enum { PIECE_STEPS = 16, MAX_STEP_BYTES = 4 * MAX_PANEL_COLUMNS };
-    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_STEPS * MAX_STEP_BYTES];
+    enum { PIECE_SLICES = 16, MAX_SLICE_BYTES = 4 * MAX_PANEL_COLUMNS };
+    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_SLICES * MAX_SLICE_BYTES];
     const weight_source *source = argument;
     const winograd_job *job = source->job;
-    const int64_t *strides = job->step->contraction.weights.strides, depth = job->kernels.terms->kr;
+    const int64_t *strides = job->step->contraction.weights.strides, kr = job->kernels.terms->kr;
     gemm_run run = {.column_stride = strides[0] * job->size, .stride = strides[4] * job->size};
     for (int64_t column = 0; column < job->columns; column += job->panel_columns)
         for (int64_t channel = 0; channel < job->channels; channel += run.length) {
             run.columns = (int)min64(job->panel_columns, job->columns - column);
-            run.length = min64(PIECE_STEPS * depth, job->channels - channel);
+            run.length = min64(PIECE_SLICES * kr, job->channels - channel);
             uint8_t *end = taps;
             for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
                 run.first = source->data + column * run.column_stride + channel * run.stride +
@@ -182,7 +176,7 @@ static bool pack_terms(const void *argument, void *packed) {
                 end = job->kernels.taps->pack(&run, end);
             }
             int64_t offset =
-                panel_offset(job, column) + channel / depth * gemm_step_bytes(job->kernels.terms, run.columns);
+                panel_offset(job, column) + channel / kr * gemm_slice_bytes(job->kernels.terms, run.columns);
             job->kernels.transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
                                              (uint8_t *)packed + offset, point_bytes(job, run.columns));
         }
@@ -258,19 +252,18 @@ static void set_side(winograd_job *job, int side) {
     job->tiles = dims[0] * job->tiles_down * job->tiles_across;
 }
 
-/* Weights that no cache is likely to hold take about as long to arrive as ten rows take to compute. */
 static double product_cycles(const winograd_job *job, const gemm_kernel *kernel, int64_t rows, int products) {
     int64_t weights = products * job->channels * round_up(job->columns, kernel->lanes);
-    int64_t waiting = weights * (int64_t)tosart_type_size(kernel->weights) > 512 << 10 ? 10 : 1;
+    int64_t waiting =
+        weights * (int64_t)tosart_type_size(kernel->weights) > WINOGRAD_COLD_BYTES ? WINOGRAD_COLD_ROWS : 1;
     return (double)(rows + waiting) * (double)weights / kernel->products;
 }
 
 static double estimate_cycles(const winograd_job *job) {
-    const double cycles_to_transform_a_vector = 3.5;
     int64_t vectors =
-        ceil_div(job->steps, job->kernels.terms->lanes) + ceil_div(job->columns, job->kernels.terms->lanes);
+        ceil_div(job->slices, job->kernels.terms->lanes) + ceil_div(job->columns, job->kernels.terms->lanes);
     return product_cycles(job, job->kernels.terms, job->tiles, job->points) +
-           (double)(job->points * job->tiles * vectors) * cycles_to_transform_a_vector;
+           (double)(job->points * job->tiles * vectors) * WINOGRAD_CYCLES_PER_VECTOR;
 }
 
 /* It does not depend on the number of threads, so the results do not. */
@@ -287,15 +280,16 @@ static bool choose_side(winograd_job *job, const gemm_kernel *plain) {
 /* Threads that share a block each transform its inputs, so blocks are shared only if there are too few. */
 static void cut_work(const cpu_builder *builder, winograd_job *job) {
     int64_t tile_bytes = job->points * (job->terms_stride + job->sums_stride), threads = builder->threads;
-    int64_t blocks =
-        ceil_div(job->tiles, clamp64(builder->target->l2_bytes / 4 / tile_bytes, MIN_BLOCK_TILES, MAX_BLOCK_TILES));
-    int64_t panels = ceil_div(job->columns, job->panel_columns), groups = min64(ceil_div(threads, blocks), panels);
-    job->group_columns = ceil_div(panels, groups) * job->panel_columns;
-    job->groups = ceil_div(job->columns, job->group_columns);
-    job->block_tiles = ceil_div(job->tiles, round_up(blocks, ceil_div(threads, job->groups)));
+    int64_t fitting_tiles = l2_eighths(builder->target, WINOGRAD_BLOCK_EIGHTHS) / tile_bytes;
+    int64_t blocks = ceil_div(job->tiles, clamp64(fitting_tiles, WINOGRAD_MIN_BLOCK_TILES, WINOGRAD_MAX_BLOCK_TILES));
+    int64_t panels = ceil_div(job->columns, job->panel_columns), sets = min64(ceil_div(threads, blocks), panels);
+    job->set_columns = ceil_div(panels, sets) * job->panel_columns;
+    job->sets = ceil_div(job->columns, job->set_columns);
+    job->block_tiles = ceil_div(job->tiles, round_up(blocks, ceil_div(threads, job->sets)));
     job->blocks = ceil_div(job->tiles, job->block_tiles);
-    job->streams = panel_offset(job, job->columns) > builder->target->l2_bytes / 4;
-    job->strip_tiles = cut_evenly(job->tiles_across, STRIP_BYTES / (job->sums_stride * job->side * job->side));
+    job->streams = panel_offset(job, job->columns) > l2_eighths(builder->target, WINOGRAD_WEIGHTS_EIGHTHS);
+    int64_t strip_bytes = l1_eighths(builder->target, WINOGRAD_STRIP_EIGHTHS);
+    job->strip_tiles = cut_evenly(job->tiles_across, strip_bytes / (job->sums_stride * job->side * job->side));
 }
 
 static const int64_t *multiples(arena *memory, int64_t count, int64_t step) {
@@ -307,7 +301,7 @@ static const int64_t *multiples(arena *memory, int64_t count, int64_t step) {
 
 static void lay_out_scratch(cpu_builder *builder, winograd_job *job) {
     job->row_offsets = multiples(builder->memory, job->block_tiles, tile_stride(job, job->terms_stride));
-    job->step_offsets = multiples(builder->memory, max64(job->steps, job->strip_tiles * job->side), 4);
+    job->slice_offsets = multiples(builder->memory, max64(job->slices, job->strip_tiles * job->side), 4);
     int64_t line_bytes = job->strip_tiles * job->side * job->sums_stride;
     size_t used = (size_t)(job->block_tiles * tile_stride(job, job->terms_stride));
     job->sums = take_scratch(&used, job->block_tiles * tile_stride(job, job->sums_stride));
@@ -332,9 +326,9 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
         .columns = step->output.dims[4],
     };
     int64_t lanes = job->kernels.terms->lanes, padded_columns = round_up(job->columns, lanes);
-    job->steps = ceil_div(job->channels, job->kernels.terms->kr);
+    job->slices = ceil_div(job->channels, job->kernels.terms->kr);
     job->panel_columns = job->kernels.terms->nr;
-    job->terms_stride = round_up(job->steps, lanes) * 4;
+    job->terms_stride = round_up(job->slices, lanes) * 4;
     job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
     if (!choose_side(job, kernel_table_gemm(table, c->input.type, c->weights.type)) || !pack_constants(builder, job))
         return false;
@@ -346,6 +340,6 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
     cut_work(builder, job);
     lay_out_scratch(builder, job);
     cpu_name_kernel(builder, "winograd%d_%s", job->side, floats ? "f32" : "i8");
-    cpu_add_job(builder, (cpu_job){run_items, job, job->blocks * job->groups, estimate_cycles(job), NULL});
+    cpu_add_job(builder, (cpu_job){run_items, job, job->blocks * job->sets, estimate_cycles(job), NULL});
     return true;
 }

@@ -1,7 +1,8 @@
 /* Matrix products, which also serve every convolution: docs/convolution.md tells how they fit together.
  *
- * A dot product is cut into steps of KR adjacent input elements. Weights are packed in panels, each laid out as
- * [step][column][KR]. The last panel has only as many vectors of columns as it needs.
+ * The result has M rows and N columns, and its dot products have K elements. A tile of MR rows by NR columns stays in
+ * registers, and takes a slice of KR adjacent elements at a time. Weights are packed in panels, each laid out as
+ * [slice][column][KR]. The last panel has only as many vectors of columns as it needs.
  *
  * Offsets and strides count bytes. */
 #pragma once
@@ -9,7 +10,7 @@
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/rescale_parameters.h"
 
-/* What a stage makes of an fp32 sum, x. */
+/* What an action makes of an fp32 sum, x. */
 typedef enum tail_kind {
     TAIL_CLAMP,
     TAIL_GATE,     /* x * (clamp(x + offset) * factor), as in hard swish */
@@ -18,32 +19,32 @@ typedef enum tail_kind {
     TAIL_LEAK,     /* x >= 0 ? x : x * operand */
 } tail_kind;
 
-typedef struct tail_stage {
+typedef struct tail_action {
     tail_kind kind;
     float low, high, offset, factor;
     const uint8_t *operand; /* at the task's first row and column 0; whole vectors are read */
     int64_t row_stride;
-} tail_stage;
+} tail_action;
 
-enum { MAX_TAIL_STAGES = 6 };
+enum { MAX_TAIL_ACTIONS = 6 };
 
 typedef struct gemm_tail {
     int count;
-    tail_stage stages[MAX_TAIL_STAGES];
+    tail_action actions[MAX_TAIL_ACTIONS];
 } gemm_tail;
 
 /* Any number of rows by one panel. */
 typedef struct gemm_task {
-    const uint8_t *input; /* step s of row r is at input + row_offsets[r] + step_offsets[s] */
-    const int64_t *row_offsets, *step_offsets;
-    int64_t rows, steps; /* there may be no steps */
-    bool in_fours;       /* the steps come in whole groups of four adjacent ones */
+    const uint8_t *input; /* slice s of row r is at input + row_offsets[r] + slice_offsets[s] */
+    const int64_t *row_offsets, *slice_offsets;
+    int64_t rows, slices; /* there may be no slices */
+    bool in_fours;        /* the slices come in fours that are adjacent */
     const uint8_t *weights;
     bool prefetches; /* as many bytes as its own weights have, from the end of those */
 
-    const uint8_t *bias;      /* what the sums start from, in whole vectors */
-    int64_t bias_stride;      /* from row to row: 0 for a true bias */
-    const uint8_t *row_terms; /* NULL, or a vector for each row, to subtract from its integer sums */
+    const uint8_t *bias;            /* what the sums start from, in whole vectors */
+    int64_t bias_stride;            /* from row to row: 0 for a true bias */
+    const uint8_t *row_corrections; /* NULL, or a vector for each row, to subtract from its integer sums */
 
     uint8_t *result;
     int64_t result_stride;
@@ -65,7 +66,7 @@ typedef struct gemm_staging {
 typedef void gemm_stage_function(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels,
                                  uint8_t *to);
 
-/* A stretch of the dot products of a panel's columns, to be packed into whole steps. */
+/* A stretch of the dot products of a panel's columns, to be packed into whole slices. */
 typedef struct gemm_run {
     const uint8_t *first;
     int64_t column_stride, stride;
@@ -73,22 +74,22 @@ typedef struct gemm_run {
     int columns;
 } gemm_run;
 
-/* Reads nothing but the run's elements, and fills the rest of the last step and vector with zeros. Returns the end of
+/* Reads nothing but the run's elements, and fills the rest of the last slice and vector with zeros. Returns the end of
  * what it wrote. */
 typedef uint8_t *gemm_pack_function(const gemm_run *run, uint8_t *to);
 
 /* All that the back end knows of a matrix kernel. */
 typedef struct gemm_kernel {
     const char *name;
-    tosart_type input, weights, sums; /* of the steps that it serves */
+    tosart_type input, weights, sums; /* of the products that it serves */
     /* The input as `multiply` reads it. TOSART_UINT8 stands for int8 plus 128. A wider integer has lost its zero
      * point. */
     tosart_type staged;
 
-    int mr, nr, kr;   /* a tile's rows, a panel's columns, and the elements of a step */
+    int mr, nr, kr;   /* a tile's rows, a panel's columns, and the elements of a slice */
     int lanes;        /* a panel has whole vectors of so many columns: a power of two */
     int granule;      /* 1 where it can store a part of a vector, else `lanes` */
-    int column_bytes; /* of packed weights, in each step */
+    int column_bytes; /* of packed weights, in each slice */
 
     gemm_stage_function *stage;
     gemm_pack_function *pack;

@@ -1,4 +1,4 @@
-/* What all matrix kernels with fp32 sums share: they supply only tile_step. */
+/* What all matrix kernels with fp32 sums share: they supply only tile_slice. */
 #pragma once
 
 #define TILE_VECTOR vf32
@@ -18,48 +18,48 @@ ALWAYS_INLINE vf32 leak(vf32 x, vf32 slope) {
 #endif
 }
 
-ALWAYS_INLINE vf32 apply_to_vector(tail_kind kind, const tail_stage *stage, vf32 low, vf32 high, vf32 x,
+ALWAYS_INLINE vf32 apply_to_vector(tail_kind kind, const tail_action *action, vf32 low, vf32 high, vf32 x,
                                    int64_t offset) {
     switch (kind) {
     case TAIL_CLAMP:
         return vec_clamp_f32(x, low, high);
     case TAIL_GATE:
-        return x * (vec_clamp_f32(x + stage->offset, low, high) * stage->factor);
+        return x * (vec_clamp_f32(x + action->offset, low, high) * action->factor);
     case TAIL_ADD:
-        return x + vec_load_f32(stage->operand + offset);
+        return x + vec_load_f32(action->operand + offset);
     case TAIL_MULTIPLY:
-        return x * vec_load_f32(stage->operand + offset);
+        return x * vec_load_f32(action->operand + offset);
     case TAIL_LEAK:
-        return leak(x, vec_load_f32(stage->operand + offset));
+        return leak(x, vec_load_f32(action->operand + offset));
     }
     __builtin_unreachable();
 }
 
-ALWAYS_INLINE void apply_stage(tail_kind kind, tile *t, const tail_stage *stage, int64_t column) {
-    vf32 low = vec_splat_f32(stage->low), high = vec_splat_f32(stage->high);
+ALWAYS_INLINE void apply_action(tail_kind kind, tile *t, const tail_action *action, int64_t column) {
+    vf32 low = vec_splat_f32(action->low), high = vec_splat_f32(action->high);
     UNROLL
     for (int r = 0; r < t->rows; r++) {
-        int64_t offset = (t->first + tile_row(t, r)) * stage->row_stride + column * (int64_t)sizeof(float);
+        int64_t offset = (t->first + tile_row(t, r)) * action->row_stride + column * (int64_t)sizeof(float);
         UNROLL
         for (int v = 0; v < t->vectors; v++)
-            t->sums[r][v] = apply_to_vector(kind, stage, low, high, t->sums[r][v], offset + v * VECTOR_BYTES);
+            t->sums[r][v] = apply_to_vector(kind, action, low, high, t->sums[r][v], offset + v * VECTOR_BYTES);
     }
 }
 
 ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
     (void)kind;
     for (int i = 0; task->tail && i < task->tail->count; i++) {
-        const tail_stage *stage = &task->tail->stages[i];
-        if (stage->kind == TAIL_CLAMP)
-            apply_stage(TAIL_CLAMP, t, stage, task->column);
-        else if (stage->kind == TAIL_ADD)
-            apply_stage(TAIL_ADD, t, stage, task->column);
-        else if (stage->kind == TAIL_LEAK)
-            apply_stage(TAIL_LEAK, t, stage, task->column);
-        else if (stage->kind == TAIL_GATE)
-            apply_stage(TAIL_GATE, t, stage, task->column);
-        else if (stage->kind == TAIL_MULTIPLY)
-            apply_stage(TAIL_MULTIPLY, t, stage, task->column);
+        const tail_action *action = &task->tail->actions[i];
+        if (action->kind == TAIL_CLAMP)
+            apply_action(TAIL_CLAMP, t, action, task->column);
+        else if (action->kind == TAIL_ADD)
+            apply_action(TAIL_ADD, t, action, task->column);
+        else if (action->kind == TAIL_LEAK)
+            apply_action(TAIL_LEAK, t, action, task->column);
+        else if (action->kind == TAIL_GATE)
+            apply_action(TAIL_GATE, t, action, task->column);
+        else if (action->kind == TAIL_MULTIPLY)
+            apply_action(TAIL_MULTIPLY, t, action, task->column);
     }
     store_sums(t, task);
 }

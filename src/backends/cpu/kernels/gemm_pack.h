@@ -89,26 +89,26 @@ ALWAYS_INLINE void read_elements(int size, const gemm_run *shared, vi32 quads[LA
     }
 }
 
-/* A step has `unit` bytes of each column. */
-ALWAYS_INLINE void write_steps(int unit, const vi32 *quads, int64_t bytes, uint8_t *to, int64_t step_bytes) {
-    for (int64_t step = 0; step * unit < bytes; step++, to += step_bytes) {
+/* A slice has `unit` bytes of each column. */
+ALWAYS_INLINE void write_slices(int unit, const vi32 *quads, int64_t bytes, uint8_t *to, int64_t slice_bytes) {
+    for (int64_t slice = 0; slice * unit < bytes; slice++, to += slice_bytes) {
         if (unit == 4) {
-            vec_store_i32(to, quads[step]);
+            vec_store_i32(to, quads[slice]);
         } else if (unit == 2) {
-            vi32 halves = (vi32)((vu32)quads[step / 2] << (step % 2 ? 0 : 16)) >> 16;
+            vi32 halves = (vi32)((vu32)quads[slice / 2] << (slice % 2 ? 0 : 16)) >> 16;
             vec_store_half(to, (vi8)vec_narrow_i16(halves, halves), 0);
         } else {
             vi32 pair[2];
-            interleave(quads[2 * step], step * 8 + 4 < bytes ? quads[2 * step + 1] : (vi32){0}, pair);
+            interleave(quads[2 * slice], slice * 8 + 4 < bytes ? quads[2 * slice + 1] : (vi32){0}, pair);
             memcpy(to, pair, sizeof pair);
         }
     }
 }
 
-/* For elements of `size` bytes. A step has 2, 4 or 8 bytes of each column. */
+/* For elements of `size` bytes. A slice has 2, 4 or 8 bytes of each column. */
 ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *to) {
     const int unit = size * kr, most = VECTOR_BYTES / size;
-    int64_t step_bytes = round_up(run->columns, LANES) * unit;
+    int64_t slice_bytes = round_up(run->columns, LANES) * unit;
     gemm_run piece = *run;
     for (int64_t k = 0; k < run->length; k += most)
         for (int64_t c = 0; c < run->columns; c += LANES) {
@@ -122,7 +122,7 @@ ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *t
                 read_along_columns(size, &piece, quads);
             else
                 read_elements(size, &piece, quads);
-            write_steps(unit, quads, piece.length * size, to + k / kr * step_bytes + c * unit, step_bytes);
+            write_slices(unit, quads, piece.length * size, to + k / kr * slice_bytes + c * unit, slice_bytes);
         }
-    return to + ceil_div(run->length, kr) * step_bytes;
+    return to + ceil_div(run->length, kr) * slice_bytes;
 }

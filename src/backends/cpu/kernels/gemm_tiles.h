@@ -1,4 +1,4 @@
-/* The loops that every matrix product shares. A kernel supplies one step, as an inline function, and gets a body for
+/* The loops that every matrix product shares. A kernel supplies one slice, as an inline function, and gets a body for
  * each shape of tile with its sums in registers. */
 #pragma once
 
@@ -29,7 +29,7 @@ typedef struct tile {
 typedef struct tile_kind {
     int product;      /* which of its own the including file means */
     int column_bytes; /* as in gemm_kernel */
-    bool unrolls;     /* a step is four bytes of input, and so short that the loop's own instructions would show */
+    bool unrolls;     /* a slice is four bytes of input, and so short that the loop's own instructions would show */
     bool rescales;
     rescale_form form;
 } tile_kind;
@@ -37,9 +37,9 @@ typedef struct tile_kind {
 /* The fields of a gemm_kernel that follow from these loops. */
 #define TILE_SHAPE .mr = TILE_ROWS, .nr = PANEL_VECTORS * LANES, .lanes = LANES, .granule = GRANULE
 
-/* The including file defines these. A step returns the weights of the next. */
+/* The including file defines these. A slice returns the weights of the next. */
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task);
-ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights);
+ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights);
 ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task);
 
 /* The row of the task, counted from the tile's first, that row `r` of the tile computes. */
@@ -84,15 +84,15 @@ ALWAYS_INLINE void load_sums(tile *t, const uint8_t *bias, int64_t stride) {
     }
 }
 
-/* Weights that the next task will need, fetched a little at each step of this one. */
+/* Weights that the next task will need, fetched a little at each slice of this one. */
 enum { PREFETCHES = VECTOR_BYTES == 64 ? 2 : 1 };
 typedef struct lookahead {
-    uintptr_t next, step;
+    uintptr_t next, stride;
 } lookahead;
 
-ALWAYS_INLINE void look_ahead(lookahead *ahead, unsigned steps) {
+ALWAYS_INLINE void look_ahead(lookahead *ahead, unsigned slices) {
     UNROLL
-    for (int i = 0; i < PREFETCHES; i++, ahead->next += steps * ahead->step)
+    for (int i = 0; i < PREFETCHES; i++, ahead->next += slices * ahead->stride)
         __builtin_prefetch((const void *)ahead->next); // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -110,24 +110,24 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
         load_sums(&t, task->bias, 0);
     tile_begin(kind, &t, task);
     const uint8_t *weights = task->weights;
-    const int64_t *offsets = task->step_offsets + task->steps;
+    const int64_t *offsets = task->slice_offsets + task->slices;
     const bool is_full = vectors == PANEL_VECTORS && rows == TILE_ROWS;
-    if (kind.unrolls && is_full && task->in_fours && 4 * ahead->step <= CACHE_LINE)
-        for (int64_t step = -task->steps; step; step += 4) {
+    if (kind.unrolls && is_full && task->in_fours && 4 * ahead->stride <= CACHE_LINE)
+        for (int64_t slice = -task->slices; slice; slice += 4) {
             look_ahead(ahead, 4);
-            int64_t offset = offsets[step];
+            int64_t offset = offsets[slice];
             UNROLL
             for (int i = 0; i < 4; i++)
-                weights = tile_step(kind, &t, offset + i * (int64_t)sizeof(int32_t), weights);
+                weights = tile_slice(kind, &t, offset + i * (int64_t)sizeof(int32_t), weights);
         }
-    else if (vectors == PANEL_VECTORS && rows > 1 && ahead->step)
-        for (int64_t step = -task->steps; step; step++) {
+    else if (vectors == PANEL_VECTORS && rows > 1 && ahead->stride)
+        for (int64_t slice = -task->slices; slice; slice++) {
             look_ahead(ahead, 1);
-            weights = tile_step(kind, &t, offsets[step], weights);
+            weights = tile_slice(kind, &t, offsets[slice], weights);
         }
     else
-        for (int64_t step = -task->steps; step; step++)
-            weights = tile_step(kind, &t, offsets[step], weights);
+        for (int64_t slice = -task->slices; slice; slice++)
+            weights = tile_slice(kind, &t, offsets[slice], weights);
     tile_end(kind, &t, task);
 }
 
@@ -141,9 +141,9 @@ ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *t
         return;
     }
     if (vectors == PANEL_VECTORS && task->prefetches) {
-        const unsigned step_bytes = PANEL_VECTORS * LANES * (unsigned)kind.column_bytes;
-        ahead = (lookahead){(uintptr_t)task->weights + (uintptr_t)task->steps * step_bytes,
-                            step_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
+        const unsigned slice_bytes = PANEL_VECTORS * LANES * (unsigned)kind.column_bytes;
+        ahead = (lookahead){(uintptr_t)task->weights + (uintptr_t)task->slices * slice_bytes,
+                            slice_bytes / PREFETCHES / (unsigned)((left + tall - 1) / tall) + 1};
     }
     for (; left >= tall - 1 && (left <= tall || left > tall + 2); row += tall, left -= tall)
         multiply_tile(kind, tall, vectors, task, row, left < tall ? tall - 1 : tall, &ahead);

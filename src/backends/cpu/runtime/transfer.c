@@ -4,8 +4,6 @@
 
 #include "backends/cpu/runtime/program.h"
 
-enum { MIN_ROW_BYTES = 128, BYTES_PER_CYCLE = 8 };
-
 static void copy_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     (void)thread;
     const cpu_copying *copying = state;
@@ -19,7 +17,7 @@ static void copy_rows(const void *state, const cpu_thread *thread, int64_t begin
 cpu_job cpu_transfer_job(const cpu_copying *copying) {
     const cpu_transfer *layout = copying->layout;
     double bytes = (double)(layout->planes * layout->rows * layout->row_bytes);
-    return (cpu_job){copy_rows, copying, layout->rows, bytes / BYTES_PER_CYCLE, NULL};
+    return (cpu_job){copy_rows, copying, layout->rows, bytes / TRANSFER_BYTES_PER_CYCLE, NULL};
 }
 
 /* One image, [1,C,H,W], is cut by its rows, as the steps after its TRANSPOSE will be. Anything else is cut in order. */
@@ -27,7 +25,7 @@ static cpu_transfer lay_out(const ir_tensor *tensor) {
     int64_t bytes = ir_bytes(tensor);
     if (bytes && tensor->rank == 4 && tensor->dims[0] == 1 && tensor->dims[1] < tensor->dims[3]) {
         int64_t rows = tensor->dims[1] * tensor->dims[2];
-        if (bytes % rows == 0 && bytes / rows >= MIN_ROW_BYTES)
+        if (bytes % rows == 0 && bytes / rows >= MIN_TRANSFER_ROW_BYTES)
             return (cpu_transfer){tensor->dims[1], tensor->dims[2], bytes / rows};
     }
     return (cpu_transfer){1, bytes, 1};

@@ -7,8 +7,6 @@
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
-enum { GROUPED_BLOCK_BYTES = 32 << 10 }; /* of weights, in the first-level cache */
-
 static int64_t count_lanes(const depthwise_job *job) {
     return job->lane_channels ? job->packed_lanes : job->window.channels;
 }
@@ -20,11 +18,11 @@ static int64_t channel_of(const depthwise_job *job, int64_t lane) {
 static void pack_channels(const depthwise_job *job, const char *weights, const char *bias, int32_t *packed,
                           int64_t begin, int64_t end) {
     const plan_contraction *c = job->contraction;
-    int64_t weight_step = c->weights.strides[2] * (int64_t)tosart_type_size(c->weights.type);
-    int64_t bias_step = c->bias.strides[0] * (int64_t)tosart_type_size(c->bias.type);
+    int64_t weight_stride = c->weights.strides[2] * (int64_t)tosart_type_size(c->weights.type);
+    int64_t bias_stride = c->bias.strides[0] * (int64_t)tosart_type_size(c->bias.type);
     for (int64_t i = begin; i < end; i++) {
         int64_t channel = channel_of(job, i), lane = i % job->lanes;
-        job->pack_channel(job, weights + channel * weight_step, bias + channel * bias_step,
+        job->pack_channel(job, weights + channel * weight_stride, bias + channel * bias_stride,
                           channel % depthwise_turns(c), packed + (i - lane) * (1 + job->taps) + lane);
     }
 }
@@ -65,7 +63,7 @@ void depthwise_pack(cpu_builder *builder, depthwise_job *job, depthwise_layout l
     cpu_add_job(builder, (cpu_job){.run = pack_for_run,
                                    .state = job,
                                    .items = channels,
-                                   .cycles = 10.0 * (double)(channels * job->taps)});
+                                   .cycles = DEPTHWISE_PACKING_CYCLES * (double)(channels * job->taps)});
 }
 
 rescale_parameters depthwise_pack_rescale(cpu_builder *builder, const depthwise_job *job) {
@@ -97,7 +95,8 @@ static void pack_floats(const depthwise_job *job, const void *weights, const voi
         int64_t visited = place_at_turn(place, turn);
         for (int64_t tap = 0; tap < dims[0] * dims[1]; tap++) {
             int64_t at = tap / dims[1] * strides[0] + tap % dims[1] * strides[1] + visited * strides[3];
-            memcpy((packed += job->lanes) + visited - place, (const char *)weights + 4 * at, sizeof(float));
+            packed += job->lanes;
+            memcpy(packed + visited - place, (const char *)weights + 4 * at, sizeof(float));
         }
     }
 }
@@ -121,15 +120,16 @@ static void build_float_depthwise(cpu_builder *builder, const plan_step *step) {
                            .pack_channel = pack_floats};
     window_job_init(builder, &job->window, step, &c->input, c->height, c->width);
     job->window.compute = compute_floats;
-    if (depthwise_turns(c) > 1)
-        job->window.block_channels =
-            min64(job->window.block_channels, round_up(ceil_div(GROUPED_BLOCK_BYTES, 4 * job->taps), job->lanes));
+    if (depthwise_turns(c) > 1) {
+        int64_t fitting = ceil_div(l1_eighths(builder->target, GROUPED_WEIGHT_EIGHTHS), 4 * job->taps);
+        job->window.block_channels = min64(job->window.block_channels, round_up(fitting, job->lanes));
+    }
     state->filter = (depthwise_floats){job->window.columns, job->taps / depthwise_turns(c), depthwise_turns(c),
                                        c->finish.low, c->finish.high};
     state->kernel = kernels->choose_depthwise(&state->filter);
     depthwise_pack(builder, job, (depthwise_layout){0});
     cpu_name_kernel(builder, "%s_f32", depthwise_turns(c) > 1 ? "grouped" : "depthwise");
-    window_job_add(builder, &job->window, (0.6 * (double)job->taps + 2) / kernels->lanes, 0);
+    window_job_add(builder, &job->window, (DEPTHWISE_CYCLES_PER_TAP * (double)job->taps + 2) / kernels->lanes, 0);
 }
 
 void cpu_build_depthwise(cpu_builder *builder, const plan_step *step) {

@@ -4,7 +4,7 @@
 #include "backends/cpu/window/depthwise.h"
 #include "base/numbers.h"
 
-enum { MAX_FOLD = 16, EPILOGUE_BYTES = 24 << 10, MIN_WALK_ROWS = 4, MAX_WALK_ROWS = 32, CYCLES_PER_VECTOR = 45 };
+enum { MAX_FOLD = 16 };
 
 typedef struct walk_job {
     depthwise_job job;
@@ -21,8 +21,10 @@ static void pack_bytes(const depthwise_job *job, const void *weights, const void
     int64_t total = 0;
     for (int64_t y = 0; y < 3; y++) {
         int8_t lane[4] = {0};
-        for (int64_t x = 0; x < 3; x++)
-            total += lane[x] = ((const int8_t *)weights)[y * c->weights.strides[0] + x * c->weights.strides[1]];
+        for (int64_t x = 0; x < 3; x++) {
+            lane[x] = ((const int8_t *)weights)[y * c->weights.strides[0] + x * c->weights.strides[1]];
+            total += lane[x];
+        }
         memcpy(packed + (1 + y) * job->lanes, lane, sizeof lane);
     }
     /* Padding is read as the zero point, so every output is too large by the same amount. */
@@ -54,9 +56,9 @@ static void run_rows(const void *argument, const cpu_thread *thread, int64_t beg
     }
 }
 
-static void run_bands(const void *argument, const cpu_thread *thread, int64_t begin, int64_t end) {
+static void run_items(const void *argument, const cpu_thread *thread, int64_t begin, int64_t end) {
     const window_job *job = argument;
-    run_rows(job, thread, begin * job->band_rows, min64(end * job->band_rows, job->images * job->rows));
+    run_rows(job, thread, begin * job->item_rows, min64(end * job->item_rows, job->images * job->rows));
 }
 
 static int64_t vectors_in_row(const depthwise_3x3 *filter, int64_t fold, int64_t vector_bytes) {
@@ -109,16 +111,17 @@ static void add_job(cpu_builder *builder, walk_job *state) {
     window_job *window = &state->job.window;
     const depthwise_3x3 *filter = &state->filter;
     int64_t rows = window->images * window->rows;
-    double row_cycles = CYCLES_PER_VECTOR * (double)vectors_in_row(filter, filter->fold, 4 * state->job.lanes);
-    window->band_rows = ceil_div(rows, round_up(ceil_div(rows, MAX_WALK_ROWS), builder->threads));
-    state->walk_rows = min64(MAX_WALK_ROWS, window->rows);
+    double row_cycles = DEPTHWISE_WALK_CYCLES * (double)vectors_in_row(filter, filter->fold, 4 * state->job.lanes);
+    window->item_rows = ceil_div(rows, round_up(ceil_div(rows, DEPTHWISE_MAX_WALK_ROWS), builder->threads));
+    state->walk_rows = min64(DEPTHWISE_MAX_WALK_ROWS, window->rows);
     if (window->epilogue) {
-        state->walk_rows = min64(max64(EPILOGUE_BYTES / filter->output_row_stride, MIN_WALK_ROWS), state->walk_rows);
+        int64_t fitting = l1_eighths(builder->target, DEPTHWISE_RESULT_EIGHTHS) / filter->output_row_stride;
+        state->walk_rows = min64(max64(fitting, DEPTHWISE_MIN_WALK_ROWS), state->walk_rows);
         cpu_reserve_scratch(builder, (size_t)(state->walk_rows * filter->output_row_stride));
         row_cycles += cpu_expression_cycles(window->epilogue) * (double)(window->pixels * window->channels);
     }
     cpu_add_job(builder,
-                (cpu_job){run_bands, state, ceil_div(rows, window->band_rows), row_cycles * (double)rows, run_rows});
+                (cpu_job){run_items, state, ceil_div(rows, window->item_rows), row_cycles * (double)rows, run_rows});
 }
 
 static bool suits(const plan_contraction *c, const depthwise_integers *integers) {

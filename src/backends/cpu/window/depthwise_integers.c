@@ -1,6 +1,6 @@
 /* Integer depthwise convolution: stages the input rows under a tile, then sums. See kernels/window.h.
  *
- * Rows are staged in groups that fill a lane. Where the groups hold more rows than the kernel, one staging serves
+ * Rows are staged in stacks that fill a lane. Where the stacks hold more rows than the kernel, one staging serves
  * several output rows, its phases, each with the weights moved further down. */
 #include <string.h>
 
@@ -8,18 +8,16 @@
 #include "backends/cpu/window/depthwise.h"
 #include "base/numbers.h"
 
-enum { BLOCK_CHANNELS = 256, STAGED_BYTES = 16 << 10 };
-
 typedef struct integer_job {
     depthwise_job job;
     const depthwise_method *method;
     rescale_parameters rescale;
     bool wide; /* the bias and the RESCALE need 64 bits, so the kernel gives raw sums */
 
-    int64_t groups, phases;
+    int64_t stacks, phases;
     /* A strip is the input pixels under a tile. Taps far apart, or a long stride, take a strip for each column. */
     int64_t strips, strip_pixels, strip_stride, strip_lanes;
-    const int64_t *taps[2]; /* for whole blocks of channels, and for the last */
+    const int64_t *taps, *last_taps; /* for whole blocks of channels, and for a narrower last one */
     const uint8_t *padding_row;
     int32_t padding_lane;
     int64_t sums_at; /* in scratch memory, after the strips */
@@ -32,7 +30,7 @@ static int64_t pack_turn(const integer_job *state, const void *weights, int64_t 
     int64_t total = 0, columns = c->width.kernel, lanes = state->job.lanes,
             phase_taps = state->job.taps / state->phases;
     for (int64_t phase = 0; phase < state->phases; phase++)
-        for (int64_t tap = 0; tap < state->groups * columns; tap++)
+        for (int64_t tap = 0; tap < state->stacks * columns; tap++)
             packed[(phase * phase_taps + tap) * lanes] = 0;
     for (int64_t y = 0; y < c->height.kernel; y++) {
         for (int64_t x = 0; x < columns; x++) {
@@ -55,7 +53,7 @@ static void pack_channel(const depthwise_job *job, const void *weights, const vo
     for (int64_t turn = 0; turn < depthwise_turns(c); turn++) {
         int64_t visited = place_at_turn(place, turn);
         total += pack_turn(state, weights, visited * c->weights.strides[3],
-                           packed + (1 + turn * state->groups * c->width.kernel) * job->lanes + visited - place);
+                           packed + (1 + turn * state->stacks * c->width.kernel) * job->lanes + visited - place);
     }
     /* Padding is staged as the zero point, so every output is too large by the same amount. */
     int64_t excess = total * (c->input_zero_point + state->method->input_lift);
@@ -131,7 +129,7 @@ static void stage_rows(const integer_job *state, const window_place *place, cons
     for (int64_t column = 0; column < state->strips; column++) {
         int64_t x =
             clip_strip(state, run, run->x * columns->stride - columns->pad + column * columns->dilation, &strip);
-        for (int64_t group = 0, y = top; group < state->groups; group++, strip.staged += state->strip_lanes) {
+        for (int64_t stack = 0, y = top; stack < state->stacks; stack++, strip.staged += state->strip_lanes) {
             for (int j = 0; j < state->method->depth; j++, y += axis->dilation) {
                 bool inside = y >= 0 && y < end;
                 strip.rows[j] = inside ? place->image + y * window->input_row_stride + x * columns->pixel_stride
@@ -146,14 +144,14 @@ static void stage_rows(const integer_job *state, const window_place *place, cons
 static void compute(const window_job *window, const window_place *place, const window_run *run) {
     const integer_job *state = (const integer_job *)window;
     const plan_finish *finish = &state->job.contraction->finish;
-    int64_t phase = (uint32_t)place->rows_done % (uint32_t)state->phases, taps = state->groups * window->columns.kernel;
+    int64_t phase = (uint32_t)place->rows_done % (uint32_t)state->phases, taps = state->stacks * window->columns.kernel;
     int64_t turns = depthwise_turns(state->job.contraction);
     if (!phase)
         stage_rows(state, place, run);
     const int32_t *packed = depthwise_weights(&state->job, place, run);
     depthwise_sums sums = {
         .staged = (const int32_t *)place->scratch,
-        .taps = state->taps[run->channels != window->block_channels],
+        .taps = run->channels == window->block_channels ? state->taps : state->last_taps,
         .tap_count = taps,
         .turns = turns,
         .pixel_step = run->channels * (state->strip_stride == 1 ? window->columns.stride : 1),
@@ -175,12 +173,12 @@ static void compute(const window_job *window, const window_place *place, const w
     state->method->sum(&sums, run);
 }
 
-static void choose_tiles(integer_job *state) {
+static void choose_tiles(integer_job *state, const cpu_target *target) {
     window_job *window = &state->job.window;
     const window_columns *columns = &window->columns;
-    window->block_channels = min64(window->channels, BLOCK_CHANNELS);
-    int64_t fitting =
-        STAGED_BYTES / (4 * state->groups * window->block_channels * min64(columns->stride, columns->kernel));
+    window->block_channels = min64(window->channels, DEPTHWISE_BLOCK_CHANNELS);
+    int64_t fitting = l1_eighths(target, DEPTHWISE_STAGED_EIGHTHS) /
+                      (4 * state->stacks * window->block_channels * min64(columns->stride, columns->kernel));
     int64_t tiles = ceil_div(window->pixels, round_up(fitting + 1, DEPTHWISE_PIXELS));
     int64_t pixels = window->tile_pixels = round_up(ceil_div(window->pixels, tiles), DEPTHWISE_PIXELS);
     int64_t span = (pixels - 1) * columns->stride + (columns->kernel - 1) * columns->dilation + 1;
@@ -189,16 +187,16 @@ static void choose_tiles(integer_job *state) {
     state->strip_pixels = shared ? span : pixels;
     state->strip_stride = shared ? 1 : columns->stride;
     state->strip_lanes = round_up(state->strip_pixels * window->block_channels, state->job.lanes);
-    state->sums_at = state->strips * state->groups * state->strip_lanes * 4 + DEPTHWISE_OVERRUN;
+    state->sums_at = state->strips * state->stacks * state->strip_lanes * 4 + DEPTHWISE_OVERRUN;
 }
 
 static const int64_t *find_taps(arena *memory, const integer_job *state, int64_t channels) {
     const window_columns *columns = &state->job.window.columns;
-    int64_t *taps = NEW_ARRAY(memory, int64_t, state->groups * columns->kernel);
-    int64_t column_step = state->strips == 1 ? columns->dilation * channels : state->groups * state->strip_lanes;
-    for (int64_t group = 0; group < state->groups; group++)
+    int64_t *taps = NEW_ARRAY(memory, int64_t, state->stacks * columns->kernel);
+    int64_t column_stride = state->strips == 1 ? columns->dilation * channels : state->stacks * state->strip_lanes;
+    for (int64_t stack = 0; stack < state->stacks; stack++)
         for (int64_t column = 0; column < columns->kernel; column++)
-            taps[group * columns->kernel + column] = group * state->strip_lanes + column * column_step;
+            taps[stack * columns->kernel + column] = stack * state->strip_lanes + column * column_stride;
     return taps;
 }
 
@@ -212,27 +210,33 @@ static void make_padding(arena *memory, integer_job *state) {
     state->padding_row = memset(arena_buffer(memory, bytes), c->input_zero_point, bytes);
 }
 
+static const depthwise_method *choose_method(const depthwise_integers *kernels, const plan_contraction *c) {
+    if (c->input.type == TOSART_INT16)
+        return &kernels->words;
+    /* Less their zero point, weights may not fit a byte. */
+    return kernels->bytes.stage && !c->weight_zero_point ? &kernels->bytes : &kernels->widened;
+}
+
 void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     const depthwise_integers *kernels = builder->target->kernels.depthwise_integers;
     integer_job *state = NEW(builder->memory, integer_job);
-    bool bytes = kernels->bytes.stage && !c->weight_zero_point;
-    state->method = c->input.type == TOSART_INT16 ? &kernels->words : bytes ? &kernels->bytes : &kernels->widened;
-    state->groups = ceil_div(c->height.kernel, state->method->depth);
-    int64_t spare_rows = state->groups * state->method->depth - c->height.kernel;
+    state->method = choose_method(kernels, c);
+    state->stacks = ceil_div(c->height.kernel, state->method->depth);
+    int64_t spare_rows = state->stacks * state->method->depth - c->height.kernel;
     state->phases = c->height.dilation == 1 ? spare_rows / c->height.stride + 1 : 1;
     state->wide = needs_wide_sums(builder->plan, c);
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
                            .lanes = kernels->lanes,
-                           .taps = state->phases * depthwise_turns(c) * state->groups * c->width.kernel,
+                           .taps = state->phases * depthwise_turns(c) * state->stacks * c->width.kernel,
                            .pack_channel = pack_channel};
     window_job *window = &job->window;
     window_job_init(builder, window, step, &c->input, c->height, c->width);
     window->compute = compute;
-    choose_tiles(state);
-    state->taps[0] = find_taps(builder->memory, state, window->block_channels);
-    state->taps[1] = find_taps(builder->memory, state, window->channels % window->block_channels);
+    choose_tiles(state, builder->target);
+    state->taps = find_taps(builder->memory, state, window->block_channels);
+    state->last_taps = find_taps(builder->memory, state, window->channels % window->block_channels);
     make_padding(builder->memory, state);
     depthwise_pack(builder, job, (depthwise_layout){state->method, .phases = state->phases, .is_wide = state->wide});
     job->bias = cpu_locate_exactly(builder, &c->bias);
@@ -241,6 +245,7 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
                     state->wide ? "_scalar_finish" : "");
     int64_t sums_bytes = state->wide ? window->tile_pixels * window->block_channels * (int64_t)sizeof(int32_t) : 0;
     window_job_add(builder, window,
-                   (0.6 * (double)(depthwise_turns(c) * state->groups * c->width.kernel) + 3) / kernels->lanes,
+                   (DEPTHWISE_CYCLES_PER_TAP * (double)(depthwise_turns(c) * state->stacks * c->width.kernel) + 3) /
+                       kernels->lanes,
                    (size_t)(state->sums_at + sums_bytes));
 }

@@ -2,7 +2,7 @@
 #include "backends/cpu/window/window_job.h"
 #include "base/numbers.h"
 
-enum { MIN_PART_BYTES = 16 << 10, MAX_PARTS = 16 };
+enum { MAX_PARTS = 16 };
 
 typedef struct pool_job {
     window_job job;
@@ -51,7 +51,7 @@ static int64_t choose_parts(const plan_pool *p, const window_job *job) {
     if (!p->average || p->input.type == TOSART_INT16 || job->images != 1 || !covers(&p->height) || !covers(&p->width))
         return 1;
     int64_t parts = 1, bytes = view_count(&p->input) * job->input_size;
-    while (parts < MAX_PARTS && 2 * parts * MIN_PART_BYTES <= bytes && 6 * parts <= p->height.input)
+    while (parts < MAX_PARTS && 2 * parts * POOL_PART_BYTES <= bytes && 6 * parts <= p->height.input)
         parts *= 2;
     return parts;
 }

@@ -2,8 +2,6 @@
 
 #include "base/numbers.h"
 
-enum { BLOCK_BYTES = 512, EPILOGUE_ELEMENTS = 2048, BAND_ROWS = 16 };
-
 void window_job_init(cpu_builder *builder, window_job *job, const plan_step *step, const plan_view *input,
                      plan_axis height, plan_axis width) {
     const plan_view *output = &step->output;
@@ -20,13 +18,13 @@ void window_job_init(cpu_builder *builder, window_job *job, const plan_step *ste
         .pixels = output->dims[2],
         .channels = output->dims[3],
         .output_size = output_size,
-        .block_channels = min64(BLOCK_BYTES / input_size, output->dims[3]),
+        .block_channels = min64(WINDOW_BLOCK_BYTES / input_size, output->dims[3]),
         .tile_pixels = output->dims[2],
     };
     if (step->expression) {
         job->epilogue = cpu_expression_compile(builder, step->expression);
         job->tile_pixels =
-            min64(job->pixels, round_up(ceil_div(EPILOGUE_ELEMENTS, job->block_channels), DEPTHWISE_PIXELS));
+            min64(job->pixels, round_up(ceil_div(WINDOW_EPILOGUE_ELEMENTS, job->block_channels), DEPTHWISE_PIXELS));
         return;
     }
     job->output = cpu_locate(builder, output);
@@ -94,14 +92,14 @@ static void run_rows(const void *state, const cpu_thread *thread, int64_t begin,
 static void run_items(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const window_job *job = state;
     for (int64_t item = begin; item < end; item++) {
-        int64_t first = item / job->blocks * job->band_rows;
-        compute_block(job, thread, item % job->blocks, first, min64(first + job->band_rows, job->images * job->rows));
+        int64_t first = item / job->blocks * job->item_rows;
+        compute_block(job, thread, item % job->blocks, first, min64(first + job->item_rows, job->images * job->rows));
     }
 }
 
 void window_job_add(cpu_builder *builder, window_job *job, double cycles, size_t scratch_bytes) {
     int64_t rows = job->images * job->rows;
-    job->band_rows = ceil_div(rows, round_up(ceil_div(rows, BAND_ROWS), builder->threads));
+    job->item_rows = ceil_div(rows, round_up(ceil_div(rows, WINDOW_ITEM_ROWS), builder->threads));
     job->blocks = ceil_div(job->channels, job->block_channels);
     if (job->epilogue) {
         job->tile_bytes =
@@ -112,7 +110,7 @@ void window_job_add(cpu_builder *builder, window_job *job, double cycles, size_t
     cpu_add_job(builder, (cpu_job){
                              .run = run_items,
                              .state = job,
-                             .items = ceil_div(rows, job->band_rows) * job->blocks,
+                             .items = ceil_div(rows, job->item_rows) * job->blocks,
                              .cycles = cycles * (double)(rows * job->pixels * job->channels),
                              .run_rows = run_rows,
                          });

@@ -1,4 +1,4 @@
-/* The loops that depthwise, pool and resize steps share. The output is cut into bands of rows, blocks of channels and
+/* The loops that depthwise, pool and resize steps share. The output is cut into items of rows, blocks of channels and
  * tiles of pixels; a tile is walked from top to bottom, and each of its rows goes through the epilogue if there is one.
  */
 #pragma once
@@ -28,7 +28,7 @@ struct window_job {
     cpu_address input, output;
     int64_t input_image_stride, input_size;
     int64_t images, rows, pixels, channels, output_size, output_strides[3];
-    int64_t band_rows, blocks, tile_bytes;
+    int64_t item_rows, blocks, tile_bytes;
     const cpu_expression *epilogue;
 };
 

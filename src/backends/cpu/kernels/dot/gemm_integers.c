@@ -44,7 +44,7 @@ ALWAYS_INLINE void pair_rows(tile *t) {
     exchange_halves(t);
 }
 
-ALWAYS_INLINE const uint8_t *step_by_pairs(tile *t, int64_t offset, const uint8_t *weights) {
+ALWAYS_INLINE const uint8_t *slice_by_pairs(tile *t, int64_t offset, const uint8_t *weights) {
     int8x16_t pairs[NARROW_TILE_ROWS];
     UNROLL
     for (int r = 0; r < t->rows; r += 2)
@@ -66,13 +66,13 @@ enum { BYTES_KR = 2 };
 #endif
 
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
-    if (kind.product != TILE_WORDS && task->row_terms) {
+    if (kind.product != TILE_WORDS && task->row_corrections) {
         UNROLL
         for (int r = 0; r < t->rows; r++) {
-            vi32 term = vec_load_i32(task->row_terms + (t->first + tile_row(t, r)) * VECTOR_BYTES);
+            vi32 correction = vec_load_i32(task->row_corrections + (t->first + tile_row(t, r)) * VECTOR_BYTES);
             UNROLL
             for (int v = 0; v < t->vectors; v++)
-                t->sums[r][v] = vec_sub_i32(t->sums[r][v], term);
+                t->sums[r][v] = vec_sub_i32(t->sums[r][v], correction);
         }
     }
 #ifdef KERNEL_NEONI8MM
@@ -90,10 +90,10 @@ ALWAYS_INLINE vi32 add_products(tile_kind kind, vi32 sum, vi32 row, vi32 columns
     return dot_words(sum, (vi16)row, (vi16)columns);
 }
 
-ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
+ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
 #ifdef KERNEL_NEONI8MM
     if (kind.product == TILE_BYTES)
-        return step_by_pairs(t, offset, weights);
+        return slice_by_pairs(t, offset, weights);
 #endif
     vi32 columns[PANEL_VECTORS];
     UNROLL

@@ -2,7 +2,7 @@
 #include "backends/cpu/kernels/gemm_float_tiles.h"
 #include "backends/cpu/kernels/gemm_pack.h"
 
-ALWAYS_INLINE const uint8_t *tile_step(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
+ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset, const uint8_t *weights) {
     (void)kind;
     vf32 columns[PANEL_VECTORS];
     UNROLL

@@ -30,7 +30,6 @@ typedef struct backend_device {
     size_t index; /* among its back end's */
     device_abilities abilities;
 } backend_device;
-#define weight_store backend_device
 
 /* `find_abilities`, `prepare` and `create_context` run under an arena_guard. Programs live in the graph's arena and
  * contexts in `memory`: back ends free nothing themselves, and hand their other resources to arena_on_release. */

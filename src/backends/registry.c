@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <tosart/device.h>
 
 #include "backends/cpu/backend.h"
 #include "backends/opencl/backend.h"

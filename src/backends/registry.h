@@ -8,6 +8,3 @@ extern const backend reference_backend;
 
 /* Finds what "cpu", "opencl:1" and the like name, and leaves it unopened. NULL names the default. */
 tosart_status backend_find(const char *name, const backend **found, size_t *index, tosart_error *error);
-
-/* Says what a device's name means, without opening the device: its kind, such as "opencl", and its index. */
-TOSART_API tosart_status tosart_device_parse(const char *name, const char **kind, size_t *index, tosart_error *error);

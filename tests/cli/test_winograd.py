@@ -14,7 +14,7 @@ def convolve(x, weights):
 def run(tosart, outputs, save, tmp_path):
     """Gives a convolution's result, and whether Winograd's algorithm computed it."""
 
-    def convolution(x, weights, bias, zero_point=0, local_bound=False):
+    def convolution(x, weights, bias, zero_point=0, local_bound=False, threads=1):
         element, total = ("fp32", "fp32") if x.dtype == np.float32 else ("int8", "int32")
         graph = Graph()
         constants = [(element, weights), (total, bias), (element, [zero_point]), (element, [0])]
@@ -24,7 +24,7 @@ def run(tosart, outputs, save, tmp_path):
         y = graph.op("CONV2D", operands, total, shape, acc_type=total, local_bound=local_bound, **window)
         model = graph.save(tmp_path / "model.tosa", [y])
         profile = tosart("bench", model, "--runs", "1", "--profile").stdout
-        return outputs(model, save("x.npy", x))[0], " winograd" in profile
+        return outputs(model, save("x.npy", x), f"--threads={threads}")[0], " winograd" in profile
 
     return convolution
 
@@ -65,12 +65,43 @@ def test_floats_keep_the_dot_product_bounds(run, number, side):
     assert number < 3 or abs(error.sum()) <= np.sqrt(16 * length * error.size)
 
 
-def test_a_local_bound_keeps_a_nan_to_its_own_windows(run):
-    x = np.ones((1, 18, 18, 16), np.float32)
-    x[0, 8, 8, 0] = np.nan
-    weights = np.ones((64, 3, 3, 16))
-    result, _ = run(x, weights, np.zeros(64), local_bound=True)
-    np.testing.assert_array_equal(result, convolve(x, weights))
+def test_a_local_bound_rules_the_algorithm_out(run):
+    x, weights = np.ones((1, 18, 18, 16), np.float32), np.ones((64, 3, 3, 16))
+    assert run(x, weights, np.zeros(64))[1]
+    assert not run(x, weights, np.zeros(64), local_bound=True)[1]
+
+
+@pytest.mark.parametrize("side", [4, 26])
+@pytest.mark.parametrize("wild", [np.nan, np.inf, -np.inf, 1e38, -3e38, 1e35])
+def test_a_wild_input_stays_in_its_own_windows(run, wild, side):
+    random = np.random.default_rng(2)
+    x = random.uniform(-1, 1, (1, side, 131, 19)).astype(np.float32)
+    weights = random.uniform(-0.5, 0.5, (70, 3, 3, 19)).astype(np.float32)
+    bias = random.uniform(-1, 1, 70).astype(np.float32)
+    for left in range(0, 131, 13):
+        x[0, random.integers(side), left, random.integers(19)] = wild
+    result, by_winograd = run(x, weights, bias)
+    assert by_winograd
+    expected = convolve(x.astype(np.float64), weights.astype(np.float64)) + bias
+    np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-3)
+    np.testing.assert_array_equal(run(x, weights, bias, threads=3)[0], result)
+
+
+def test_an_infinite_weight_gives_infinities_and_no_nans(run):
+    x, weights = np.ones((1, 18, 18, 16), np.float32), np.ones((64, 3, 3, 16))
+    weights[5, 1, 1, 3] = np.inf
+    result, by_winograd = run(x, weights, np.zeros(64))
+    assert by_winograd
+    np.testing.assert_allclose(result, convolve(x, weights), rtol=1e-5)
+
+
+def extreme_case(channels, magnitude):
+    """Inputs and weights whose first window, in the first two columns, has the largest sums of either sign."""
+    random = np.random.default_rng(1)
+    x = np.repeat(random.choice(np.int8([-128, 127]), (1, 26, 26, 1)), channels, axis=3)
+    weights = np.repeat(random.choice(np.int8([-magnitude, magnitude - 1]), (64, 3, 3, 1)), channels, axis=3)
+    x[0, :6, :6], weights[0], weights[1] = -128, -magnitude, magnitude - 1
+    return x, weights, random.integers(-(2**30), 2**30, 64)
 
 
 # The largest sum is 9 * channels * 2**14, and Winograd's algorithm can recover those below 2**25.
@@ -78,13 +109,11 @@ def test_a_local_bound_keeps_a_nan_to_its_own_windows(run):
 @pytest.mark.parametrize("level", ["generic", ""])
 def test_integers_are_exact_at_the_extremes(run, monkeypatch, level, channels, fits):
     monkeypatch.setenv("TOSART_ISA", level)
-    random = np.random.default_rng(1)
-    extremes = np.int8([-128, 127])
-    x = np.repeat(random.choice(extremes, (1, 26, 26, 1)), channels, axis=3)
-    weights = np.repeat(random.choice(extremes, (64, 3, 3, 1)), channels, axis=3)
-    x[0, :6, :6], weights[0], weights[1] = -128, -128, 127
-    bias = random.integers(-(2**30), 2**30, 64)
+    # With some dot-product instructions the plain product is faster. That follows from the shape, not the weights.
+    _, is_faster = run(*extreme_case(channels, 1), zero_point=127)
+    assert is_faster or level != "generic"
+
+    x, weights, bias = extreme_case(channels, 128)
     result, by_winograd = run(x, weights, bias, zero_point=127)
     np.testing.assert_array_equal(result, convolve(x - 127.0, weights.astype(np.float64)) + bias)
-    # With some dot-product instructions the plain product is faster.
-    assert by_winograd == fits or not level
+    assert by_winograd == (fits and is_faster)

@@ -1,38 +1,10 @@
 /* 3x3 convolution by Winograd's algorithm. An item is a block of tiles, by a set of panels. */
-#include <stdlib.h>
+#include "backends/cpu/gemm/winograd.h"
+
 #include <string.h>
 
-#include "backends/cpu/gemm/output.h"
-#include "backends/cpu/gemm/weights.h"
-#include "backends/cpu/runtime/packing.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
-
-typedef struct winograd_job {
-    const plan_step *step;
-    winograd_kernels kernels;
-    gemm_output output;
-    cpu_address input;
-    int side, points;
-    int64_t size; /* of an element of the input or the weights */
-    int64_t channels, columns, slices, panel_columns;
-    int64_t tiles_across, tiles_down, tiles;
-    int64_t block_tiles, blocks, set_columns, sets, strip_tiles;
-
-    const uint8_t *weights; /* terms, as [panel][point][slice][column][KR] */
-    bool streams;           /* whether they are too large to stay in the cache from block to block */
-    const uint8_t *bias;
-    const uint8_t *padding; /* one pixel */
-
-    /* In the scratch memory, terms and sums are [tile][point][channel]. */
-    int64_t terms_stride, sums_stride; /* from point to point */
-    const int64_t *row_offsets, *slice_offsets;
-    size_t sums, strip, span, spare;
-} winograd_job;
-
-typedef struct tile_place {
-    int64_t image, y, x; /* of its first output */
-} tile_place;
 
 static tile_place place_tile(const winograd_job *job, int64_t tile) {
     int64_t row = tile / job->tiles_across;
@@ -56,14 +28,6 @@ static void transform_tile(const winograd_job *job, const uint8_t *input, tile_p
             *next++ = (uint64_t)x < width ? input + offset : job->padding;
     }
     job->kernels.transforms->inputs(job->side, pixels, job->channels, terms, job->terms_stride);
-}
-
-static int64_t point_bytes(const winograd_job *job, int64_t columns) {
-    return job->slices * gemm_slice_bytes(job->kernels.terms, columns);
-}
-
-static int64_t panel_offset(const winograd_job *job, int64_t column) {
-    return job->points * job->slices * column * 4;
 }
 
 static void multiply_points(const winograd_job *job, int64_t tiles, int64_t column, int columns, bool cold,
@@ -94,7 +58,8 @@ static void finish_strip(const winograd_job *job, const cpu_thread *thread, cons
     const gemm_output *output = &job->output;
     const int64_t *dims = output->view.dims, *strides = output->view.strides;
     uint8_t *scratch = thread->scratch;
-    job->kernels.transforms->outputs(job->side, strip);
+    if (!job->kernels.transforms->outputs(job->side, strip))
+        winograd_repair(job, thread, strip, place, column);
     gemm_task line = {.input = scratch,
                       .row_offsets = job->slice_offsets,
                       .slice_offsets = job->slice_offsets,
@@ -151,83 +116,6 @@ static void run_items(const void *state, const cpu_thread *thread, int64_t begin
         for (int64_t column = set * job->set_columns; column < end_column; column += job->panel_columns)
             run_panel(job, thread, first, tiles, column, item == begin || job->streams);
     }
-}
-
-typedef struct weight_source {
-    const winograd_job *job;
-    const uint8_t *data, *bias;
-} weight_source;
-
-static bool pack_terms(const void *argument, void *packed) {
-    enum { PIECE_SLICES = 16, MAX_SLICE_BYTES = 4 * MAX_PANEL_COLUMNS };
-    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_SLICES * MAX_SLICE_BYTES];
-    const weight_source *source = argument;
-    const winograd_job *job = source->job;
-    const int64_t *strides = job->step->contraction.weights.strides, kr = job->kernels.terms->kr;
-    gemm_run run = {.column_stride = strides[0] * job->size, .stride = strides[4] * job->size};
-    for (int64_t column = 0; column < job->columns; column += job->panel_columns)
-        for (int64_t channel = 0; channel < job->channels; channel += run.length) {
-            run.columns = (int)min64(job->panel_columns, job->columns - column);
-            run.length = min64(PIECE_SLICES * kr, job->channels - channel);
-            uint8_t *end = taps;
-            for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
-                run.first = source->data + column * run.column_stride + channel * run.stride +
-                            (tap / 3 * strides[2] + tap % 3 * strides[3]) * job->size;
-                end = job->kernels.taps->pack(&run, end);
-            }
-            int64_t offset =
-                panel_offset(job, column) + channel / kr * gemm_slice_bytes(job->kernels.terms, run.columns);
-            job->kernels.transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
-                                             (uint8_t *)packed + offset, point_bytes(job, run.columns));
-        }
-    return true;
-}
-
-/* Folds the input's zero point into the bias. False if a column's sum could be too large for the transforms. */
-static bool fold_zero_point(const winograd_job *job, const int8_t *weights, uint32_t *bias) {
-    const plan_contraction *c = &job->step->contraction;
-    const int64_t *strides = c->weights.strides;
-    for (int64_t column = 0; column < job->columns; column++) {
-        int64_t sum = 0, magnitude = 0;
-        for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
-            const int8_t *run = weights + column * strides[0] + tap / 3 * strides[2] + tap % 3 * strides[3];
-            for (int64_t channel = 0; channel < job->channels; channel++) {
-                sum += run[channel * strides[4]];
-                magnitude += abs(run[channel * strides[4]]);
-            }
-        }
-        if (magnitude * -INT8_MIN >= WINOGRAD_INTEGER_LIMIT)
-            return false;
-        bias[column] -= (uint32_t)(sum * c->input_zero_point);
-    }
-    return true;
-}
-
-static bool make_bias(const void *argument, void *made) {
-    const weight_source *source = argument;
-    const winograd_job *job = source->job;
-    const plan_contraction *c = &job->step->contraction;
-    uint32_t *bias = made;
-    for (int64_t column = 0; column < job->columns; column++)
-        memcpy(&bias[column], source->bias + column * c->bias.strides[0] * 4, sizeof *bias);
-    return c->input.type == TOSART_FP32 || fold_zero_point(job, (const int8_t *)source->data, bias);
-}
-
-/* False if the weights are too large for the integer transforms. */
-static bool pack_constants(cpu_builder *builder, winograd_job *job) {
-    const plan_contraction *c = &job->step->contraction;
-    weight_source source = {job, plan_constant(builder->plan, &c->weights), plan_constant(builder->plan, &c->bias)};
-    cpu_packing bias = cpu_packing_of(builder, &c->weights);
-    cpu_packing_add_constant(&bias, &c->bias);
-    CPU_PACKING_ADD(&bias, job->channels, c->input_zero_point);
-    job->bias = cpu_pack(&bias, (size_t)job->columns * sizeof(uint32_t), make_bias, &source);
-    if (!job->bias)
-        return false;
-    cpu_packing terms = cpu_packing_of(builder, &c->weights);
-    CPU_PACKING_ADD(&terms, job->side, job->channels, job->columns);
-    size_t bytes = (size_t)panel_offset(job, round_up(job->columns, job->kernels.terms->lanes));
-    job->weights = cpu_pack_weights(&terms, bytes, pack_terms, &source);
-    return true;
 }
 
 static bool is_plain_3_taps(const plan_axis *axis) {
@@ -330,12 +218,13 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
     job->panel_columns = job->kernels.terms->nr;
     job->terms_stride = round_up(job->slices, lanes) * 4;
     job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
-    if (!choose_side(job, kernel_table_gemm(table, c->input.type, c->weights.type)) || !pack_constants(builder, job))
+    if (!choose_side(job, kernel_table_gemm(table, c->input.type, c->weights.type)) || !winograd_pack(builder, job))
         return false;
 
     size_t pixel_bytes = (size_t)(job->channels * job->size);
     job->padding = memset(arena_buffer(builder->memory, pixel_bytes), c->input_zero_point, pixel_bytes);
     job->input = cpu_locate(builder, &c->input);
+    job->plain_weights = cpu_locate_exactly(builder, &c->weights);
     gemm_output_create(builder, &job->output, step, job->kernels.finish);
     cut_work(builder, job);
     lay_out_scratch(builder, job);

@@ -17,6 +17,10 @@ enum { WINOGRAD_MIN_CHANNELS = 16 };
 /* The integer sums come out times 576, modulo 2^32, which leaves them 26 bits. */
 enum { WINOGRAD_INTEGER_LIMIT = 1 << 25 };
 
+/* A float is wild if it is a NaN, or its magnitude is at least this: 2^100, as bits. The transforms spread such a value
+ * over its tile, or may have overflowed on the way to it. */
+enum { WINOGRAD_WILD_BITS = (127 + 100) << 23 };
+
 /* Tiles that lie side by side in one row. */
 typedef struct winograd_sums {
     const uint8_t *sums;
@@ -32,7 +36,10 @@ typedef struct winograd_transforms {
     void (*weights)(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride);
     /* From the tile's input pixels, row by row. */
     void (*inputs)(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms, int64_t point_stride);
-    void (*outputs)(int side, const winograd_sums *sums);
+    /* Returns false if a float among the results may be wild. */
+    bool (*outputs)(int side, const winograd_sums *sums);
+    /* For floats: a plain dot product, which reads nothing but its elements. The inputs are adjacent. */
+    float (*dot)(const uint8_t *inputs, const uint8_t *weights, int64_t weight_stride, int64_t count);
 } winograd_transforms;
 
 /* The kernels have the transforms' width, whichever one the plain product of that type would use. */

@@ -1,7 +1,8 @@
 /* F(2,3) at the points 0, 1, -1 and infinity, and F(4,3) at 0, A, -A, B, -B and infinity. They are scaled so that
  * nothing is divided: along each axis the results come out times 2, and times SCALE.
  *
- * The including file first defines `term_vector`, `sum_vector`, `coefficient`, A, B, ELEMENT_BYTES and TERM_BYTES. */
+ * The including file first defines `term_vector`, `sum_vector`, `coefficient`, A, B, CAN_BE_WILD, ELEMENT_BYTES and
+ * TERM_BYTES. */
 #pragma once
 
 #include "backends/cpu/kernels/vector.h"
@@ -118,8 +119,9 @@ ALWAYS_INLINE void inputs_of_side(int side, const uint8_t *const *pixels, int64_
     }
 }
 
-ALWAYS_INLINE void outputs_of_side(int side, const winograd_sums *shared) {
+ALWAYS_INLINE bool outputs_of_side(int side, const winograd_sums *shared) {
     const winograd_sums s = *shared;
+    vi32 largest = {0};
     for (int64_t tile = 0; tile < s.tiles; tile++)
         for (int64_t offset = 0; offset < s.columns * 4; offset += VECTOR_BYTES) {
             sum_vector m[WINOGRAD_MAX_POINTS], bias = (sum_vector)vec_load_i32(s.bias + offset);
@@ -136,10 +138,18 @@ ALWAYS_INLINE void outputs_of_side(int side, const winograd_sums *shared) {
                 output_line(side, m + x, MAX_SPAN);
                 uint8_t *to = s.result + (tile * side + x) * s.pixel_stride + offset;
                 UNROLL
-                for (int y = 0; y < side; y++)
-                    vec_store_i32(to + y * s.row_stride, (vi32)unscale_and_add(side, m[y * MAX_SPAN + x], bias));
+                for (int y = 0; y < side; y++) {
+                    vi32 result = (vi32)unscale_and_add(side, m[y * MAX_SPAN + x], bias);
+                    vec_store_i32(to + y * s.row_stride, result);
+                    if (CAN_BE_WILD)
+                        largest = vec_max_i32(largest, result & INT32_MAX);
+                }
             }
         }
+    UNROLL
+    for (int bit = 0; bit < __builtin_ctz(LANES); bit++)
+        largest = vec_max_i32(largest, vec_lanes_from(largest, 1 << bit));
+    return largest[0] < WINOGRAD_WILD_BITS;
 }
 
 static void transform_weights(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride) {
@@ -157,9 +167,6 @@ static void transform_inputs(int side, const uint8_t *const *pixels, int64_t cha
         inputs_of_side(4, pixels, channels, terms, point_stride);
 }
 
-static void transform_outputs(int side, const winograd_sums *sums) {
-    if (side == 2)
-        outputs_of_side(2, sums);
-    else
-        outputs_of_side(4, sums);
+static bool transform_outputs(int side, const winograd_sums *sums) {
+    return side == 2 ? outputs_of_side(2, sums) : outputs_of_side(4, sums);
 }

@@ -3,7 +3,7 @@
 
 typedef vf32 term_vector, sum_vector;
 typedef float coefficient;
-enum { ELEMENT_BYTES = 4, TERM_BYTES = 4 };
+enum { CAN_BE_WILD = true, ELEMENT_BYTES = 4, TERM_BYTES = 4 };
 /* These round less than 1 and 2 do, and every coefficient is still exact. */
 #define A 0.625f
 #define B 1.5f
@@ -37,4 +37,24 @@ ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b
     return add_terms(factor, a, b);
 }
 
-const winograd_transforms FOR_ISA(winograd_floats) = {transform_weights, transform_inputs, transform_outputs};
+static float dot(const uint8_t *inputs, const uint8_t *weights, int64_t weight_stride, int64_t count) {
+    vf32 sums = {0};
+    int64_t done = 0;
+    if (weight_stride == ELEMENT_BYTES)
+        for (; done + LANES <= count; done += LANES)
+            sums = vec_fma(vec_load_f32(inputs + done * ELEMENT_BYTES), vec_load_f32(weights + done * ELEMENT_BYTES),
+                           sums);
+    float sum = 0;
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    for (; done < count; done++) {
+        float input, weight;
+        memcpy(&input, inputs + done * ELEMENT_BYTES, sizeof input);
+        memcpy(&weight, weights + done * weight_stride, sizeof weight);
+        sum += input * weight;
+    }
+    return sum;
+}
+
+const winograd_transforms FOR_ISA(winograd_floats) = {transform_weights, transform_inputs, transform_outputs, dot};

@@ -5,7 +5,7 @@
 typedef vu16 term_vector;
 typedef vu32 sum_vector;
 typedef int coefficient;
-enum { A = 1, B = 2, ELEMENT_BYTES = 1, TERM_BYTES = 2 };
+enum { A = 1, B = 2, CAN_BE_WILD = false, ELEMENT_BYTES = 1, TERM_BYTES = 2 };
 
 #include "backends/cpu/kernels/winograd_transforms.h"
 
@@ -34,4 +34,4 @@ ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b
     return b + a * (uint32_t)factor;
 }
 
-const winograd_transforms FOR_ISA(winograd_integers) = {transform_weights, transform_inputs, transform_outputs};
+const winograd_transforms FOR_ISA(winograd_integers) = {transform_weights, transform_inputs, transform_outputs, NULL};

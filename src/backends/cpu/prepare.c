@@ -110,7 +110,8 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
                           backend_program *prepared, tosart_error *error) {
     cpu_program *program = NEW(&graph->memory, cpu_program);
     program->threads = options->threads > 0 ? (int)min64(options->threads, MAX_THREADS) : available_cpus();
-    TRY(plan_create(graph, &(plan_options){.accepts = cpu_accepts}, &program->plan, error));
+    TRY(plan_create(graph, &(plan_options){.accepts = cpu_accepts, .device = &device->abilities}, &program->plan,
+                    error));
     arena scratch = {.limit = graph->memory.limit};
     cpu_builder builder = {.memory = &graph->memory,
                            .scratch = &scratch,
@@ -118,7 +119,6 @@ tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options
                            .target = device->abilities.target,
                            .threads = program->threads,
                            .program = program};
-    builder.isa = isa_best_with(builder.target->features);
     tosart_status status = arena_guard(build, &builder, error);
     arena_release(&scratch);
     TRY(status);

@@ -252,8 +252,7 @@ static void install(cpu_builder *builder, chain *c) {
         work->is_in_bands = true;
         work->unbanded = link->job;
         work->end_job = work->first_job;
-        program->plan->steps.at[link->step].result.rank = 0;
-        program->plan->buffers.at[link->buffer].last_step = INT32_MIN;
+        plan_keep_out_of_arena(program->plan, link->buffer);
     }
     program->jobs.at[program->steps[last->step].first_job] = job;
 }

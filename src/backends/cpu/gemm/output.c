@@ -64,7 +64,7 @@ static gemm_output narrow_output(cpu_builder *builder, const plan_finish *finish
 void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel) {
     const plan_finish *finish = &step->contraction.finish;
     int64_t columns = step->output.dims[step->output.rank - 1];
-    if (step->contraction.input.type == TOSART_INT16)
+    if (kernel->sums == TOSART_INT48)
         *output = gemm_wide_output(builder, finish, columns);
     else
         *output = narrow_output(builder, finish, columns, kernel);

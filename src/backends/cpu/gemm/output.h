@@ -28,4 +28,3 @@ gemm_output gemm_wide_output(cpu_builder *builder, const plan_finish *finish, in
 /* From int48 sums, making the finish's check. `spare` is as above, for the widest vectors. */
 void gemm_output_finish_int48(const gemm_output *output, const cpu_thread *thread, const gemm_tile *tile,
                               uint8_t *spare);
-#define gemm_output_finish_wide(output, tile, spare) gemm_output_finish_int48(output, thread, tile, spare)

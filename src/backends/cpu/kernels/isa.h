@@ -21,11 +21,3 @@ tosart_status isa_find(const char *name, isa_level *level, tosart_error *error);
 #define ISA_JOIN_(name, level) name##_##level
 #define ISA_JOIN(name, level) ISA_JOIN_(name, level)
 #define FOR_ISA(name) ISA_JOIN(name, KERNEL_ISA)
-
-#if defined(__x86_64__)
-#define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_avx2, name##_avx512bw
-#define PICK_PORTABLE(name, level) ((level) >= 3 ? &name##_avx512bw : (level) == 0 ? &name##_generic : &name##_avx2)
-#else
-#define DECLARE_PORTABLE(type, name) extern const type name##_generic, name##_neon
-#define PICK_PORTABLE(name, level) ((level) == 0 ? &name##_generic : &name##_neon)
-#endif

@@ -10,7 +10,6 @@ typedef struct cpu_builder {
     arena *scratch; /* released once it is prepared */
     const plan *plan;
     const cpu_target *target;
-    isa_level isa;
     int threads;           /* for choosing tiles; a context may use another number */
     struct cpu_step *step; /* the one being built */
     struct cpu_program *program;
@@ -41,5 +40,3 @@ cpu_address cpu_locate_exactly(cpu_builder *builder, const plan_view *view);
 static inline void *cpu_resolve(const cpu_thread *thread, cpu_address address) {
     return thread->buffers[address.buffer] + address.offset;
 }
-
-#include "backends/cpu/steps.h"

@@ -30,6 +30,5 @@ typedef struct cpu_program {
 tosart_status cpu_find_abilities(backend_device *device, arena *memory, tosart_error *error);
 /* For plan_options. */
 bool cpu_accepts(const void *user, const ir_node *node);
-#define cpu_group_lanes cpu_find_abilities
 tosart_status cpu_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
                           backend_program *prepared, tosart_error *error);

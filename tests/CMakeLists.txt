@@ -22,14 +22,7 @@ function(add_cmocka_tests folder support)
 endfunction()
 add_cmocka_tests(unit test_support)
 
-file(GLOB cases CONFIGURE_DEPENDS kernels/*cases.c)
-add_library(kernel_cases STATIC ${cases})
-target_link_libraries(kernel_cases PUBLIC test_support)
-add_executable(kernel_harness kernels/main.c kernels/guarded_run.c)
-set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(kernel_harness PRIVATE kernel_cases)
-# Emulation is slow, so it gets fewer graphs.
-add_test(NAME kernels COMMAND kernel_harness $<$<BOOL:${CMAKE_CROSSCOMPILING}>:--seeds=30> COMMAND_EXPAND_LISTS)
+add_subdirectory(kernels)
 
 foreach(page operators_page tflite_operators_page)
     add_executable(${page} ../tools/${page}.c)

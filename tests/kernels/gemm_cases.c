@@ -8,7 +8,9 @@ typedef struct product_types {
 } product_types;
 
 static product_types pick_types(test_graph *g, bool matmul) {
-    switch (graph_pick(g, 0, 9)) {
+    switch (graph_pick(g, 0, 10)) {
+    case 10:
+        return (product_types){TOSART_BF16, TOSART_BF16, matmul ? TOSART_FP32 : TOSART_BF16};
     case 0:
         return (product_types){TOSART_FP16, TOSART_FP16, TOSART_FP16};
     case 1:

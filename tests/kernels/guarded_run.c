@@ -83,12 +83,16 @@ const char *guarded_run(const tosart_program *prepared, random_source *random, v
     areas[count + 3] = map_guarded(program->band_bytes, against_end);
     for (int i = 0; i < planned->graph->main->inputs.count; i++)
         memcpy(addresses[planned->inputs[i].buffer], inputs[i], areas[planned->inputs[i].buffer].bytes);
+    plan_fault fault = {0};
     cpu_thread thread = {.buffers = addresses,
+                         .fault = &fault,
                          .shared = areas[count].data,
                          .scratch = areas[count + 1].data,
                          .expression_scratch = areas[count + 2].data,
                          .bands = areas[count + 3].data};
     const char *problem = run_steps(program, &thread, random);
+    if (fault.check)
+        problem = "a check failed that should have passed";
     for (int i = 0; i < planned->graph->main->outputs.count; i++) {
         const plan_view *view = &planned->outputs[i];
         int64_t size = (int64_t)tosart_type_size(view->type);

@@ -1,17 +1,19 @@
-/* Checks every kernel against the reference interpreter, at every level that this processor has, or times it. */
+/* Checks every kernel as --check does, at every level that this processor has, or times it. */
 #include <argp.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/compare.h"
 #include "backends/cpu/backend.h"
 #include "backends/cpu/kernels/isa.h"
+#include "base/elements.h"
 #include "base/names.h"
 #include "base/numbers.h"
 #include "kernels/cases.h"
+#include "kernels/coverage.h"
 #include "kernels/guarded_run.h"
+#include "kernels/modelled/rows.h"
 
 typedef struct kernel_record {
     const char *name;
@@ -24,6 +26,7 @@ typedef struct harness {
     bool time;
     const char *only, *level;
     arena memory;
+    LIST(const char *) levels; /* of the CPU, to be run */
     name_map by_name;
     LIST(kernel_record *) records;
     int passed, failed;
@@ -45,18 +48,31 @@ static void **allocate_outputs(test_graph *g) {
 }
 
 /* `seconds` gets each step's best time. */
-static void run_program(test_graph *g, tosart_program *program, int runs, void *const *outputs, double *seconds) {
+static void time_program(test_graph *g, tosart_program *program, double *seconds) {
+    enum { RUNS = 5 };
     tosart_error error;
     tosart_context *context;
     must(tosart_context_create(program, 1, &context, &error), &error);
+    void **outputs = allocate_outputs(g);
     size_t steps = tosart_program_describe(program).step_count;
-    for (int run = 0; run < runs; run++) {
+    for (int run = 0; run < RUNS; run++) {
         double *times = NEW_ARRAY(&g->graph->memory, double, steps);
         must(tosart_context_profile(context, (const void *const *)g->inputs.at, outputs, times, &error), &error);
-        for (size_t s = 0; s < steps && seconds; s++)
+        for (size_t s = 0; s < steps; s++)
             seconds[s] = run ? fmin(seconds[s], times[s]) : times[s];
     }
     tosart_context_release(context);
+}
+
+typedef tosart_status runner(tosart_context *, const void *const *, void *const *, tosart_error *);
+
+static tosart_status run_once(runner *run, test_graph *g, tosart_program *program, void *const *outputs,
+                              tosart_error *error) {
+    tosart_context *context;
+    must(tosart_context_create(program, 1, &context, error), error);
+    tosart_status status = run(context, (const void *const *)g->inputs.at, outputs, error);
+    tosart_context_release(context);
+    return status;
 }
 
 static void record_kernels(harness *h, const tosart_program *program, const char *level, const double *seconds) {
@@ -76,22 +92,56 @@ static void record_kernels(harness *h, const tosart_program *program, const char
     }
 }
 
-static const char *check_program(test_graph *g, tosart_program *program, void *const *expected, tosart_error *error) {
-    void **outputs = allocate_outputs(g);
-    const char *problem = NULL;
-    if (program->device == &cpu_backend)
-        problem = guarded_run(program, g->random, g->inputs.at, outputs);
-    else
-        run_program(g, program, 1, outputs, NULL);
-    for (int i = 0; i < g->graph->main->outputs.count && !problem; i++)
-        if (compare_tensors(program->original->main->outputs.at[i], outputs[i], expected[i],
-                            float_tolerance(program->original), error))
-            problem = error->message;
-    return problem;
+/* Any NaN is as good as another. */
+static bool same_outputs(const test_graph *g, void *const *a, void *const *b) {
+    for (int i = 0; i < g->graph->main->outputs.count; i++) {
+        const ir_tensor *output = g->graph->main->outputs.at[i];
+        size_t size = tosart_type_size(output->type);
+        for (int64_t k = 0, count = ir_count(output); k < count; k++) {
+            if (!memcmp((char *)a[i] + (size_t)k * size, (char *)b[i] + (size_t)k * size, size))
+                continue;
+            if (!type_is_float(output->type) || !isnan(load_float(output->type, a[i], k)) ||
+                !isnan(load_float(output->type, b[i], k)))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* `*approved` is NULL, or outputs that have passed on another level. The same ones need no second verdict. */
+static const char *check_program(test_graph *g, tosart_program *program, void ***approved, tosart_error *error) {
+    void **guarded = NULL, **outputs = allocate_outputs(g);
+    if (program->device == &cpu_backend) {
+        guarded = allocate_outputs(g);
+        const char *problem = guarded_run(program, g->random, g->inputs.at, guarded);
+        if (problem || (*approved && same_outputs(g, guarded, *approved)))
+            return problem;
+    }
+    if (run_once(tosart_context_check, g, program, outputs, error) != TOSART_OK)
+        return error->message;
+    if (guarded && !same_outputs(g, guarded, outputs))
+        return "the results depend on how jobs are cut, or on memory outside the tensors";
+    *approved = outputs;
+    return NULL;
+}
+
+/* Whether kernels make all the graph's checks, and its random data pass them. */
+static bool passes_checks_in_kernels(test_graph *g) {
+    tosart_error error;
+    tosart_program *program;
+    must(tosart_program_create(g->model, &(tosart_program_options){.threads = 1}, &program, &error), &error);
+    bool passes = true;
+    for (size_t s = 0; s < tosart_program_describe(program).step_count; s++) {
+        const char *kernel = tosart_program_step(program, s).kernel;
+        passes &= strcmp(kernel, "guard") != 0 && strcmp(kernel, "reference") != 0;
+    }
+    passes = passes && run_once(tosart_context_run, g, program, allocate_outputs(g), &error) == TOSART_OK;
+    tosart_program_release(program);
+    return passes;
 }
 
 static void run_variant(harness *h, test_graph *g, const tosart_program_options *options, const char *level,
-                        void *const *expected) {
+                        void ***approved) {
     tosart_error error;
     tosart_program *program;
     must(tosart_program_create(g->model, options, &program, &error), &error);
@@ -99,14 +149,18 @@ static void run_variant(harness *h, test_graph *g, const tosart_program_options 
     double *seconds = NEW_ARRAY(&g->graph->memory, double, steps);
     const char *problem = NULL;
     if (h->time)
-        run_program(g, program, 5, expected, seconds);
+        time_program(g, program, seconds);
     else
-        problem = check_program(g, program, expected, &error);
+        problem = check_program(g, program, approved, &error);
     if (problem)
         printf("FAILED %s --isa %s: %s\n", g->graph->name, level, problem);
     for (size_t s = 0; s < steps && problem; s++)
         printf("    %s: %s\n", tosart_program_step(program, s).kernel, tosart_program_step(program, s).operators);
-    *(problem ? &h->failed : &h->passed) += 1;
+    if (problem)
+        h->failed++;
+    else
+        h->passed++;
+    coverage_record(level, program);
     record_kernels(h, program, level, seconds);
     tosart_program_release(program);
 }
@@ -122,32 +176,36 @@ static void run_case(harness *h, const kernel_case *test, long seed) {
     test_graph g = graph_begin(&random);
     g.graph->name = arena_printf(&g.graph->memory, "%s --seed %ld", test->name, seed);
     test->build(&g, h->time);
-    tosart_error error;
-    tosart_program *program;
-    void **expected = allocate_outputs(&g);
+    tosart_program_options options = {.threads = 1};
     if (!h->time) {
         /* With a small cache, small tensors are cut up as large ones would be. */
-        setenv("TOSART_L2_BYTES", arena_printf(&g.graph->memory, "%d", 4096 << seed / 3 % 6 * 3 / 2), 1);
-        must(tosart_program_create(g.model, &(tosart_program_options){.device = "reference"}, &program, &error),
-             &error);
-        run_program(&g, program, 1, expected, NULL);
-        tosart_program_release(program);
+        long doublings = seed / 3 % 6 * 3 / 2;
+        setenv("TOSART_L2_BYTES", arena_printf(&g.graph->memory, "%dK", 4 << doublings), 1);
+        options.threads += (int)(seed % 3);
+        options.unchecked = !passes_checks_in_kernels(&g);
     }
-    for (isa_level level = 0; level < ISA_COUNT; level++) {
-        if (!isa_available(level) || (h->level && strcmp(h->level, isa_name(level)) != 0))
-            continue;
-        setenv("TOSART_ISA", isa_name(level), 1);
-        run_variant(h, &g, &(tosart_program_options){.threads = h->time ? 1 : 1 + (int)(seed % 3)}, isa_name(level),
-                    expected);
+    void **approved = NULL;
+    for (int i = 0; i < h->levels.count; i++) {
+        use_level(h->levels.at[i]);
+        run_variant(h, &g, &options, h->levels.at[i], &approved);
     }
     if (h->level && !strncmp(h->level, "opencl", strlen("opencl"))) {
         /* Three graphs of four get random tilings, and the rest the untuned ones. */
         setenv("TOSART_OPENCL_SEED", h->time || seed % 4 == 0 ? "" : g.graph->name, 1);
-        tosart_program_options options = {h->level, .tune = TOSART_TUNE_OFF, .cache = "", .warn = fail_on_warning,
-                                          .user = h};
-        run_variant(h, &g, &options, h->level, expected);
+        options =
+            (tosart_program_options){h->level,  .tune = TOSART_TUNE_OFF,       .cache = "", .warn = fail_on_warning,
+                                     .user = h, .unchecked = options.unchecked};
+        run_variant(h, &g, &options, h->level, &approved);
     }
     tosart_model_release(g.model);
+}
+
+static void offer_level(harness *h, const char *level) {
+    if (h->level && strcmp(h->level, level) != 0)
+        return;
+    PUSH(&h->memory, h->levels, level);
+    use_level(level);
+    coverage_expect_level(level);
 }
 
 static int by_name(const void *a, const void *b) {
@@ -170,12 +228,16 @@ static void report(const harness *h) {
 
 static error_t parse(int key, char *text, struct argp_state *state) {
     harness *h = state->input;
-    if (key == 's' || key == 'n')
-        *(key == 's' ? &h->seed : &h->seeds) = strtol(text, NULL, 10);
+    if (key == 's')
+        h->seed = strtol(text, NULL, 10);
+    else if (key == 'n')
+        h->seeds = strtol(text, NULL, 10);
     else if (key == 't')
         h->time = true;
-    else if (key == 'i' || key == ARGP_KEY_ARG)
-        *(key == 'i' ? &h->level : &h->only) = text;
+    else if (key == 'i')
+        h->level = text;
+    else if (key == ARGP_KEY_ARG)
+        h->only = text;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -185,18 +247,26 @@ int main(int argc, char **argv) {
     static const struct argp_option options[] = {
         {"seed", 's', "N", 0, "The first seed", 0},
         {"seeds", 'n', "N", 0, "How many graphs to build for each case", 0},
-        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level; or opencl, for that device instead", 0},
+        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level, or modelled; or opencl, for that device instead", 0},
         {"time", 't', 0, 0, "Time the kernels instead of checking them", 0},
         {0},
     };
     harness h = {.seed = 1};
     argp_parse(&(struct argp){.options = options, .parser = parse, .args_doc = "[CASE]"}, argc, argv, 0, NULL, &h);
     setvbuf(stdout, NULL, _IOLBF, 0);
+    for (isa_level level = 0; level < ISA_COUNT; level++)
+        if (isa_available(level))
+            offer_level(&h, isa_name(level));
+    if (!h.time)
+        offer_level(&h, "modelled");
     long seeds = h.seeds ? h.seeds : h.time ? 20 : 200;
     const kernel_case *test;
     for (int index = 0; (test = kernel_case_at(index)); index++)
         for (long i = 0; i < seeds && (!h.only || strstr(test->name, h.only)); i++)
             run_case(&h, test, h.seed + i);
+    bool is_whole_run = !h.time && !h.only && !h.level && !h.seeds;
+    if (is_whole_run)
+        h.failed += coverage_report();
     report(&h);
     arena_release(&h.memory);
     return h.failed || !h.passed ? EXIT_FAILURE : EXIT_SUCCESS;

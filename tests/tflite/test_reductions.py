@@ -10,7 +10,7 @@ from tflite_writer import Subgraph, Tensor
 
 
 def some_input(rng, graph, dtype, size=None, **span):
-    limits = (-1000, 1000) if dtype in ("int32", "int64") else ()
+    limits = (-(2**40), 2**40) if dtype == "int64" else ()
     return graph.input(values(rng, dtype, size or shape(rng), *limits), *quantization(rng, dtype, **span))
 
 
@@ -103,6 +103,21 @@ def test_softmax(rng, dtype, output):
     x = some_input(rng, graph, dtype, rows(rng), high=200)
     beta = choice(rng, 1.0, rng.uniform(0.1, 3))
     return case(graph, "SOFTMAX", [x], Tensor(output[0], x.shape, *output[1:]), "SoftmaxOptions", beta=beta)
+
+
+@agrees
+def test_softmax_of_a_long_row(rng):
+    graph = Subgraph()
+    x = some_input(rng, graph, "int8", [2, 5000], low=20, high=40)
+    return case(graph, "SOFTMAX", [x], Tensor("int16", x.shape, 2**-16, -32768), "SoftmaxOptions", beta=1.0)
+
+
+@pytest.mark.parametrize("length", [1000, 30000])
+def test_softmax_of_equal_values_on_which_the_oracles_abort(length):
+    graph = Subgraph()
+    x = graph.input(np.zeros([1, length], np.int8), 0.1)
+    y = graph.op("SOFTMAX", [x], Tensor("int8", x.shape, 2**-8, -128), "SoftmaxOptions", beta=1.0)
+    assert (tosart.load(graph.finish(y)).run(*graph.arrays)[0] == round(256 / length) - 128).all()
 
 
 @pytest.mark.parametrize(("dtype", "scale"), [("float32", ()), ("int8", (1 / 16, 127)), ("uint8", (1 / 16, 255))])

@@ -81,13 +81,22 @@ static bool has_narrow_input(const lowering *l) {
     return type_bits(tfl_input(l, 0)->type) < 32;
 }
 
+/* An int32 sum may wrap, which TOSA's must not. Up to 32,768 halves of its terms cannot. */
+static ir_tensor *wrapping_sum(lowering *l, const reduction *r, ir_tensor *x) {
+    ir_tensor *high = reduce(l, r, TOSART_OP_REDUCE_SUM, shift_right_number(l, x, 16));
+    ir_tensor *low = reduce(l, r, TOSART_OP_REDUCE_SUM, bit_and_number(l, x, UINT16_MAX));
+    return tfl_wrapping_add(l, shift_left_number(l, high, 16), low);
+}
+
 static void lower_sum(lowering *l) {
-    if (!has_narrow_input(l)) {
-        lower_reduction(l);
-        return;
-    }
     reduction r = read_reduction(l);
-    tfl_set_output(l, 0, quantized_sum(l, &r, tfl_scale_ratio(l)));
+    ir_tensor *x = tfl_input(l, 0)->value;
+    if (has_narrow_input(l))
+        tfl_set_output(l, 0, quantized_sum(l, &r, tfl_scale_ratio(l)));
+    else if (x->type == TOSART_INT32 && r.terms > 0 && r.terms <= -INT16_MIN)
+        tfl_set_output(l, 0, wrapping_sum(l, &r, x));
+    else
+        tfl_set_output(l, 0, reduce(l, &r, TOSART_OP_REDUCE_SUM, x));
 }
 
 /* The kernel divides the multiplier by the count, and truncates. */
@@ -103,8 +112,9 @@ static void lower_mean(lowering *l) {
         tfl_set_output(l, 0, quantized_sum(l, &r, divided(tfl_scale_ratio(l), r.terms)));
         return;
     }
-    ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, tfl_input(l, 0)->value);
-    tfl_set_output(l, 0, tfl_quotient(l, sum, tfl_scalar(l, sum->type, (double)r.terms)));
+    ir_tensor *x = tfl_input(l, 0)->value;
+    ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, x->type == TOSART_INT32 ? tfl_cast(l, x, TOSART_INT64) : x);
+    tfl_set_output(l, 0, tfl_cast(l, tfl_quotient(l, sum, tfl_scalar(l, sum->type, (double)r.terms)), x->type));
 }
 
 /* In TOSA 1.0, ARGMAX takes no int32: it finds the first mark of the greatest value instead. */
@@ -130,7 +140,7 @@ static void lower_arg_min(lowering *l) {
 
 const tfl_operator tfl_reduction_operators[] = {
     {"MEAN", lower_mean, 2, 2, 1, .types = NUMBER_TYPES},
-    {"SUM", lower_sum, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_SUM},
+    {"SUM", lower_sum, 2, 2, 1, .types = NUMBER_TYPES},
     {"REDUCE_PROD", lower_reduction, 2, 2, 1, FLOAT_TYPES | INDEX_TYPES, .variant = TOSART_OP_REDUCE_PRODUCT},
     {"REDUCE_MAX", lower_reduction, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_MAX},
     {"REDUCE_MIN", lower_reduction, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_REDUCE_MIN},

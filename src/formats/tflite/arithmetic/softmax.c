@@ -57,8 +57,17 @@ static ir_tensor *exponentials_of_bytes(lowering *l, ir_tensor *shortfalls, expo
     return plus(l, high_part, low_part);
 }
 
+/* A long row of like values overflows a Q12, and TensorFlow Lite aborts. Such a row is summed in two parts, and
+ * saturates. */
 static ir_tensor *sum_of_exponentials(lowering *l, ir_tensor *exponentials) {
-    return reduce_rows(l, TOSART_OP_REDUCE_SUM, round_off_bits(l, exponentials, SUM_BITS));
+    enum { LOW_BITS = 10, LOW_MASK = (1 << LOW_BITS) - 1 };
+    ir_tensor *terms = round_off_bits(l, exponentials, SUM_BITS);
+    if (terms->dims[terms->rank - 1] < 1 << SUM_BITS)
+        return reduce_rows(l, TOSART_OP_REDUCE_SUM, terms);
+    ir_tensor *low = reduce_rows(l, TOSART_OP_REDUCE_SUM, bit_and_number(l, terms, LOW_MASK));
+    ir_tensor *high = reduce_rows(l, TOSART_OP_REDUCE_SUM, shift_right_number(l, terms, LOW_BITS));
+    high = smaller_number(l, plus(l, high, shift_right_number(l, low, LOW_BITS)), INT32_MAX >> LOW_BITS);
+    return plus(l, shift_left_number(l, high, LOW_BITS), bit_and_number(l, low, LOW_MASK));
 }
 
 /* The output spans 0 to 1, whatever its scale and zero point. */

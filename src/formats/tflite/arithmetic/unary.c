@@ -37,7 +37,7 @@ static ir_tensor *quantized_rsqrt(lowering *l, ir_tensor *centered) {
     tfl_multipliers root = tfl_inverse_square_root(l, centered);
     ir_tensor *shifts = plus_number(l, root.shifts, RSQRT_BITS);
     ir_tensor *raised = tfl_scale_by_tensors(l, int32_number(l, 1), root.values, shifts);
-    double real = 1 / (sqrt(input->scale) * output->scale);
+    double real = 1 / (sqrt((double)input->scale) * output->scale);
     tfl_multiplier multiplier = tfl_quantize_multiplier(l, ldexp(real, -RSQRT_BITS));
     tfl_destination to = tfl_destination_of(output, TFL_NONE);
     ir_tensor *result = tfl_requantize(l, raised, 1 << RSQRT_BITS, 1, &multiplier, to);

@@ -14,13 +14,13 @@ def convolve(x, weights):
 def run(tosart, outputs, save, tmp_path):
     """Gives a convolution's result, and whether Winograd's algorithm computed it."""
 
-    def convolution(x, weights, bias, zero_point=0, local_bound=False, threads=1):
+    def convolution(x, weights, bias, zero_point=0, local_bound=False, threads=1, pad=0):
         element, total = ("fp32", "fp32") if x.dtype == np.float32 else ("int8", "int32")
         graph = Graph()
         constants = [(element, weights), (total, bias), (element, [zero_point]), (element, [0])]
         operands = [graph.input("x", element, x.shape), *(graph.const(*each) for each in constants)]
-        shape = [1, x.shape[1] - 2, x.shape[2] - 2, len(weights)]
-        window = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1]}
+        shape = [1, x.shape[1] + 2 * pad - 2, x.shape[2] + 2 * pad - 2, len(weights)]
+        window = {"pad": [pad] * 4, "stride": [1, 1], "dilation": [1, 1]}
         y = graph.op("CONV2D", operands, total, shape, acc_type=total, local_bound=local_bound, **window)
         model = graph.save(tmp_path / "model.tosa", [y])
         profile = tosart("bench", model, "--runs", "1", "--profile").stdout
@@ -69,6 +69,14 @@ def test_a_local_bound_rules_the_algorithm_out(run):
     x, weights = np.ones((1, 18, 18, 16), np.float32), np.ones((64, 3, 3, 16))
     assert run(x, weights, np.zeros(64))[1]
     assert not run(x, weights, np.zeros(64), local_bound=True)[1]
+
+
+def test_a_window_of_padding_is_its_bias_alone(run):
+    random = np.random.default_rng(3)
+    x, weights = random.uniform(-1e20, 1e20, (1, 18, 18, 16)).astype(np.float32), random.uniform(-1, 1, (64, 3, 3, 16))
+    assert run(x, weights, np.ones(64), pad=2)[1]
+    result, _ = run(x, weights, np.ones(64), pad=3)
+    assert (result[0, [0, -1]] == 1).all() and (result[0, :, [0, -1]] == 1).all()
 
 
 @pytest.mark.parametrize("side", [4, 26])

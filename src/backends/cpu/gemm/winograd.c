@@ -122,8 +122,14 @@ static bool is_plain_3_taps(const plan_axis *axis) {
     return axis->kernel == 3 && axis->stride == 1 && axis->dilation == 1;
 }
 
+static bool has_window_of_padding(const plan_axis *axis) {
+    return axis->pad >= axis->kernel || axis->output - 1 - axis->pad >= axis->input;
+}
+
 static bool is_allowed(const plan *planned, const plan_contraction *c) {
-    bool floats = c->input.type == TOSART_FP32 && c->weights.type == TOSART_FP32 && !c->local_bound;
+    /* A window with no input is bounded by its bias alone, so it may not share a tile's rounding either. */
+    bool may_round = !c->local_bound && !has_window_of_padding(&c->height) && !has_window_of_padding(&c->width);
+    bool floats = c->input.type == TOSART_FP32 && c->weights.type == TOSART_FP32 && may_round;
     bool integers = c->input.type == TOSART_INT8 && !c->weight_zero_point;
     bool flat = c->depth.input == 1 && c->depth.output == 1 && c->depth.kernel == 1 && c->depth.pad == 0;
     return (floats || integers) && flat && is_plain_3_taps(&c->height) && is_plain_3_taps(&c->width) &&

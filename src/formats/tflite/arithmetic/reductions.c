@@ -5,75 +5,81 @@
 enum { KEEP_DIMS_OPTION };
 
 typedef struct reduction {
+    ir_tensor *input; /* with neighbouring axes joined where both are reduced or both are kept */
     bool is_reduced[TOSART_MAX_RANK];
     int rank;
     int64_t dims[TOSART_MAX_RANK]; /* of the result */
     int64_t terms;                 /* of each of its elements */
 } reduction;
 
-static reduction read_reduction(lowering *l) {
-    const ir_tensor *x = tfl_input(l, 0)->value;
-    tfl_ints axes = tfl_input_ints(l, 1);
-    reduction r = {.terms = 1};
-    for (int i = 0; i < axes.count && x->rank > 0; i++)
-        r.is_reduced[tfl_axis(l, axes.at[i], x->rank)] = true;
-    bool keeps_dims = tfl_byte_option(l, KEEP_DIMS_OPTION, false);
+static void join_axes(lowering *l, reduction *r, ir_tensor *x, const bool *is_reduced) {
+    int64_t dims[TOSART_MAX_RANK];
+    int rank = 0;
     for (int axis = 0; axis < x->rank; axis++) {
-        if (r.is_reduced[axis])
-            r.terms *= x->dims[axis];
-        if (!r.is_reduced[axis] || keeps_dims)
-            r.dims[r.rank++] = r.is_reduced[axis] ? 1 : x->dims[axis];
+        if (!rank || r->is_reduced[rank - 1] != is_reduced[axis]) {
+            r->is_reduced[rank] = is_reduced[axis];
+            dims[rank++] = 1;
+        }
+        dims[rank - 1] = saturating_mul(dims[rank - 1], x->dims[axis]);
     }
+    r->input = r->terms ? tfl_reshape(l, x, rank, dims) : x;
+}
+
+static reduction read_reduction(lowering *l) {
+    ir_tensor *x = tfl_input(l, 0)->value;
+    tfl_ints axes = tfl_input_ints(l, 1);
+    bool is_reduced[TOSART_MAX_RANK] = {false};
+    for (int i = 0; i < axes.count && x->rank > 0; i++)
+        is_reduced[tfl_axis(l, axes.at[i], x->rank)] = true;
+    bool keeps_dims = tfl_byte_option(l, KEEP_DIMS_OPTION, false);
+    reduction r = {.terms = 1};
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (is_reduced[axis])
+            r.terms = saturating_mul(r.terms, x->dims[axis]);
+        if (!is_reduced[axis] || keeps_dims)
+            r.dims[r.rank++] = is_reduced[axis] ? 1 : x->dims[axis];
+    }
+    join_axes(l, &r, x, is_reduced);
     return r;
 }
 
-/* TOSA has no product of integers, so one half of the middle axis is multiplied by the other until one is left. */
-static ir_tensor *integer_product(lowering *l, ir_tensor *x) {
-    while (x->dims[1] > 1) {
-        int64_t half = ceil_div(x->dims[1], 2);
-        x = tfl_pad_axis(l, x, 1, 0, x->dims[1] % 2, tfl_scalar(l, x->type, 1));
-        ir_tensor *first = tfl_slice_axis(l, x, 1, 0, half);
-        x = times(l, first, tfl_slice_axis(l, x, 1, half, half));
+/* TOSA has no product of integers, so one half of the axis is multiplied by the other until one element is left. */
+static ir_tensor *integer_product(lowering *l, ir_tensor *x, int axis) {
+    while (x->dims[axis] > 1) {
+        int64_t half = ceil_div(x->dims[axis], 2);
+        x = tfl_pad_axis(l, x, axis, 0, x->dims[axis] % 2, tfl_scalar(l, x->type, 1));
+        ir_tensor *first = tfl_slice_axis(l, x, axis, 0, half);
+        x = times(l, first, tfl_slice_axis(l, x, axis, half, half));
     }
     return x;
 }
 
-/* Reduces the axes from `first` up to `end` as one. */
-static ir_tensor *reduce_run(lowering *l, tosart_op op, ir_tensor *x, int first, int end) {
-    bool multiplies_integers = op == TOSART_OP_REDUCE_PRODUCT && !type_is_float(x->type);
-    if (end - first == 1 && !multiplies_integers)
-        return tfl_reduce(l, op, x, first);
-    int64_t dims[TOSART_MAX_RANK];
-    for (int axis = 0; axis < x->rank; axis++)
-        dims[axis] = axis >= first && axis < end ? 1 : x->dims[axis];
-    ir_tensor *joined = tfl_reshape(l, x, TFL_DIMS(tfl_span(x, 0, first), -1, tfl_span(x, end, x->rank)));
-    return tfl_reshape(l, multiplies_integers ? integer_product(l, joined) : tfl_reduce(l, op, joined, 1), x->rank,
-                       dims);
-}
-
+/* `x` has the shape of r->input. */
 static ir_tensor *reduce(lowering *l, const reduction *r, tosart_op op, ir_tensor *x) {
-    if (!r->terms && (op == TOSART_OP_REDUCE_SUM || op == TOSART_OP_REDUCE_PRODUCT))
+    if (!r->terms) {
+        if (op != TOSART_OP_REDUCE_SUM && op != TOSART_OP_REDUCE_PRODUCT)
+            tfl_unsupported(l, "it reduces no elements");
         return tfl_filled(l, x->type, r->rank, r->dims, op == TOSART_OP_REDUCE_SUM ? 0 : 1);
-    for (int first = 0, end = 0; first < x->rank; first = ++end) {
-        while (end < x->rank && r->is_reduced[end])
-            end++;
-        if (tfl_span(x, first, end) != 1)
-            x = reduce_run(l, op, x, first, end);
     }
+    bool multiplies_integers = op == TOSART_OP_REDUCE_PRODUCT && !type_is_float(x->type);
+    for (int axis = 0; axis < x->rank; axis++)
+        if (r->is_reduced[axis] && x->dims[axis] > 1)
+            x = multiplies_integers ? integer_product(l, x, axis) : tfl_reduce(l, op, x, axis);
     return tfl_reshape(l, x, r->rank, r->dims);
 }
 
 static void lower_reduction(lowering *l) {
     reduction r = read_reduction(l);
-    tfl_set_output(l, 0, reduce(l, &r, l->row->variant, tfl_input(l, 0)->value));
+    tfl_set_output(l, 0, reduce(l, &r, l->row->variant, r.input));
 }
 
+/* A sum reads bytes directly if a RESCALE by 1 is all that stands before it. */
 static ir_tensor *quantized_sum(lowering *l, const reduction *r, tfl_multiplier multiplier) {
-    const tfl_tensor *input = tfl_input(l, 0);
-    ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, tfl_widen(l, input->value));
-    if (input->zero_point)
-        sum = minus_number(l, sum, (double)input->zero_point * (double)r->terms);
-    return tfl_requantize(l, sum, saturating_mul(r->terms, tfl_centered_bound(input)), 1, &multiplier,
+    tfl_tensor input = *tfl_input(l, 0);
+    input.value = r->input;
+    ir_tensor *terms = tfl_requantize_tensor(l, &input, tfl_quantize_multiplier(l, 1), TFL_PLAIN_INT32);
+    ir_tensor *sum = reduce(l, r, TOSART_OP_REDUCE_SUM, terms);
+    return tfl_requantize(l, sum, saturating_mul(r->terms, tfl_centered_bound(&input)), 1, &multiplier,
                           tfl_destination_of(tfl_output(l, 0), TFL_NONE));
 }
 
@@ -90,7 +96,7 @@ static ir_tensor *wrapping_sum(lowering *l, const reduction *r, ir_tensor *x) {
 
 static void lower_sum(lowering *l) {
     reduction r = read_reduction(l);
-    ir_tensor *x = tfl_input(l, 0)->value;
+    ir_tensor *x = r.input;
     if (has_narrow_input(l))
         tfl_set_output(l, 0, quantized_sum(l, &r, tfl_scale_ratio(l)));
     else if (x->type == TOSART_INT32 && r.terms > 0 && r.terms <= -INT16_MIN)
@@ -112,7 +118,7 @@ static void lower_mean(lowering *l) {
         tfl_set_output(l, 0, quantized_sum(l, &r, divided(tfl_scale_ratio(l), r.terms)));
         return;
     }
-    ir_tensor *x = tfl_input(l, 0)->value;
+    ir_tensor *x = r.input;
     ir_tensor *sum = reduce(l, &r, TOSART_OP_REDUCE_SUM, x->type == TOSART_INT32 ? tfl_cast(l, x, TOSART_INT64) : x);
     tfl_set_output(l, 0, tfl_cast(l, tfl_quotient(l, sum, tfl_scalar(l, sum->type, (double)r.terms)), x->type));
 }

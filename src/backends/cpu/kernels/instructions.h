@@ -158,7 +158,7 @@ enum { STRIP_VECTORS = 8, LINK_OPERANDS = 2 };
  * vector's lie within the row. */
 enum { FAULT_OPERAND = 0 };
 
-/* The true types depend on the level: see portable/stage.h. */
+/* The true types depend on the level: see portable/link.h. */
 typedef void any_link_function(void);
 
 typedef struct chain_link {

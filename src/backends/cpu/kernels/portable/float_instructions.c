@@ -1,6 +1,6 @@
 /* Arithmetic in fp32. */
 #include "backends/cpu/kernels/elementary.h"
-#include "backends/cpu/kernels/portable/stage.h"
+#include "backends/cpu/kernels/portable/link.h"
 
 LANE_FUNCTION(add, x.fa + x.fb)
 LANE_FUNCTION(subtract, x.fa - x.fb)

@@ -9,7 +9,7 @@ extern const window_kernels FOR_ISA(window_kernels);
 extern const copy_kernels FOR_ISA(copy_kernels);
 extern const reduction_kernels FOR_ISA(reduction_kernels);
 extern const instruction_list FOR_ISA(chain_instructions), FOR_ISA(integer_instructions), FOR_ISA(float_instructions),
-    FOR_ISA(data_instructions), FOR_ISA(row_instructions);
+    FOR_ISA(check_instructions), FOR_ISA(data_instructions), FOR_ISA(row_instructions);
 
 kernel_installer FOR_ISA(install_portable);
 
@@ -31,5 +31,6 @@ void FOR_ISA(install_portable)(kernel_table *table) {
     kernel_table_put_instructions(table, &FOR_ISA(data_instructions));
     kernel_table_put_instructions(table, &FOR_ISA(float_instructions));
     kernel_table_put_instructions(table, &FOR_ISA(integer_instructions));
+    kernel_table_put_instructions(table, &FOR_ISA(check_instructions));
     kernel_table_put_instructions(table, &FOR_ISA(chain_instructions));
 }

@@ -1,5 +1,5 @@
 /* Integer arithmetic and RESCALE. */
-#include "backends/cpu/kernels/portable/stage.h"
+#include "backends/cpu/kernels/portable/link.h"
 #include "backends/cpu/kernels/rescale.h"
 
 LANE_FUNCTION(choose, vec_select_i32(x.a != 0, x.b, x.c))

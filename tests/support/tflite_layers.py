@@ -7,17 +7,18 @@ from tflite_cases import Case, choice, quantization, values
 from tflite_writer import Subgraph, Tensor
 
 SAME, VALID = 0, 1
+LITERT = ("litert",)
 
 
 @dataclass(frozen=True)
 class Form:
-    """The types of a layer's input, weights and bias, and the oracle that computes it."""
+    """The types of a layer's input, weights and bias, and the oracles to ask."""
 
     input: str
     weights: str
     bias: str
     per_channel: bool = False
-    oracle: str = "micro"
+    oracles: tuple = ("micro", "litert")
 
 
 FORMS = {
@@ -25,11 +26,15 @@ FORMS = {
     "int8": Form("int8", "int8", "int32"),
     "int8-per-channel": Form("int8", "int8", "int32", True),
     "int4": Form("int8", "int4", "int32"),
-    "uint8": Form("uint8", "uint8", "int32", oracle="litert"),
+    "int4-per-channel": Form("int8", "int4", "int32", True),
+    "uint8": Form("uint8", "uint8", "int32", oracles=LITERT),
     "int16": Form("int16", "int8", "int64", True),
     "int16-int32-bias": Form("int16", "int8", "int32", True),
-    "hybrid": Form("float32", "int8", "float32", oracle="litert"),
-    "hybrid-per-channel": Form("float32", "int8", "float32", True, "litert"),
+    "int16-int4": Form("int16", "int4", "int64", True, LITERT),
+    "hybrid-int4": Form("float32", "int4", "float32", True, LITERT),
+    "hybrid-uint8": Form("float32", "uint8", "float32", oracles=LITERT),
+    "hybrid": Form("float32", "int8", "float32", oracles=LITERT),
+    "hybrid-per-channel": Form("float32", "int8", "float32", True, LITERT),
 }
 
 
@@ -61,7 +66,9 @@ class Layer:
             return add(values(rng, kind, shape, -1, 1))
         self.weight_scale = np.float32(rng.uniform(0.002, 0.01, shape[axis] if self.form.per_channel else 1))
         if kind == "int4":
-            return Tensor(kind, shape, self.weight_scale, data=pack_nibbles(values(rng, "int8", shape, -7, 7)))
+            return Tensor(kind, shape, self.weight_scale, axis=axis, data=pack_nibbles(values(rng, "int8", shape, -7, 7)))
+        if kind == "uint8" and self.form.input == "float32":
+            return add(values(rng, "int8", shape, -127, 127).view(kind), self.weight_scale)
         if kind == "uint8":
             return add(values(rng, kind, shape), self.weight_scale, between(rng, 100, 156))
         return add(values(rng, kind, shape, -127, 127), self.weight_scale, axis=axis)
@@ -84,4 +91,4 @@ class Layer:
         return choice(self.rng, 0, 0, 0, 1, 2, 3)
 
     def case(self, output):
-        return Case(self.graph.finish(output), [self.graph.arrays], (self.form.oracle,), atol=1e-4)
+        return Case(self.graph.finish(output), [self.graph.arrays], self.form.oracles, atol=1e-4)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from tflite_cases import Case, agrees, check, choice, quantization, values
-from tflite_layers import FORMS, SAME, VALID, Layer, between, output_size
+from tflite_layers import FORMS, LITERT, SAME, VALID, Layer, between, output_size
 from tflite_writer import Subgraph, Tensor
 
 
@@ -25,17 +25,24 @@ def window(rng, axes="HW", dilates=True):
 @agrees
 def test_conv_2d(rng, form):
     options, image, kernel, result = window(rng)
-    groups = 1 if form == "hybrid" else choice(rng, 1, 1, 2, 3)
+    groups = 1 if form in ("hybrid", "hybrid-uint8") else choice(rng, 1, 1, 2, 3)
     batch, depth, channels = between(rng, 1, 2), between(rng, 1, 20), groups * between(rng, 2, 20)
     layer = Layer(rng, form, [batch, *image, groups * depth])
     weights = layer.weights([channels, *kernel, depth], constant=rng.random() < 0.8)
     output = layer.output([batch, *result, channels], np.prod(kernel) * depth)
     inputs = [layer.input, weights, layer.bias(channels, constant=rng.random() < 0.8)]
+    if layer.form.oracles != LITERT and rng.random() < 0.3:
+        inputs.pop()
+    options["quantizedBiasType"] = Tensor(layer.form.bias, []).type_code()
     layer.graph.op("CONV_2D", inputs, output, "Conv2DOptions", fusedActivationFunction=layer.activation(), **options)
     return layer.case(output)
 
 
-@pytest.mark.parametrize("form", [form for form in FORMS if form not in ("hybrid", "int16-int32-bias")])
+# The oracles refuse these, or misread their weights or bias.
+NO_DEPTHWISE = ("hybrid", "hybrid-uint8", "hybrid-int4", "int16-int4", "int16-int32-bias")
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if form not in NO_DEPTHWISE])
 @agrees
 def test_depthwise_conv_2d(rng, form):
     options, image, kernel, result = window(rng)
@@ -60,7 +67,7 @@ def test_conv_3d(rng):
     return Case(layer.graph.finish(output), [layer.graph.arrays], atol=1e-4)
 
 
-@pytest.mark.parametrize("form", ["float32", "int8", "int8-per-channel", "uint8", "int16", "hybrid-per-channel"])
+@pytest.mark.parametrize("form", ["float32", "int8", "int8-per-channel", "uint8", "int16", "int16-int32-bias", "hybrid-per-channel"])
 @agrees
 def test_transpose_conv(rng, form):
     options, result, kernel, image = window(rng, dilates=False)
@@ -72,8 +79,12 @@ def test_transpose_conv(rng, form):
     output = layer.output(shape, depth * 2)
     # TFLite Micro reads a float layer's activation from the wrong field.
     options["fusedActivationFunction"] = 0 if form == "float32" else layer.activation()
+    options["quantizedBiasType"] = Tensor(layer.form.bias, []).type_code()
     layer.graph.op("TRANSPOSE_CONV", inputs, output, "TransposeConvOptions", **options)
-    return layer.case(output)
+    case = layer.case(output)
+    if form == "int16-int32-bias" and len(inputs) == 4:
+        case.oracles = LITERT  # TFLite Micro reads this bias as int64
+    return case
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -160,7 +171,7 @@ def test_every_sum(rng, name, form):
     inputs = [np.int32(dims), weights, x, bias] if name == "TRANSPOSE_CONV" else [x, weights, bias]
     table, options = SWEPT[name]
     graph.op(name, inputs, output, table, **options)
-    return Case(graph.finish(output), [graph.arrays], (FORMS[form].oracle,), converted=False)
+    return Case(graph.finish(output), [graph.arrays], FORMS[form].oracles, converted=False)
 
 
 def test_a_scale_that_31_bits_do_not_hold():

@@ -142,12 +142,11 @@ static ir_tensor *spread(lowering *l, const tfl_product *product, tfl_window win
 
 static void lower_transpose_conv(lowering *l) {
     enum { OUTPUT_SHAPE = 0, SPREAD_INPUT = 2, SPREAD_BIAS };
-    enum { ACTIVATION = 3, BIAS_TYPE };
+    enum { ACTIVATION = 3 };
     tfl_ranked_input(l, SPREAD_INPUT, 4);
     tfl_window window = tfl_read_window(l);
     tfl_take_kernel(l, &window, tfl_ranked_input(l, WEIGHTS, 4), 1);
     tfl_product product = read_product(l, SPREAD_INPUT, SPREAD_BIAS, 0);
-    product.prefers_int32_sums = tfl_byte_option(l, BIAS_TYPE, TFL_FLOAT32) == TFL_INT32;
     tfl_ints shape = tfl_shape_input(l, OUTPUT_SHAPE);
     TFL_EXPECT(l, shape.count == 4, "the output's rank must be 4, not %d", shape.count);
     set_activated_output(l, spread(l, &product, window, shape.at + 1), ACTIVATION);

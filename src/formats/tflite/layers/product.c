@@ -90,6 +90,8 @@ static int64_t sum_bound(lowering *l, const tfl_product *product) {
 }
 
 static tfl_factors integer_factors(lowering *l, const tfl_product *product, ir_tensor *x) {
+    if (x->type == TOSART_INT16 && (product->input->zero_point || product->output->zero_point))
+        tfl_unsupported(l, "its int16 tensors must have zero points of 0");
     tfl_factors factors = plain_factors(l, product, x, product->weights->value);
     factors.input_zero_point = tfl_scalar(l, x->type, product->input->zero_point);
     if (product->uses_weight_zero_point)

@@ -3,6 +3,7 @@
 
 #include "formats/tflite/arithmetic/shorthand.h"
 #include "formats/tflite/layers/recurrence.h"
+#include "formats/tflite/layers/selection.h"
 
 enum { INPUT, FEATURE_WEIGHTS, TIME_WEIGHTS, BIAS, STATE };
 enum { RANK, ACTIVATION, ASYMMETRIC };
@@ -15,8 +16,11 @@ static ir_tensor *remember(lowering *l, ir_tensor *features) {
     TFL_EXPECT(l, rank > 0 && filters % rank == 0, "a rank of %d does not divide %lld filters", rank,
                (long long)filters);
     ir_tensor *before = tfl_input(l, STATE)->value;
-    ir_tensor *older = tfl_slice_axis(l, tfl_reshape(l, before, TFL_DIMS(batch, filters, memory)), 2, 1, memory - 1);
-    ir_tensor *after = tfl_concat(l, 2, TFL_TENSORS(older, tfl_reshape(l, features, TFL_DIMS(batch, filters, 1))));
+    /* All memories move as one list, which leaves a stranger in the last place of each. */
+    ir_tensor *moved = tfl_slice_axis(l, tfl_reshape(l, before, TFL_DIMS(-1)), 0, 1, ir_count(before) - 1);
+    moved = tfl_concat(l, 0, TFL_TENSORS(moved, tfl_scalar(l, moved->type, 0)));
+    ir_tensor *after = tfl_replace_at(l, tfl_reshape(l, moved, TFL_DIMS(batch * filters, memory)),
+                                      int32_number(l, (double)memory - 1), tfl_reshape(l, features, TFL_DIMS(batch * filters, 1)));
     tfl_update_input(l, STATE, tfl_reshape_like(l, after, before));
     return tfl_reshape(l, after, TFL_DIMS(batch, filters / rank, -1));
 }

@@ -66,7 +66,9 @@ class Layer:
             return add(values(rng, kind, shape, -1, 1))
         self.weight_scale = np.float32(rng.uniform(0.002, 0.01, shape[axis] if self.form.per_channel else 1))
         if kind == "int4":
-            return Tensor(kind, shape, self.weight_scale, axis=axis, data=pack_nibbles(values(rng, "int8", shape, -7, 7)))
+            return Tensor(
+                kind, shape, self.weight_scale, axis=axis, data=pack_nibbles(values(rng, "int8", shape, -7, 7))
+            )
         if kind == "uint8" and self.form.input == "float32":
             return add(values(rng, "int8", shape, -127, 127).view(kind), self.weight_scale)
         if kind == "uint8":

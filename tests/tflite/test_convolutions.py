@@ -67,7 +67,9 @@ def test_conv_3d(rng):
     return Case(layer.graph.finish(output), [layer.graph.arrays], atol=1e-4)
 
 
-@pytest.mark.parametrize("form", ["float32", "int8", "int8-per-channel", "uint8", "int16", "int16-int32-bias", "hybrid-per-channel"])
+@pytest.mark.parametrize(
+    "form", ["float32", "int8", "int8-per-channel", "uint8", "int16", "int16-int32-bias", "hybrid-per-channel"]
+)
 @agrees
 def test_transpose_conv(rng, form):
     options, result, kernel, image = window(rng, dilates=False)

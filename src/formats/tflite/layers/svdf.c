@@ -3,7 +3,6 @@
 
 #include "formats/tflite/arithmetic/shorthand.h"
 #include "formats/tflite/layers/recurrence.h"
-#include "formats/tflite/layers/selection.h"
 
 enum { INPUT, FEATURE_WEIGHTS, TIME_WEIGHTS, BIAS, STATE };
 enum { RANK, ACTIVATION, ASYMMETRIC };
@@ -16,11 +15,12 @@ static ir_tensor *remember(lowering *l, ir_tensor *features) {
     TFL_EXPECT(l, rank > 0 && filters % rank == 0, "a rank of %d does not divide %lld filters", rank,
                (long long)filters);
     ir_tensor *before = tfl_input(l, STATE)->value;
-    /* All memories move as one list, which leaves a stranger in the last place of each. */
-    ir_tensor *moved = tfl_slice_axis(l, tfl_reshape(l, before, TFL_DIMS(-1)), 0, 1, ir_count(before) - 1);
-    moved = tfl_concat(l, 0, TFL_TENSORS(moved, tfl_scalar(l, moved->type, 0)));
-    ir_tensor *after = tfl_replace_at(l, tfl_reshape(l, moved, TFL_DIMS(batch * filters, memory)),
-                                      int32_number(l, (double)memory - 1), tfl_reshape(l, features, TFL_DIMS(batch * filters, 1)));
+    /* In the order of time, the features are one run at the end, and no copy has to place them one by one. */
+    int64_t count = batch * filters;
+    ir_tensor *history = tfl_transpose(l, tfl_reshape(l, before, TFL_DIMS(count, memory)), TFL_DIMS(1, 0));
+    ir_tensor *older = tfl_slice_axis(l, tfl_reshape(l, history, TFL_DIMS(-1)), 0, count, (memory - 1) * count);
+    history = tfl_concat(l, 0, TFL_TENSORS(older, tfl_reshape(l, features, TFL_DIMS(count))));
+    ir_tensor *after = tfl_transpose(l, tfl_reshape(l, history, TFL_DIMS(memory, count)), TFL_DIMS(1, 0));
     tfl_update_input(l, STATE, tfl_reshape_like(l, after, before));
     return tfl_reshape(l, after, TFL_DIMS(batch, filters / rank, -1));
 }

@@ -57,11 +57,13 @@ static void lower_conv_2d(lowering *l) {
     enum { ACTIVATION = 3, DILATION_WIDTH, BIAS_TYPE = 6 };
     ir_tensor *x = tfl_ranked_input(l, INPUT, 4), *weights = tfl_ranked_input(l, WEIGHTS, 4);
     int64_t depth = weights->dims[CHANNELS], groups = depth ? x->dims[CHANNELS] / depth : 0;
-    TFL_EXPECT(l, groups > 0 && groups * depth == x->dims[CHANNELS] && weights->dims[0] % groups == 0,
-               "weights of %s do not suit an input of %s", ir_spell(weights).text, ir_spell(x).text);
+    TFL_EXPECT(
+        l, groups > 0 && groups <= INT32_MAX && groups * depth == x->dims[CHANNELS] && weights->dims[0] % groups == 0,
+        "weights of %s do not suit an input of %s", ir_spell(weights).text, ir_spell(x).text);
     tfl_window window = read_dilated_window(l, DILATION_WIDTH);
     tfl_product product = read_product(l, INPUT, BIAS, 0);
     product.prefers_int32_sums = tfl_byte_option(l, BIAS_TYPE, TFL_FLOAT32) == TFL_INT32;
+    /* LiteRT chooses by this between its two dynamic-range kernels. */
     product.asymmetric = groups > 1 || !has_one_scale(product.weights);
     product.uses_all_weights = true;
     /* A float 0 is quantized to the zero point, whatever that turns out to be. */
@@ -70,7 +72,6 @@ static void lower_conv_2d(lowering *l) {
 
     tfl_factors whole = tfl_prepare_factors(l, &product, x), group = whole;
     int64_t width = weights->dims[0] / groups;
-    TFL_EXPECT(l, width > 0 && groups <= INT32_MAX, "weights of %s have no valid groups", ir_spell(weights).text);
     ir_tensor **results = NEW_ARRAY(l->scratch, ir_tensor *, groups);
     for (int64_t i = 0; i < groups; i++) {
         group.input = tfl_slice_axis(l, whole.input, CHANNELS, i * depth, depth);

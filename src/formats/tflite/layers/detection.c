@@ -69,9 +69,9 @@ static ir_tensor *candidates(lowering *l, ir_tensor *predictions) {
     return tfl_select(l, passes, scores, tfl_scalar(l, TOSART_FP32, -INFINITY));
 }
 
-/* Each is int32 with a row for each detection; `classes` may have several columns. */
 typedef struct detections {
-    ir_tensor *is_found, *boxes, *classes;
+    ir_tensor *is_found, *boxes, *classes; /* a row for each; `classes` may have several columns */
+    int64_t entries, pitch;                /* in the outputs: how many, and from one detection to the next */
 } detections;
 
 static detections detect(lowering *l, const tfl_suppression *task) {
@@ -86,15 +86,26 @@ static detections detect(lowering *l, const tfl_suppression *task) {
     };
 }
 
-/* `values` has a row for each detection, with `size` numbers for each of its classes. */
-static ir_tensor *list_results(lowering *l, const detections *found, ir_tensor *values, int64_t size, int64_t slots) {
+/* From `size` numbers for each detection, or for each of its classes, to [1, entries, size]. */
+static ir_tensor *list_results(lowering *l, const detections *found, ir_tensor *values, int64_t size) {
     ir_tensor *zero = tfl_scalar(l, TOSART_FP32, 0);
     int64_t count = found->classes->dims[0], classes = found->classes->dims[1];
     ir_tensor *results = tfl_reshape(l, tfl_select(l, found->is_found, values, zero), TFL_DIMS(count, -1, size));
     results = tfl_broadcast(l, results, TFL_DIMS(count, classes, size));
-    return tfl_reshape(l, tfl_pad_axis(l, results, 1, 0, slots - classes, zero), TFL_DIMS(1, -1, size));
+    results = tfl_reshape(l, tfl_pad_axis(l, results, 1, 0, found->pitch - classes, zero), TFL_DIMS(1, -1, size));
+    return tfl_pad_axis(l, results, 1, 0, found->entries - results->dims[1], zero);
 }
 
+static void set_outputs(lowering *l, const detections *found, ir_tensor *corners, ir_tensor *scores) {
+    ir_tensor *classes = tfl_cast(l, found->classes, TOSART_FP32);
+    ir_tensor *count = tfl_reduce(l, TOSART_OP_REDUCE_SUM, tfl_cast(l, found->is_found, TOSART_FP32), 0);
+    tfl_set_output(l, BOXES, list_results(l, found, corners, COORDINATES));
+    tfl_set_output(l, CLASSES, tfl_reshape(l, list_results(l, found, classes, 1), TFL_DIMS(1, -1)));
+    tfl_set_output(l, SCORES, tfl_reshape(l, list_results(l, found, scores, 1), TFL_DIMS(1, -1)));
+    tfl_set_output(l, COUNT, tfl_reshape(l, count, TFL_DIMS(1)));
+}
+
+/* Regular suppression keeps classes apart. The fast kind goes by each box's best score, and then finds its classes. */
 static void lower_detection(lowering *l) {
     int64_t box_count = tfl_ranked_input(l, ENCODINGS, 3)->dims[1];
     int64_t most_classes = count_option(l, "max_classes_per_detection", 0);
@@ -114,20 +125,10 @@ static void lower_detection(lowering *l) {
     ir_tensor *rows = tfl_take(l, predictions, 0, boxes);
     if (!is_regular)
         found.classes = tfl_largest(l, rows, min64(most_classes, rows->dims[1]));
-
-    ir_tensor *results[] = {
-        [BOXES] = tfl_transpose(l, tfl_take(l, task.corners, 1, boxes), TFL_DIMS(1, 0)),
-        [CLASSES] = tfl_cast(l, found.classes, TOSART_FP32),
-        [SCORES] = real_values(l, PREDICTIONS, tfl_pick(l, rows, found.classes)),
-    };
-    for (int output = BOXES; output <= SCORES; output++) {
-        ir_tensor *list =
-            list_results(l, &found, results[output], output == BOXES ? COORDINATES : 1, is_regular ? 1 : most_classes);
-        list = tfl_pad_axis(l, list, 1, 0, task.count * most_classes - list->dims[1], tfl_scalar(l, TOSART_FP32, 0));
-        tfl_set_output(l, output, tfl_reshape(l, list, output == BOXES ? 3 : 2, list->dims));
-    }
-    ir_tensor *count = tfl_reduce(l, TOSART_OP_REDUCE_SUM, tfl_cast(l, found.is_found, TOSART_FP32), 0);
-    tfl_set_output(l, COUNT, tfl_reshape(l, count, TFL_DIMS(1)));
+    found.pitch = is_regular ? 1 : most_classes;
+    found.entries = task.count * most_classes;
+    ir_tensor *corners = tfl_transpose(l, tfl_take(l, task.corners, 1, boxes), TFL_DIMS(1, 0));
+    set_outputs(l, &found, corners, real_values(l, PREDICTIONS, tfl_pick(l, rows, found.classes)));
 }
 
 const tfl_operator tfl_detections[] = {

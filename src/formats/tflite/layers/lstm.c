@@ -20,7 +20,6 @@ enum {
 };
 typedef enum gate { INPUT_GATE, FORGET_GATE, CELL_GATE, OUTPUT_GATE, GATES } gate;
 enum { ACTIVATION, CELL_CLIP, PROJECTION_CLIP, TIME_MAJOR, KERNEL_TYPE = TIME_MAJOR, ASYMMETRIC };
-enum { SEQUENCE, SINGLE_STEP };
 /* The fractional bits of an integer gate's input, and of its output. */
 enum { GATE_INPUT_BITS = 12, GATE_OUTPUT_BITS = 15 };
 
@@ -136,7 +135,7 @@ static ir_tensor *let_through(lowering *l, ir_tensor *opening, ir_tensor *x, dou
 /* The kernel takes the cell state's scale for the nearest power of two. */
 static ir_tensor *tanh_of_cell(lowering *l, ir_tensor *cell, float scale) {
     TFL_EXPECT(l, scale > 0, "the cell state has no scale");
-    int shift = (int)lround(log2(scale)) + GATE_INPUT_BITS;
+    int shift = (int)lroundf(log2f(scale)) + GATE_INPUT_BITS;
     return shift < 0 ? tfl_tanh_int16(l, cell, 3, -shift) : tfl_tanh_int16(l, cell, 0, shift);
 }
 
@@ -163,7 +162,7 @@ static state integer_step(lowering *l, const lstm *layer, ir_tensor *from_input,
 }
 
 static void expect_supported(const lowering *l, const lstm *layer) {
-    if (l->row->variant == SINGLE_STEP && tfl_byte_option(l, KERNEL_TYPE, 0))
+    if (l->row->variant == TFL_SINGLE_STEP && tfl_byte_option(l, KERNEL_TYPE, 0))
         tfl_unsupported(l, "the BASIC kernel is not supported");
     bool is_plain = layer->first_gate == INPUT_GATE && !layer->has_norms && !peephole_of(l, FORGET_GATE) &&
                     !tfl_optional_input(l, PROJECTION_WEIGHTS) && tfl_byte_option(l, ACTIVATION, TFL_NONE) == TFL_TANH;
@@ -174,7 +173,7 @@ static void expect_supported(const lowering *l, const lstm *layer) {
 
 static void lower_lstm(lowering *l) {
     static const tfl_tensor gate_sums = {"gates", TFL_INT16, TOSART_INT16, .scale = 1.0F / (1 << GATE_INPUT_BITS)};
-    bool time_major = l->row->variant == SINGLE_STEP || tfl_byte_option(l, TIME_MAJOR, false);
+    bool time_major = l->row->variant == TFL_SINGLE_STEP || tfl_byte_option(l, TIME_MAJOR, false);
     bool asymmetric = tfl_byte_option(l, ASYMMETRIC, false);
     lstm layer = {
         .first_gate = tfl_optional_input(l, INPUT_WEIGHTS + INPUT_GATE) ? INPUT_GATE : FORGET_GATE,
@@ -202,9 +201,10 @@ static void lower_lstm(lowering *l) {
 }
 
 const tfl_operator tfl_lstms[] = {
-    {"LSTM", lower_lstm, 1, OPERANDS, 1, .types = TFL_TYPE(FLOAT32), .variant = SINGLE_STEP, .note = "the FULL kernel"},
+    {"LSTM", lower_lstm, 1, OPERANDS, 1, .types = TFL_TYPE(FLOAT32), .variant = TFL_SINGLE_STEP,
+     .note = "the FULL kernel"},
     {"UNIDIRECTIONAL_SEQUENCE_LSTM", lower_lstm, 1, OPERANDS, 1,
-     .types = TFL_TYPE(FLOAT32) | TFL_TYPE(INT8) | TFL_TYPE(INT16), .variant = SEQUENCE,
+     .types = TFL_TYPE(FLOAT32) | TFL_TYPE(INT8) | TFL_TYPE(INT16), .variant = TFL_SEQUENCE,
      .note = "on integers, only TFLite Micro's options"},
     {0},
 };

@@ -60,8 +60,8 @@ static ir_tensor *multiply_batches(lowering *l, tfl_product product, ir_tensor *
     ir_tensor *sums = tfl_emit(l, TOSART_OP_MATMUL, factors.sum_type, NULL,
                                TFL_TENSORS(tfl_reshape_like(l, factors.input, left), factors.weights,
                                            factors.input_zero_point, factors.weight_zero_point));
-    if (factors.input_scales)
-        factors.input_scales = tfl_reshape(l, factors.input_scales, TFL_DIMS(left->dims[0], left->dims[1], 1));
+    if (factors.row_scales)
+        factors.row_scales = tfl_reshape(l, factors.row_scales, TFL_DIMS(left->dims[0], left->dims[1], 1));
     return tfl_scale_sums(l, &product, &factors, sums, 0);
 }
 
@@ -107,6 +107,7 @@ static void lower_batch_matmul(lowering *l) {
 
 const tfl_operator tfl_matrix_products[] = {
     {"BATCH_MATMUL", lower_batch_matmul, 2, 2, 1, .types = TFL_TYPE(FLOAT32) | TFL_TYPE(INT8) | TFL_TYPE(INT16)},
-    {"FULLY_CONNECTED", lower_fully_connected, 2, 3, 1, .types = TFL_TYPE(FLOAT32) | TFL_QUANTIZED_TYPES},
+    {"FULLY_CONNECTED", lower_fully_connected, 2, 3, 1, .types = TFL_TYPE(FLOAT32) | TFL_QUANTIZED_TYPES,
+     .note = "no shuffled or int16 weights"},
     {0},
 };

@@ -34,12 +34,22 @@ static ir_tensor *bias_of(lowering *l, const tfl_product *product) {
     TFL_EXPECT(l, ir_count(product->bias->value) == channels_of(product),
                "the bias '%s' is %s, for %" PRId64 " channels", product->bias->name,
                ir_spell(product->bias->value).text, channels_of(product));
+    tosart_type input = product->input->type, type = product->bias->type;
+    bool suits = input == TOSART_INT8 ? type == TOSART_INT32 : type_is_float(type) == type_is_float(input);
+    TFL_EXPECT(l, suits, "the bias '%s' cannot be %s for an input of %s", product->bias->name,
+               tfl_type_name(product->bias->file_type), tfl_type_name(product->input->file_type));
     return tfl_reshape(l, product->bias->value, TFL_DIMS(channels_of(product)));
+}
+
+static tosart_type sum_type_of(tosart_type input) {
+    if (type_is_float(input))
+        return input;
+    return input == TOSART_INT8 ? TOSART_INT32 : TOSART_INT48;
 }
 
 /* With no bias and no zero points. */
 static tfl_factors plain_factors(lowering *l, const tfl_product *product, ir_tensor *x, ir_tensor *weights) {
-    tosart_type sum_type = x->type == TOSART_INT8 ? TOSART_INT32 : x->type == TOSART_INT16 ? TOSART_INT48 : x->type;
+    tosart_type sum_type = sum_type_of(x->type);
     return (tfl_factors){
         .input = x,
         .weights = weights,
@@ -97,9 +107,6 @@ static tfl_factors integer_factors(lowering *l, const tfl_product *product, ir_t
     if (product->uses_weight_zero_point)
         factors.weight_zero_point = tfl_scalar(l, factors.weights->type, product->weights->zero_point);
     ir_tensor *bias = bias_of(l, product);
-    TFL_EXPECT(l, !bias || !type_is_float(bias->type), "the bias '%s' is not an integer", product->bias->name);
-    if (bias && x->type == TOSART_INT8 && bias->type != TOSART_INT32)
-        tfl_invalid(l, "the bias '%s' of an 8-bit layer must be int32", product->bias->name);
     if (bias && x->type == TOSART_INT8)
         factors.bias = bias;
     else if (bias && bias->type == TOSART_INT32)
@@ -139,9 +146,9 @@ static tfl_factors dynamic_range_factors(lowering *l, const tfl_product *product
     } else {
         factors = plain_factors(l, product, rows.levels, weights);
         factors.weight_sums = weight_sums;
-        factors.input_zero_points = rows.zero_points;
+        factors.row_zero_points = rows.zero_points;
     }
-    factors.input_scales = rows.scales;
+    factors.row_scales = rows.scales;
     factors.late_bias = bias_of(l, product);
     return factors;
 }
@@ -175,10 +182,10 @@ static ir_tensor *dequantize_sums(lowering *l, const tfl_product *product, const
                                   int64_t first_channel) {
     if (factors->weight_sums) {
         ir_tensor *excess =
-            times(l, factors->input_zero_points, for_channels(l, factors->weight_sums, sums, first_channel));
+            times(l, factors->row_zero_points, for_channels(l, factors->weight_sums, sums, first_channel));
         sums = minus(l, sums, excess);
     }
-    ir_tensor *reals = tfl_cast(l, sums, TOSART_FP32), *row_scales = factors->input_scales;
+    ir_tensor *reals = tfl_cast(l, sums, TOSART_FP32), *row_scales = factors->row_scales;
     if (is_per_channel(product)) {
         int64_t count = sums->dims[sums->rank - 1];
         const float *scales = product->weights->quantization.scales + first_channel;

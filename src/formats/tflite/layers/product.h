@@ -24,8 +24,10 @@ typedef struct tfl_factors {
     ir_tensor *input, *weights, *bias, *input_zero_point, *weight_zero_point;
     tosart_type sum_type;
     int64_t sum_bound; /* of the magnitude of integer sums */
-    /* For tfl_scale_sums; any may be NULL. The last two have an element for each channel. */
-    ir_tensor *input_scales, *input_zero_points, *weight_sums, *late_bias;
+    /* The rest is for tfl_scale_sums, and NULL where it is not needed. */
+    ir_tensor *row_scales, *row_zero_points; /* found in the run, by a dynamic-range layer */
+    ir_tensor *weight_sums;                  /* for each channel */
+    ir_tensor *late_bias;                    /* which does not have the sums' type */
 } tfl_factors;
 
 /* `x` is the input's value, in the shape that the layer reads it in. */

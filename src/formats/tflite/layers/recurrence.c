@@ -91,8 +91,8 @@ ir_tensor *tfl_activate_state(lowering *l, ir_tensor *x, tfl_activation activati
 static void lower_rnn(lowering *l) {
     enum { INPUT, WEIGHTS, RECURRENT_WEIGHTS, BIAS, STATE };
     /* A sequence's options have time_major in front of the others. */
-    int activation_slot = l->row->variant, asymmetric_slot = activation_slot + 1;
-    bool time_major = activation_slot > 0 && tfl_byte_option(l, 0, false);
+    bool is_sequence = l->row->variant == TFL_SEQUENCE, time_major = is_sequence && tfl_byte_option(l, 0, false);
+    int activation_slot = is_sequence ? 1 : 0, asymmetric_slot = activation_slot + 1;
     tfl_projection projection = {tfl_input(l, INPUT), tfl_input(l, WEIGHTS), tfl_input(l, BIAS), tfl_output(l, 0),
                                  tfl_byte_option(l, asymmetric_slot, false)};
     ir_tensor *sequence = tfl_project(l, projection, tfl_read_sequence(l, time_major));
@@ -107,7 +107,7 @@ static void lower_rnn(lowering *l) {
 }
 
 const tfl_operator tfl_rnns[] = {
-    {"RNN", lower_rnn, 5, 5, 1, .types = TFL_TYPE(FLOAT32), .variant = 0},
-    {"UNIDIRECTIONAL_SEQUENCE_RNN", lower_rnn, 5, 5, 1, .types = TFL_TYPE(FLOAT32), .variant = 1},
+    {"RNN", lower_rnn, 5, 5, 1, .types = TFL_TYPE(FLOAT32), .variant = TFL_SINGLE_STEP},
+    {"UNIDIRECTIONAL_SEQUENCE_RNN", lower_rnn, 5, 5, 1, .types = TFL_TYPE(FLOAT32), .variant = TFL_SEQUENCE},
     {0},
 };

@@ -3,6 +3,9 @@
 
 #include "formats/tflite/fixed_point.h"
 
+/* The variants of a layer. */
+enum { TFL_SINGLE_STEP, TFL_SEQUENCE };
+
 /* A loop over the steps of a sequence, or no loop if it has only one. */
 typedef struct tfl_scan {
     ir_tensor *item;    /* [batch, n]: this step of the sequence */

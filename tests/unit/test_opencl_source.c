@@ -3,20 +3,29 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "backends/opencl/operators.h"
 
 #include <cmocka.h>
 
+typedef struct printing {
+    arena memory;
+    plan_value value;
+} printing;
+
+static tosart_status print(void *argument, tosart_error *error) {
+    (void)error;
+    printing *job = argument;
+    kernel_source source = source_begin(&job->memory, NULL, &(tiling){{0}});
+    applied_text(&source, &job->value, (argument_texts){"a", "b", "c", job->value.type});
+    return TOSART_OK;
+}
+
 static bool has_text(tosart_op op, tosart_type type) {
-    arena memory = {0};
-    kernel_task task = {.step.kind = STEP_MAP};
-    kernel_source source = source_begin(&memory, &task, &(tiling){{0}});
-    plan_value value = {VALUE_APPLY, type, .op = op, .attrs = &(ir_attrs){0}};
-    bool is_known = !strstr(applied_text(&source, &value, (argument_texts){"a", "b", "c", type}), "#error");
-    arena_release(&memory);
-    return is_known;
+    printing job = {.value = {VALUE_APPLY, type, .op = op, .attrs = &(ir_attrs){0}}};
+    tosart_status status = arena_guard(print, &job, NULL);
+    arena_release(&job.memory);
+    return status == TOSART_OK;
 }
 
 static void every_elementwise_operator_has_a_text_and_no_other(void **state) {

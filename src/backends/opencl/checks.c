@@ -24,7 +24,7 @@ static const char *failure_text(kernel_source *s, const plan_value *value, argum
     case TOSART_OP_CAST:
         return TEXT("%s != %s", a, a);
     default:
-        return missing_text(s, value->op);
+        plan_refuse_operator(value->op);
     }
 }
 

@@ -115,10 +115,6 @@ const char *shifted_product_text(kernel_source *s, const plan_value *value, argu
     return TEXT("shifted_product(%s, %s, %d)", in.a, in.b, value->shift & 63);
 }
 
-const char *missing_text(kernel_source *s, tosart_op op) {
-    return TEXT("\n#error tosart has no OpenCL text for %s\n", tosart_op_name(op));
-}
-
 static const char *integer_text(kernel_source *s, const plan_value *value, argument_texts in) {
     const char *a = in.a, *b = in.b;
     switch (value->op) {
@@ -165,7 +161,7 @@ static const char *integer_text(kernel_source *s, const plan_value *value, argum
     case TOSART_OP_LOGICAL_RIGHT_SHIFT:
         return shift_text(s, value, in);
     default:
-        return missing_text(s, value->op);
+        plan_refuse_operator(value->op);
     }
 }
 
@@ -209,7 +205,7 @@ static const char *float_text(kernel_source *s, const plan_value *value, argumen
         return in.b ? TEXT("%s(%s, %s)", forms[i].name, in.a, in.b) : TEXT("%s(%s)", forms[i].name, in.a);
     }
     if (value->op != TOSART_OP_CLAMP)
-        return missing_text(s, value->op);
+        plan_refuse_operator(value->op);
     const ir_attrs *attrs = value->attrs;
     return float_clamp_text(s, in.a, (float)attrs->min.f, (float)attrs->max.f, attrs->nan_mode);
 }

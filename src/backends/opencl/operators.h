@@ -12,8 +12,6 @@ typedef struct argument_texts {
 /* Value N of an expression is the vector vN. */
 argument_texts arguments_of(kernel_source *s, const plan_expression *expression, const plan_value *value);
 const char *applied_text(kernel_source *s, const plan_value *value, argument_texts in);
-/* For an operator that a printer does not know: text that no compiler takes. */
-const char *missing_text(kernel_source *s, tosart_op op);
 
 /* What RESCALE, and MUL with a shift, give before they are cut to 32 bits. */
 const char *scaled_text(kernel_source *s, const plan_value *value, argument_texts in);

@@ -20,8 +20,8 @@ TOSART_API tosart_status tosart_context_run(tosart_context *context, const void 
 /* A run that also adds each step's time to `seconds`, which has the program's step_count entries. */
 TOSART_API tosart_status tosart_context_profile(tosart_context *context, const void *const *inputs,
                                                 void *const *outputs, double *seconds, tosart_error *error);
-/* A run that compares each step's result, and then the outputs, with the reference interpreter's: integers bit for
- * bit, floats against the tensor's largest value. TOSART_MISMATCH names the first that differs. */
+/* A run that judges each step on its own inputs: integers bit for bit, and floats by the specification's bounds for the
+ * step's operators. TOSART_MISMATCH names the first that is wrong. */
 TOSART_API tosart_status tosart_context_check(tosart_context *context, const void *const *inputs, void *const *outputs,
                                               tosart_error *error);
 

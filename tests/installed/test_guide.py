@@ -58,6 +58,6 @@ def test_from_tflite(follow, digits, tmp_path):
 
     source = Interpreter(str(tmp_path / "model.tflite"), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     classify = source.get_signature_runner()
-    expected = np.array([classify(image=image)["scores"] for image in np.load(tmp_path / "quantized.npy")])
+    expected = np.array([classify(image=image)["scores"] for image in np.load(digits / "images.npy").reshape(-1, 1, 8, 8, 1)])
     assert figures["int8 accuracy"] == round(np.mean(expected.reshape(-1, 10).argmax(1) == labels), 3) > 0.85
-    np.testing.assert_allclose(np.load(tmp_path / "scores/output-0.npy").astype(int), expected, atol=1)
+    np.testing.assert_array_equal(np.load(tmp_path / "scores/output-0.npy"), expected)

@@ -2,14 +2,13 @@
  * and then steals from the ends of the others'. So nobody ever waits for a thread that has not woken or started. */
 #include "backends/cpu/runtime/threads.h"
 
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
 #include "os/float_mode.h"
 #include "os/process.h"
 #include "os/processor.h"
 #include "os/thread.h"
 
-/* Waking a thread takes about as long as this, so a worker with nothing to do spins no longer. */
-static const double SPIN_SECONDS = 200e-6;
 enum { SPINS_BETWEEN_CLOCK_READS = 128 };
 
 typedef struct worker {
@@ -76,7 +75,7 @@ static void await_epoch(thread_pool *pool, unsigned seen) {
             continue;
         double now = os_seconds();
         if (!deadline)
-            deadline = now + SPIN_SECONDS;
+            deadline = now + WORKER_SPIN_SECONDS;
         if (now < deadline) {
             /* With more threads than cores, the one that everybody waits for may need this core. */
             os_yield();

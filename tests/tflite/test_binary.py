@@ -192,3 +192,30 @@ def test_bit_operators(rng, dtype):
     inputs.append(operand(rng, graph, values(rng, "int8", sizes[1], -2, 34).astype(dtype)))
     outputs = [graph.op(name, inputs, Tensor(dtype, joint_shape(inputs))) for name in ("BITWISE_XOR", "RIGHT_SHIFT")]
     return Case(graph.finish(*outputs), [graph.arrays])
+
+
+@agrees
+def test_int16_orderings_that_tflite_micro_gets_wrong(rng):
+    """Its GREATER reads parameters that it sets only for int8, and so is always false."""
+    graph, scale = Subgraph(), quantization(rng, "int16")
+    inputs = [
+        graph.input(values(rng, "int16", [200], -9, 9), *choice(rng, scale, quantization(rng, "int16")))
+        for _ in range(2)
+    ]
+    outputs = [graph.op(name, inputs, Tensor("bool", [200])) for name in ("GREATER", "GREATER_EQUAL")]
+    return Case(graph.finish(*outputs), [graph.arrays], ["litert"])
+
+
+@agrees
+def test_float16(rng):
+    graph = Subgraph()
+    a, b = pair(rng, graph, "float16")
+    size = joint_shape([a, b])
+    outputs = [graph.op(name, [a, b], Tensor("float16", size), f"{name.title()}Options") for name in ("ADD", "MUL")]
+    outputs += [graph.op(name, [a, b], Tensor("float16", size)) for name in ("MAXIMUM", "MINIMUM")]
+    outputs += [graph.op(name, [a, b], Tensor("bool", size)) for name in EQUALITIES + ORDERINGS]
+    outputs += [graph.op(name, [a], like(rng, a)) for name in ("NEG", "SIN", "COS", "FLOOR", "LOGISTIC", "TANH")]
+    outputs.append(graph.op("GELU", [a], like(rng, a), "GeluOptions", approximate=choice(rng, False, True)))
+    if a.shape:
+        outputs.append(graph.op("SOFTMAX", [a], like(rng, a), "SoftmaxOptions", beta=1.0))
+    return Case(graph.finish(*outputs), [graph.arrays], ["litert"], rtol=1e-2, atol=4e-3)

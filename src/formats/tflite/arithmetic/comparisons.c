@@ -13,15 +13,24 @@ static tfl_pair compared_pair(lowering *l) {
     return (tfl_pair){first, tfl_align(l, b, COMPARISON_BITS, b->scale)};
 }
 
-static void lower_comparison(lowering *l) {
-    tfl_pair x = compared_pair(l);
+/* LiteRT orders int16 values without their scales. TFLite Micro has only GREATER, which reads unset parameters. */
+static tfl_pair ordered_pair(lowering *l) {
+    return tfl_input(l, 0)->type == TOSART_INT16 ? tfl_plain_pair(l) : compared_pair(l);
+}
+
+static void lower_greater(lowering *l) {
+    tfl_pair x = ordered_pair(l);
     tfl_set_broadcast_output(l, tfl_binary(l, l->row->variant, x.a, x.b));
 }
 
-/* LiteRT, which alone has int16 here, ignores its scales. */
-static void lower_mirrored_comparison(lowering *l) {
-    tfl_pair x = tfl_input(l, 0)->type == TOSART_INT16 ? tfl_plain_pair(l) : compared_pair(l);
+static void lower_less(lowering *l) {
+    tfl_pair x = ordered_pair(l);
     tfl_set_broadcast_output(l, tfl_binary(l, l->row->variant, x.b, x.a));
+}
+
+static void lower_equal(lowering *l) {
+    tfl_pair x = compared_pair(l);
+    tfl_set_broadcast_output(l, equals(l, x.a, x.b));
 }
 
 static void lower_not_equal(lowering *l) {
@@ -66,22 +75,22 @@ static void lower_select_v2(lowering *l) {
     select_by(l, tfl_input(l, 0)->value);
 }
 
-enum { SELECTED_TYPES = NUMBER_TYPES | TFL_TYPE(BOOL) | TFL_TYPE(UINT32) };
+enum { ORDERED_TYPES = NUMBER_TYPES | TFL_TYPE(FLOAT16), EQUATED_TYPES = ORDERED_TYPES | TFL_TYPE(BOOL) };
 
 const tfl_operator tfl_comparison_operators[] = {
-    {"EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES | TFL_TYPE(BOOL), .variant = TOSART_OP_EQUAL, .rounds = true},
-    {"NOT_EQUAL", lower_not_equal, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(BOOL), .rounds = true},
-    {"GREATER", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER, .rounds = true},
-    {"GREATER_EQUAL", lower_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL, .rounds = true},
-    {"LESS", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER, .rounds = true},
-    {"LESS_EQUAL", lower_mirrored_comparison, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_GREATER_EQUAL,
-     .rounds = true},
-    {"MAXIMUM", lower_extreme, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_MAXIMUM},
-    {"MINIMUM", lower_extreme, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_MINIMUM},
+    {"EQUAL", lower_equal, 2, 2, 1, EQUATED_TYPES, .rounds = true},
+    {"NOT_EQUAL", lower_not_equal, 2, 2, 1, EQUATED_TYPES, .rounds = true},
+    {"GREATER", lower_greater, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_GREATER, .rounds = true,
+     .note = "int16 as in LiteRT"},
+    {"GREATER_EQUAL", lower_greater, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_GREATER_EQUAL, .rounds = true},
+    {"LESS", lower_less, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_GREATER, .rounds = true},
+    {"LESS_EQUAL", lower_less, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_GREATER_EQUAL, .rounds = true},
+    {"MAXIMUM", lower_extreme, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_MAXIMUM},
+    {"MINIMUM", lower_extreme, 2, 2, 1, ORDERED_TYPES, .variant = TOSART_OP_MINIMUM},
     {"LOGICAL_AND", lower_logical, 2, 2, 1, TFL_TYPE(BOOL), .variant = TOSART_OP_LOGICAL_AND},
     {"LOGICAL_OR", lower_logical, 2, 2, 1, TFL_TYPE(BOOL), .variant = TOSART_OP_LOGICAL_OR},
     {"LOGICAL_NOT", lower_logical_not, 1, 1, 1, .types = TFL_TYPE(BOOL)},
-    {"SELECT", lower_select, 3, 3, 1, SELECTED_TYPES, .typed_input = 1},
-    {"SELECT_V2", lower_select_v2, 3, 3, 1, SELECTED_TYPES, .typed_input = 1},
+    {"SELECT", lower_select, 3, 3, 1, EQUATED_TYPES | TFL_TYPE(UINT32), .typed_input = 1},
+    {"SELECT_V2", lower_select_v2, 3, 3, 1, EQUATED_TYPES | TFL_TYPE(UINT32), .typed_input = 1},
     {0},
 };

@@ -55,6 +55,7 @@ static void lower_local_response_normalization(lowering *l) {
 
 const tfl_operator tfl_normalization_operators[] = {
     {"L2_NORMALIZATION", lower_l2_normalization, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT8) | TFL_TYPE(UINT8)},
-    {"LOCAL_RESPONSE_NORMALIZATION", lower_local_response_normalization, 1, 1, 1, .types = FLOAT_TYPES},
+    {"LOCAL_RESPONSE_NORMALIZATION", lower_local_response_normalization, 1, 1, 1, FLOAT_TYPES,
+     .note = "as in TensorFlow, from which the reference kernel departs"},
     {0},
 };

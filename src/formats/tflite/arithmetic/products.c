@@ -86,7 +86,7 @@ static void lower_pow(lowering *l) {
 }
 
 const tfl_operator tfl_product_operators[] = {
-    {"MUL", lower_mul, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(UINT32)},
+    {"MUL", lower_mul, 2, 2, 1, .types = NUMBER_TYPES | TFL_TYPE(FLOAT16) | TFL_TYPE(UINT32)},
     {"POW", lower_pow, 2, 2, 1, .types = FLOAT_TYPES | TFL_TYPE(INT32)},
     {0},
 };

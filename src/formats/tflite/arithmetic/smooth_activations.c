@@ -159,10 +159,10 @@ static void lower_gelu(lowering *l) {
 }
 
 const tfl_operator tfl_smooth_activation_operators[] = {
-    {"LOGISTIC", lower_logistic, 1, 1, 1, .types = REAL_TYPES},
-    {"TANH", lower_tanh, 1, 1, 1, .types = REAL_TYPES},
+    {"LOGISTIC", lower_logistic, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(FLOAT16)},
+    {"TANH", lower_tanh, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(FLOAT16)},
     {"HARD_SWISH", lower_hard_swish, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT8) | TFL_TYPE(UINT8)},
     {"ELU", lower_elu, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT8)},
-    {"GELU", lower_gelu, 1, 1, 1, .types = REAL_TYPES},
+    {"GELU", lower_gelu, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(FLOAT16)},
     {0},
 };

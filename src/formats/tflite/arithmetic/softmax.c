@@ -153,7 +153,7 @@ static void lower_log_softmax(lowering *l) {
 }
 
 const tfl_operator tfl_softmax_operators[] = {
-    {"SOFTMAX", lower_softmax, 1, 1, 1, .types = REAL_TYPES},
+    {"SOFTMAX", lower_softmax, 1, 1, 1, .types = REAL_TYPES | TFL_TYPE(FLOAT16)},
     {"LOG_SOFTMAX", lower_log_softmax, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT8) | TFL_TYPE(UINT8)},
     {0},
 };

@@ -115,8 +115,8 @@ static void lower_cumsum(lowering *l) {
 }
 
 const tfl_operator tfl_sum_operators[] = {
-    {"ADD", lower_add_or_sub, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_ADD},
-    {"SUB", lower_add_or_sub, 2, 2, 1, NUMBER_TYPES, .variant = TOSART_OP_SUB},
+    {"ADD", lower_add_or_sub, 2, 2, 1, NUMBER_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_ADD},
+    {"SUB", lower_add_or_sub, 2, 2, 1, NUMBER_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_SUB},
     {"SQUARED_DIFFERENCE", lower_squared_difference, 2, 2, 1,
      .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | TFL_TYPE(INT32)},
     {"ADD_N", lower_add_n, 1, TFL_MANY, 1, .types = FLOAT_TYPES | TFL_TYPE(INT8) | TFL_TYPE(INT32)},

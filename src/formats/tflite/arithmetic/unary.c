@@ -126,17 +126,18 @@ enum { TABULATED_TYPES = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES };
 
 const tfl_operator tfl_unary_operators[] = {
     {"ABS", lower_abs, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
-    {"NEG", lower_neg, 1, 1, 1, .types = FLOAT_TYPES | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
+    {"NEG", lower_neg, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(FLOAT16) | SIGNED_QUANTIZED_TYPES | INDEX_TYPES},
     {"SIGN", lower_sign, 1, 1, 1, .types = FLOAT_TYPES | TFL_TYPE(INT32), .rounds = true},
     {"SQUARE", lower_square, 1, 1, 1, .types = FLOAT_TYPES},
     {"SQRT", lower_sqrt, 1, 1, 1, .types = TABULATED_TYPES},
     {"RSQRT", lower_rsqrt, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_RSQRT},
     {"EXP", lower_exp, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_EXP},
     {"LOG", lower_log, 1, 1, 1, TABULATED_TYPES, .variant = TOSART_OP_LOG},
-    {"SIN", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_SIN},
-    {"COS", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_COS},
-    {"CEIL", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_CEIL, .rounds = true},
-    {"FLOOR", lower_float_function, 1, 1, 1, FLOAT_TYPES, .variant = TOSART_OP_FLOOR, .rounds = true},
+    {"SIN", lower_float_function, 1, 1, 1, FLOAT_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_SIN},
+    {"COS", lower_float_function, 1, 1, 1, FLOAT_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_COS},
+    {"CEIL", lower_float_function, 1, 1, 1, FLOAT_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_CEIL, .rounds = true},
+    {"FLOOR", lower_float_function, 1, 1, 1, FLOAT_TYPES | TFL_TYPE(FLOAT16), .variant = TOSART_OP_FLOOR,
+     .rounds = true},
     {"ROUND", lower_round, 1, 1, 1, .types = FLOAT_TYPES, .rounds = true},
     {0},
 };

@@ -226,13 +226,13 @@ static void emit_phases(planner *p, const ir_node *node, const plan_step *whole)
     }
 }
 
-void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, const group *members) {
+void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, const fusion *members) {
     plan_step step = read_core(p, kernel);
     if (epilogue) {
         step.expression = epilogue;
         step.tensor = members->nodes.at[0]->outputs.at[0];
         step.output.buffer = epilogue->output.buffer;
-        step.operators = describe_group(p, step.operators, members, &step.operations);
+        step.operators = describe_fusion(p, step.operators, members, &step.operations);
     } else {
         step.output = destination(p, kernel->result, step.output.rank, step.output.dims);
     }

@@ -1,12 +1,12 @@
-/* Decides which nodes share a step. Going backwards, a node joins a group if all its readers are in that group, so a
- * group stores one tensor, runs where its last node stood, and cannot form a cycle. */
+/* Decides which nodes share a step. Going backwards, a node joins a fusion if all its readers are in that fusion, so a
+ * fusion stores one tensor, runs where its last node stood, and cannot form a cycle. */
 #include "ir/queries.h"
 #include "plan/planner.h"
 #include "plan/tuned.h"
 
 /* Below this an epilogue's rows are too short for vectors, and a separate pass over the whole result is faster. */
 enum { MIN_EPILOGUE_COLUMNS = 8 };
-/* A longer row that is the whole tensor would keep a group from being cut into blocks, or from being an epilogue. */
+/* A longer row that is the whole tensor would keep a fusion from being cut into blocks, or from being an epilogue. */
 enum { MAX_LONE_ROW = 1024 };
 
 int64_t reduced_row_length(const ir_node *node) {
@@ -99,7 +99,7 @@ static bool spreads_over_rows(const ir_tensor *input, const ir_tensor *output, i
     return spread == length && ir_count(input) * length == ir_count(output);
 }
 
-static bool try_to_join(planner *p, const ir_node *node, group *members) {
+static bool try_to_join(planner *p, const ir_node *node, fusion *members) {
     const ir_tensor *output = node->outputs.at[0];
     int64_t count = ir_count(output), length = state_of(p, output)->row_length;
     bool full = count == members->count;
@@ -115,7 +115,7 @@ static bool try_to_join(planner *p, const ir_node *node, group *members) {
     return true;
 }
 
-static void add_member(planner *p, ir_node *node, group *members) {
+static void add_member(planner *p, ir_node *node, fusion *members) {
     const ir_tensor *output = node->outputs.at[0];
     PUSH(p->scratch, members->nodes, node);
     state_of(p, output)->member_of = members;
@@ -136,7 +136,7 @@ static void add_member(planner *p, ir_node *node, group *members) {
     }
 }
 
-static void offer_source(group *members, const core *kernel) {
+static void offer_source(fusion *members, const core *kernel) {
     if (!members->source && !members->row_length && ir_count(kernel->result) == members->count &&
         core_takes_epilogue(kernel) && core_columns(kernel) >= MIN_EPILOGUE_COLUMNS)
         members->source = kernel->result;
@@ -145,13 +145,13 @@ static void offer_source(group *members, const core *kernel) {
 static void assign(planner *p, ir_node *node) {
     const ir_tensor *output = node->outputs.at[0];
     const tensor_state *state = state_of(p, output);
-    group *readers = state->stored ? NULL : state->readers;
+    fusion *readers = state->stored ? NULL : state->readers;
     bool fusable = state->tuned && !state->core && (computes_in_expression(node) || node->op == TOSART_OP_RESHAPE);
     if (fusable && readers && try_to_join(p, node, readers)) {
         readers->value_bound--;
         add_member(p, node, readers);
     } else if (fusable && node->op != TOSART_OP_RESHAPE) {
-        group *members = NEW(p->scratch, group);
+        fusion *members = NEW(p->scratch, fusion);
         members->row_length = state->row_length;
         members->count = ir_count(output) * (state->row_length ? state->row_length : 1);
         add_member(p, node, members);

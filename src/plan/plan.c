@@ -31,7 +31,7 @@ static void emit_variable_access(planner *p, const ir_node *node) {
 }
 
 static bool awaits_epilogue(const planner *p, const ir_tensor *result) {
-    const group *readers = state_of(p, result)->readers;
+    const fusion *readers = state_of(p, result)->readers;
     return readers && readers->source == result;
 }
 
@@ -42,7 +42,7 @@ static void emit_tuned(planner *p, const ir_node *node) {
         emit_call(p, node, STEP_GUARD);
     if (state->member_of) {
         if (state->member_of->nodes.at[0] == node)
-            emit_group(p, state->member_of);
+            emit_fusion(p, state->member_of);
     } else if (state->core) {
         if (node == state->core->rescale)
             state->core->finish_check = add_check(p, node);

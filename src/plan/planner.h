@@ -7,13 +7,13 @@
 #include "plan/plan.h"
 
 /* Elementwise nodes, reshapes and row reductions that become one expression, which stores only its last result. */
-typedef struct group {
+typedef struct fusion {
     ir_nodes nodes;     /* latest first */
     int64_t count;      /* elements in the domain */
     int64_t row_length; /* 0 unless some value is per row */
     int value_bound;    /* no fewer than the expression's values */
     ir_tensor *source;  /* a core's result that it may take as an epilogue */
-} group;
+} fusion;
 
 /* A contraction, pool, reduction or resize, with the RESCALE and CLAMP that its kernel finishes with. */
 typedef struct core {
@@ -27,8 +27,8 @@ typedef struct tensor_state {
     const ir_block *block; /* that computes it */
     bool tuned;            /* its producer is not left to the reference interpreter */
     bool stored;           /* must exist in memory: something that does not fuse reads it */
-    group *readers;        /* the one group that holds all its readers seen so far */
-    group *member_of;
+    fusion *readers;       /* the one fusion that holds all its readers seen so far */
+    fusion *member_of;
     core *core;         /* that computes it, as its result or on the way there */
     int64_t row_length; /* nonzero if it holds one value for each row of so many elements */
     int value;          /* its index, plus 1, in the expression being built */
@@ -93,9 +93,9 @@ plan_view part_for_input(const ir_node *node, int input, plan_view whole, int64_
 
 /* Each of the emit_*.c files. */
 void emit_block(planner *p, const ir_block *block);
-void emit_group(planner *p, const group *members);
+void emit_fusion(planner *p, const fusion *members);
 /* With an epilogue, the result is that of `members`. */
-void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, const group *members);
+void emit_core(planner *p, const core *kernel, const plan_expression *epilogue, const fusion *members);
 bool core_takes_epilogue(const core *kernel);
 /* The size of the last axis of the core's step. */
 int64_t core_columns(const core *kernel);
@@ -104,7 +104,7 @@ void emit_indexed(planner *p, const ir_node *node);
 void emit_control(planner *p, const ir_node *node);
 
 /* Such as "RESCALE+ADD+RESCALE", after `first` if that is not NULL; adds the nodes' arithmetic to `*operations`. */
-const char *describe_group(planner *p, const char *first, const group *members, double *operations);
+const char *describe_fusion(planner *p, const char *first, const fusion *members, double *operations);
 
 /* map_shape.c. The first is for a map without values for each row. */
 void join_short_rows(planner *p, plan_expression *expression);

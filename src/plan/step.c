@@ -71,11 +71,22 @@ static void *address_of(uint8_t *const *buffers, const plan_view *view) {
     return buffers[view->buffer] + view->offset * (int64_t)tosart_type_size(view->type);
 }
 
-static bool ranges_suffice(const ir_node *node, ir_checks checks, const void *const *inputs) {
+/* Reads only the operands of at least `least_bits`. The others count as anything that their type holds. */
+static bool ranges_suffice(const ir_node *node, ir_checks checks, const void *const *inputs, int least_bits) {
     value_range ranges[RANGE_INPUTS], result;
-    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++)
-        ranges[i] = range_of_data(node->inputs.at[i], inputs[i]);
+    for (int i = 0; i < node->inputs.count && i < RANGE_INPUTS; i++) {
+        const ir_tensor *input = node->inputs.at[i];
+        bool reads = type_bits(input->type) >= least_bits || ir_is_parameter(node->op, i);
+        ranges[i] = reads ? range_of_data(input, inputs[i]) : range_of_type(input);
+    }
     return range_proves(node, checks, ranges, &result);
+}
+
+static bool guard_passes(const ir_node *node, ir_checks checks, const void *const *inputs) {
+    /* A bias that arrives with the run is usually all that a convolution's proof lacks. */
+    if (ir_op(node->op)->family == FAMILY_CONTRACTION && ranges_suffice(node, checks, inputs, 32))
+        return true;
+    return ranges_suffice(node, checks, inputs, 0);
 }
 
 tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
@@ -87,7 +98,7 @@ tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t 
         inputs[i] = address_of(buffers, &step->call.inputs[i]);
     for (int i = 0; i < node->outputs.count; i++)
         outputs[i] = address_of(buffers, &step->call.outputs[i]);
-    if (step->kind == STEP_GUARD && ranges_suffice(node, planned->graph->checks, inputs))
+    if (step->kind == STEP_GUARD && guard_passes(node, planned->graph->checks, inputs))
         return TOSART_OK;
     return reference_evaluate(node, inputs, outputs, (char *)scratch + operand_list_bytes(node), planned->graph->checks,
                               error);

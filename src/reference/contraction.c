@@ -117,10 +117,10 @@ static const double *source_pixel(const convolution *conv, int64_t pixel, int64_
 static void add_tap(const convolution *conv, const double *source, int64_t tap, double *sums) {
     int64_t depth = conv->input_channels, channels = conv->output_channels;
     if (!conv->depthwise) {
-        int64_t group = conv->group_channels, terms = group ? group : depth;
+        int64_t group = conv->group_channels, length = group ? group : depth;
         for (int64_t channel = 0; channel < channels; channel++)
             sums[channel] += dot(group ? source + channel / group * group : source,
-                                 conv->weights + (channel * conv->taps + tap) * terms, terms);
+                                 conv->weights + (channel * conv->taps + tap) * length, length);
         return;
     }
     const double *weight = conv->weights + tap * channels;

@@ -24,10 +24,10 @@ static interval with_bias(analysis *r, interval products, interval bias) {
 interval range_of_contraction(analysis *r) {
     const ir_node *node = r->node;
     const ir_tensor *left = operand(r, 0), *output = node->outputs.at[0];
-    int64_t terms =
+    int64_t length =
         has_bias(node) ? ir_count(operand(r, 1)) / output->dims[output->rank - 1] : left->dims[left->rank - 1];
-    interval term = product(padded_input(r), difference(r->in[1], r->in[ir_zero_points(node->op) + 1]));
-    return with_bias(r, product(term, exactly(terms)), has_bias(node) ? r->in[2] : exactly(0));
+    interval each = product(padded_input(r), difference(r->in[1], r->in[ir_zero_points(node->op) + 1]));
+    return with_bias(r, product(each, exactly(length)), has_bias(node) ? r->in[2] : exactly(0));
 }
 
 /* The sums of the negative and of the positive among so many weights, less their zero point. */
@@ -42,17 +42,17 @@ static inline interval sum_by_sign(const int8_t *weights, int count, int64_t str
 }
 
 static interval weight_sums(const analysis *r, int64_t channel, int64_t channels) {
-    enum { GROUP = 64 }; /* a fixed count is what gcc -O2 vectorises */
+    enum { RUN = 64 }; /* a fixed count is what gcc -O2 vectorises */
     const ir_tensor *weights = operand(r, 1);
     bool channels_last = r->node->op == TOSART_OP_DEPTHWISE_CONV2D || r->node->op == TOSART_OP_MATMUL;
-    int64_t terms = ir_count(weights) / channels, stride = channels_last ? channels : 1;
+    int64_t length = ir_count(weights) / channels, stride = channels_last ? channels : 1;
     int16_t zero_point = (int16_t)r->in[ir_zero_points(r->node->op) + 1].min;
-    const int8_t *next = (const int8_t *)weights->data + (channels_last ? channel : channel * terms);
+    const int8_t *next = (const int8_t *)weights->data + (channels_last ? channel : channel * length);
     interval sums = {0};
-    for (int64_t done = 0; done < terms; done += GROUP) {
-        int count = (int)min64(terms - done, GROUP);
-        sums = sum(sums, count == GROUP && stride == 1 ? sum_by_sign(next + done, GROUP, 1, zero_point)
-                                                       : sum_by_sign(next + done * stride, count, stride, zero_point));
+    for (int64_t done = 0; done < length; done += RUN) {
+        int count = (int)min64(length - done, RUN);
+        sums = sum(sums, count == RUN && stride == 1 ? sum_by_sign(next + done, RUN, 1, zero_point)
+                                                     : sum_by_sign(next + done * stride, count, stride, zero_point));
     }
     return sums;
 }

@@ -6,11 +6,11 @@
 #include "backends/cpu/expression/lower_rescale.h"
 #include "base/numbers.h"
 
-enum { ENTRIES = 256, MIN_ELEMENTS = 1024, MIDDLE = 128, MIN_SHIFT = 16, MAX_TERM = 1 << 29 };
+enum { ENTRIES = 256, MIN_ELEMENTS = 1024, MIDDLE = 128, MIN_SHIFT = 16, MAX_ADDEND = 1 << 29 };
 
-/* The exact function is `output` of terms[0][first] + terms[1][second]. */
+/* The exact function is `output` of addends[0][first] + addends[1][second]. */
 typedef struct byte_sum {
-    int64_t terms[2][ENTRIES];
+    int64_t addends[2][ENTRIES];
     scaling output;
 } byte_sum;
 
@@ -35,12 +35,12 @@ static int tabulate(const plan_value *values, int index, int64_t *table) {
         return -1;
     int argument = tabulate(values, value->arguments[0], table);
     for (int entry = 0; entry < ENTRIES && argument >= 0; entry++)
-        if (llabs(table[entry] = scale(s, table[entry])) > MAX_TERM)
+        if (llabs(table[entry] = scale(s, table[entry])) > MAX_ADDEND)
             return -1;
     return argument;
 }
 
-/* The exact function before it is rounded down, in the plane's units, less the term for double rounding. */
+/* The exact function before it is rounded down, in the plane's units, less the amount for double rounding. */
 static double true_height(const byte_sum *exact, const blend *plane, int64_t sum) {
     const scaling s = exact->output;
     double scaled = ldexp((double)sum * (double)s.multiplier, -s.shift);
@@ -49,7 +49,7 @@ static double true_height(const byte_sum *exact, const blend *plane, int64_t sum
 
 /* A bound on how far the plane lies from the true heights. */
 static double plane_error(const byte_sum *exact, const blend *plane) {
-    const int64_t middle = exact->terms[0][MIDDLE] + exact->terms[1][MIDDLE];
+    const int64_t middle = exact->addends[0][MIDDLE] + exact->addends[1][MIDDLE];
     const double center = true_height(exact, plane, middle);
     const double gain = ldexp((double)exact->output.multiplier, plane->shift - exact->output.shift);
     double error =
@@ -57,7 +57,7 @@ static double plane_error(const byte_sum *exact, const blend *plane) {
     for (int side = 0; side < 2; side++) {
         double worst = 0;
         for (int entry = 0; entry < ENTRIES; entry++) {
-            double rise = (double)(exact->terms[side][entry] - exact->terms[side][MIDDLE]) * gain;
+            double rise = (double)(exact->addends[side][entry] - exact->addends[side][MIDDLE]) * gain;
             double miss = fabs(rise - (double)(entry - MIDDLE) * plane->slopes[side]);
             worst = miss > worst ? miss : worst; /* gcc 12 for AArch64 crashes on fmax here */
         }
@@ -89,7 +89,8 @@ static correction check_plane(const byte_sum *exact, const blend *plane) {
         const int32_t start = (i - MIDDLE) * plane->slopes[0] + plane->addend;
         for (int j = -MIDDLE; j < MIDDLE; j++)
             if (__builtin_expect(((uint32_t)(start + j * step + 2 * error) & fraction) < 4 * (uint32_t)error, 0))
-                check_pair(exact, plane->shift, exact->terms[0][i] + exact->terms[1][j + MIDDLE], start + j * step, &c);
+                check_pair(exact, plane->shift, exact->addends[0][i] + exact->addends[1][j + MIDDLE], start + j * step,
+                           &c);
     }
     return c;
 }
@@ -97,10 +98,10 @@ static correction check_plane(const byte_sum *exact, const blend *plane) {
 /* Takes the finest shift that leaves room, and tries the slopes on either side of the true ones. */
 static bool fit_plane(const byte_sum *exact, blend *plane) {
     plane->shift = 0;
-    double center = true_height(exact, plane, exact->terms[0][MIDDLE] + exact->terms[1][MIDDLE]);
+    double center = true_height(exact, plane, exact->addends[0][MIDDLE] + exact->addends[1][MIDDLE]);
     double slopes[2], reach = fabs(center) + 4;
     for (int side = 0; side < 2; side++) {
-        double rise = (double)(exact->terms[side][ENTRIES - 1] - exact->terms[side][0]) / (ENTRIES - 1);
+        double rise = (double)(exact->addends[side][ENTRIES - 1] - exact->addends[side][0]) / (ENTRIES - 1);
         slopes[side] = ldexp(rise * (double)exact->output.multiplier, -exact->output.shift);
         reach += MIDDLE * fabs(slopes[side]);
     }
@@ -129,10 +130,10 @@ bool find_blend(const plan_value *values, const plan_value *value, int64_t eleme
     if (sum->kind != VALUE_APPLY || (sum->op != TOSART_OP_ADD && sum->op != TOSART_OP_SUB))
         return false;
     for (int side = 0; side < 2; side++)
-        if ((found->arguments[side] = tabulate(values, sum->arguments[side], exact.terms[side])) < 0)
+        if ((found->arguments[side] = tabulate(values, sum->arguments[side], exact.addends[side])) < 0)
             return false;
     for (int entry = 0; entry < ENTRIES && sum->op == TOSART_OP_SUB; entry++)
-        exact.terms[1][entry] *= -1;
+        exact.addends[1][entry] *= -1;
     return fit_plane(&exact, found);
 }
 

@@ -2,8 +2,7 @@
 #include "backends/cpu/expression/assembler.h"
 #include "base/numbers.h"
 
-/* A block's registers share the first-level cache with the tensors that pass through. */
-enum { BLOCK_BYTES = 20 << 10, MIN_BLOCK = 512, MAX_BLOCK = 8192, UNBOUNDED_BLOCK = 1 << 30 };
+enum { MIN_BLOCK = 512, MAX_BLOCK = 8192, UNBOUNDED_BLOCK = 1 << 30 };
 
 /* Time counts the instructions and their links. */
 typedef struct lifetime {
@@ -85,7 +84,9 @@ void assign_registers(assembler *a, bool whole_rows) {
     cpu_expression *code = a->code;
     int registers = number_registers(a);
     code->pads_rows = whole_rows || !views_leave_no_gaps(code);
-    int64_t block = clamp64(BLOCK_BYTES / bytes_in_cache(code) & -MIN_BLOCK, MIN_BLOCK, MAX_BLOCK);
+    /* A block's registers share the first-level cache with the tensors that pass through. */
+    int64_t room = l1_eighths(a->builder->target, EXPRESSION_BLOCK_EIGHTHS);
+    int64_t block = clamp64(room / bytes_in_cache(code) & -MIN_BLOCK, MIN_BLOCK, MAX_BLOCK);
     if (whole_rows) {
         int64_t pitch = round_up(code->domain->dims[code->domain->rank - 1], code->lanes);
         block = max64(block, pitch * clamp64(MAX_BLOCK / pitch, 1, STRIP_VECTORS));

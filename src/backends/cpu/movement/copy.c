@@ -6,8 +6,7 @@
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
-/* An item is a tile of about so many bytes. */
-enum { TILE_BYTES = 16384, TRANSPOSED_SIDE_BYTES = 256 };
+enum { TRANSPOSED_SIDE_BYTES = 256 };
 
 typedef struct copy_axis {
     int64_t count, from, to; /* strides, in bytes */
@@ -17,7 +16,8 @@ typedef struct copy_job {
     copy_kernel *kernel;
     copy_plane plane;
     cpu_address from, to;
-    int64_t rows, columns, tile_rows, tile_columns;
+    int64_t rows, columns;
+    int64_t tile_bytes, tile_rows, tile_columns; /* an item is a tile, of at most about so many bytes */
     /* Outermost first. The last two count the tiles of a plane. */
     copy_axis axes[VIEW_MAX_RANK + 2];
     int rank;
@@ -105,8 +105,8 @@ static void set_plane(copy_job *job, copy_kernel *kernel, int row_axis, copy_axi
     job->plane = (copy_plane){size, rows.from, columns.from, rows.to, .to_column = columns.to};
     job->rows = rows.count;
     job->columns = columns.count;
-    job->tile_columns = min64(columns.count, TILE_BYTES / size);
-    job->tile_rows = TILE_BYTES / size / job->tile_columns;
+    job->tile_columns = min64(columns.count, job->tile_bytes / size);
+    job->tile_rows = job->tile_bytes / size / job->tile_columns;
 }
 
 /* NULL if no vector kernel suits `columns` with the axis along which the source's elements adjoin. */
@@ -219,6 +219,7 @@ void cpu_build_copy(cpu_builder *builder, const plan_step *step) {
     const copy_kernels *kernels = builder->target->kernels.copies;
     int64_t size = (int64_t)tosart_type_size(step->output.type), items = 1;
     copy_job *job = NEW(builder->memory, copy_job);
+    job->tile_bytes = l1_eighths(builder->target, COPY_TILE_EIGHTHS);
     order_axes(job, &step->source, &step->output, size);
     cpu_name_kernel(builder, "%s", choose_kernel(job, kernels, size));
     job->from = cpu_locate(builder, &step->source);

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 
-enum { GROUP = 4, ITEM = 1024 };
+enum { WIDTH = 4, ITEM = 1024 };
 
 typedef void cast_function(const uint8_t *from, uint8_t *to, int64_t count);
 
@@ -15,19 +15,19 @@ typedef struct cast_job {
     int64_t count, input_size, output_size;
 } cast_job;
 
-#define DEFINE_CAST(name, from_type, to_type)                                                   \
-    static void name(const uint8_t *from, uint8_t *to, int64_t count) {                         \
-        typedef from_type from_group __attribute__((vector_size(GROUP * sizeof(from_type))));   \
-        typedef to_type to_group __attribute__((vector_size(GROUP * sizeof(to_type))));         \
-        for (; count > 0; count -= GROUP, from += sizeof(from_group), to += sizeof(to_group)) { \
-            from_group given;                                                                   \
-            memcpy(&given, from, sizeof given);                                                 \
-            to_group cast = __builtin_convertvector(given, to_group);                           \
-            if (count >= GROUP)                                                                 \
-                memcpy(to, &cast, sizeof cast);                                                 \
-            else                                                                                \
-                memcpy(to, &cast, (size_t)count * sizeof(to_type));                             \
-        }                                                                                       \
+#define DEFINE_CAST(name, from_type, to_type)                                                     \
+    static void name(const uint8_t *from, uint8_t *to, int64_t count) {                           \
+        typedef from_type from_vector __attribute__((vector_size(WIDTH * sizeof(from_type))));    \
+        typedef to_type to_vector __attribute__((vector_size(WIDTH * sizeof(to_type))));          \
+        for (; count > 0; count -= WIDTH, from += sizeof(from_vector), to += sizeof(to_vector)) { \
+            from_vector given;                                                                    \
+            memcpy(&given, from, sizeof given);                                                   \
+            to_vector cast = __builtin_convertvector(given, to_vector);                           \
+            if (count >= WIDTH)                                                                   \
+                memcpy(to, &cast, sizeof cast);                                                   \
+            else                                                                                  \
+                memcpy(to, &cast, (size_t)count * sizeof(to_type));                               \
+        }                                                                                         \
     }
 
 DEFINE_CAST(widen_int8, int8_t, int64_t)

@@ -43,7 +43,7 @@ ALWAYS_INLINE vi32 combine_each(combiner *combine, vi32 *vectors) {
     return vectors[0];
 }
 
-ALWAYS_INLINE vi32 load_term(bool squares, const void *from) {
+ALWAYS_INLINE vi32 load_elements(bool squares, const void *from) {
     return squares ? float_product(vec_load_i32(from), vec_load_i32(from)) : vec_load_i32(from);
 }
 
@@ -57,14 +57,14 @@ ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, bool squares,
     vi32 totals[LANES];
     for (int64_t row = 0; row < rows; row++) {
         const uint8_t *from = in.at + row * in.row_stride;
-        vi32 total = vec_select_i32(in_last, load_term(squares, from + whole * stride), vec_splat_i32(neutral));
+        vi32 total = vec_select_i32(in_last, load_elements(squares, from + whole * stride), vec_splat_i32(neutral));
         int64_t left = whole;
         for (; left >= CHAINS; left -= CHAINS, from += CHAINS * stride)
-            total = combine(
-                total, combine(combine(load_term(squares, from), load_term(squares, from + stride)),
-                               combine(load_term(squares, from + 2 * stride), load_term(squares, from + 3 * stride))));
+            total = combine(total, combine(combine(load_elements(squares, from), load_elements(squares, from + stride)),
+                                           combine(load_elements(squares, from + 2 * stride),
+                                                   load_elements(squares, from + 3 * stride))));
         for (; left > 0; left--, from += stride)
-            total = combine(total, load_term(squares, from));
+            total = combine(total, load_elements(squares, from));
         totals[row & (LANES - 1)] = total;
         if (row >= grouped_rows)
             results[row] = combine_lanes(combine, total);

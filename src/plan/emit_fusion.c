@@ -1,4 +1,4 @@
-/* A group becomes an expression. Its nodes may differ in shape, since it looks through RESHAPEs, so the domain is
+/* A fusion becomes an expression. Its nodes may differ in shape, since it looks through RESHAPEs, so the domain is
  * found afterwards: the coarsest shape that every view can take. */
 #include <string.h>
 
@@ -14,7 +14,7 @@ typedef struct domain {
 
 typedef struct expression_builder {
     planner *p;
-    const group *members;
+    const fusion *members;
     plan_expression *expression;
     domain shape;
     const ir_tensor *source; /* NULL unless it is an epilogue */
@@ -234,8 +234,8 @@ static void settle_values(expression_builder *b) {
     expression->values.capacity = expression->values.count;
 }
 
-/* NULL if `source` is given and the group cannot be its epilogue. */
-static const plan_expression *build_expression(planner *p, const group *members, const ir_tensor *source) {
+/* NULL if `source` is given and the fusion cannot be its epilogue. */
+static const plan_expression *build_expression(planner *p, const fusion *members, const ir_tensor *source) {
     int64_t row_length = source ? core_columns(state_of(p, source)->core) : members->row_length;
     expression_builder b = {
         p, members, NEW(p->memory, plan_expression), {members->count, .row_length = row_length}, source};
@@ -255,7 +255,7 @@ static const plan_expression *build_expression(planner *p, const group *members,
     return b.expression;
 }
 
-const char *describe_group(planner *p, const char *first, const group *members, double *operations) {
+const char *describe_fusion(planner *p, const char *first, const fusion *members, double *operations) {
     enum { LONGEST_NAME = 32 };
     char *text = arena_alloc(p->memory, (size_t)members->nodes.count + 3, LONGEST_NAME), *end = text;
     if (first)
@@ -269,16 +269,16 @@ const char *describe_group(planner *p, const char *first, const group *members, 
     return text;
 }
 
-static void emit_map(planner *p, const group *members) {
+static void emit_map(planner *p, const fusion *members) {
     const plan_expression *expression = build_expression(p, members, NULL);
     plan_step *step = add_step(p, STEP_MAP, members->nodes.at[0]->outputs.at[0], NULL);
     step->expression = expression;
     step->output = expression->output;
-    step->operators = describe_group(p, NULL, members, &step->operations);
+    step->operators = describe_fusion(p, NULL, members, &step->operations);
 }
 
-/* The one tensor that the group is a function of, element by element and in the same shape, or NULL. */
-static const ir_tensor *only_operand(const planner *p, const group *members) {
+/* The one tensor that the fusion is a function of, element by element and in the same shape, or NULL. */
+static const ir_tensor *only_operand(const planner *p, const fusion *members) {
     const ir_tensor *result = members->nodes.at[0]->outputs.at[0], *found = NULL;
     for (int n = 0; n < members->nodes.count; n++) {
         const ir_node *node = members->nodes.at[n];
@@ -303,7 +303,7 @@ static bool lies_outside(const plan_view *view, int axis, int other) {
 
 /* A function of one transposed tensor runs in the order of that tensor's memory. Its result is then transposed alike,
  * and its readers may need no copy. */
-static bool emit_map_transposed(planner *p, const group *members) {
+static bool emit_map_transposed(planner *p, const fusion *members) {
     const ir_tensor *operand = only_operand(p, members), *result = members->nodes.at[0]->outputs.at[0];
     if (!operand || state_of(p, result)->home || tosart_type_size(result->type) > tosart_type_size(operand->type))
         return false;
@@ -330,7 +330,7 @@ static bool emit_map_transposed(planner *p, const group *members) {
     return true;
 }
 
-void emit_group(planner *p, const group *members) {
+void emit_fusion(planner *p, const fusion *members) {
     if (members->source) {
         const core *kernel = state_of(p, members->source)->core;
         const plan_expression *epilogue = members->row_length ? NULL : build_expression(p, members, members->source);

@@ -15,25 +15,27 @@ static bool needs_widening(const ir_node *node) {
 
 enum { INPUT, WEIGHTS };
 
-/* Which of a contraction's two operands the device takes as they are. */
-static void find_kept(const rewriter *sweep, const ir_node *node, bool kept[2]) {
+/* A bit for each input of a contraction that the device takes as it is. Their zero points are the last two. */
+static unsigned find_kept_inputs(const rewriter *sweep, const ir_node *node) {
     if (ir_op(node->op)->family != FAMILY_CONTRACTION)
-        return;
+        return 0;
     const device_abilities *device = sweep->context->device;
     tosart_type input = node->inputs.at[INPUT]->type, weights = node->inputs.at[WEIGHTS]->type;
-    kept[INPUT] = device_multiplies(device, node, input, weights);
-    kept[WEIGHTS] = kept[INPUT] || device_multiplies(device, node, TOSART_FP32, weights);
+    unsigned input_bits = 1U << INPUT | 1U << (node->inputs.count - 2);
+    unsigned weight_bits = 1U << WEIGHTS | 1U << (node->inputs.count - 1);
+    if (device_multiplies(device, node, input, weights))
+        return input_bits | weight_bits;
+    return device_multiplies(device, node, TOSART_FP32, weights) ? weight_bits : 0;
 }
 
 static bool widen(rewriter *sweep, ir_node *node) {
     if (!needs_widening(node))
         return false;
-    bool kept[2] = {false, false};
-    find_kept(sweep, node, kept);
+    unsigned kept = find_kept_inputs(sweep, node);
     ir_tensor **widened = sweep->user;
     for (int i = 0; i < node->inputs.count; i++) {
         ir_tensor *narrow = node->inputs.at[i];
-        if (!is_narrow(narrow) || (i <= WEIGHTS && kept[i]))
+        if (!is_narrow(narrow) || kept & 1U << i)
             continue;
         ir_tensor *wide = widened[narrow->id];
         if (!wide) {

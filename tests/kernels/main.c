@@ -125,17 +125,24 @@ static const char *check_program(test_graph *g, tosart_program *program, void **
     return NULL;
 }
 
-/* Whether kernels make all the graph's checks, and its random data pass them. */
-static bool passes_checks_in_kernels(test_graph *g) {
+static bool kernels_make_all_checks(test_graph *g) {
     tosart_error error;
     tosart_program *program;
     must(tosart_program_create(g->model, &(tosart_program_options){.threads = 1}, &program, &error), &error);
-    bool passes = true;
+    bool only_kernels = true;
     for (size_t s = 0; s < tosart_program_describe(program).step_count; s++) {
         const char *kernel = tosart_program_step(program, s).kernel;
-        passes &= strcmp(kernel, "guard") != 0 && strcmp(kernel, "reference") != 0;
+        only_kernels &= strcmp(kernel, "guard") != 0 && strcmp(kernel, "reference") != 0;
     }
-    passes = passes && run_once(tosart_context_run, g, program, allocate_outputs(g), &error) == TOSART_OK;
+    tosart_program_release(program);
+    return only_kernels;
+}
+
+static bool data_pass_checks(test_graph *g) {
+    tosart_error error;
+    tosart_program *program;
+    must(tosart_program_create(g->model, &(tosart_program_options){.device = "reference"}, &program, &error), &error);
+    bool passes = run_once(tosart_context_run, g, program, allocate_outputs(g), &error) == TOSART_OK;
     tosart_program_release(program);
     return passes;
 }
@@ -182,7 +189,7 @@ static void run_case(harness *h, const kernel_case *test, long seed) {
         long doublings = seed / 3 % 6 * 3 / 2;
         setenv("TOSART_L2_BYTES", arena_printf(&g.graph->memory, "%dK", 4 << doublings), 1);
         options.threads += (int)(seed % 3);
-        options.unchecked = !passes_checks_in_kernels(&g);
+        options.unchecked = !kernels_make_all_checks(&g) || !data_pass_checks(&g);
     }
     void **approved = NULL;
     for (int i = 0; i < h->levels.count; i++) {

@@ -151,10 +151,11 @@ static tosart_status check_run(void *argument, tosart_error *error) {
     const tosart_program *program = check->program;
     const atomic_bool *cancelled = check->run.cancelled;
     check->lent = NEW_ARRAY(&check->memory, uint8_t *, program->graph.tensors.count);
-    TRY(begin_tracker(check, &program->graph, (tracker_options){.cancelled = cancelled}, &check->optimised, error));
-    /* No pass looks inside a CUSTOM operator, so one more run of it is enough. */
-    TRY(begin_tracker(check, program->original, (tracker_options){cancelled, .skips_custom = true}, &check->original,
-                      error));
+    tracker_options as_run = {cancelled, .checks = program->graph.checks};
+    /* No pass looks inside a CUSTOM operator. And one may drop a REQUIRE that nothing depends on. */
+    tracker_options values_only = {cancelled, CHECK_NONE, .skips_custom = true};
+    TRY(begin_tracker(check, &program->graph, as_run, &check->optimised, error));
+    TRY(begin_tracker(check, program->original, values_only, &check->original, error));
     TRY(program->device->run(check->context->state, &check->run, error));
 
     const ir_node *node;

@@ -98,7 +98,7 @@ static tosart_status bound_node(bounds_tracker *tracker, const ir_node *node, to
     for (int i = 0; i < node->inputs.count; i++)
         inputs[i] = tracker_get(tracker, node->inputs.at[i]);
     if (!node->custom || !tracker->options.skips_custom)
-        TRY(bounds_evaluate(node, inputs, outputs, tracker->graph->checks, &tracker->scratch, error));
+        TRY(bounds_evaluate(node, inputs, outputs, tracker->options.checks, &tracker->scratch, error));
     for (int i = 0; i < node->outputs.count; i++)
         tracker_set(tracker, node->outputs.at[i], outputs[i]);
     return TOSART_OK;

@@ -10,7 +10,8 @@ typedef struct bounds_tracker bounds_tracker;
 
 typedef struct tracker_options {
     const atomic_bool *cancelled; /* tested before each node */
-    bool skips_custom;            /* a CUSTOM operator is not run, and may give anything */
+    ir_checks checks;
+    bool skips_custom; /* a CUSTOM operator is not run, and may give anything */
 } tracker_options;
 
 /* The tracker lives in `memory`. Set the graph's inputs and variables before the first tracker_next. */

@@ -177,6 +177,14 @@ static void a_pass_that_changes_a_value_is_found(void **state) {
     assert_non_null(strstr(error.message, "after optimisation"));
 }
 
+static void a_broken_requirement_that_changes_no_value_passes(void **state) {
+    (void)state;
+    ir_tensor *x = graph_input(g, TOSART_INT32, SHAPE(1), 1, 9);
+    OP(g, INTDIV, TOSART_INT32, SHAPE(1), x, graph_input(g, TOSART_INT32, SHAPE(1), 0, 0));
+    prepare(RESULT(OP(g, BITWISE_NOT, TOSART_INT32, SHAPE(1), x)));
+    assert_int_equal(check(NULL, 1), TOSART_OK);
+}
+
 static void a_check_can_be_cancelled(void **state) {
     (void)state;
     ir_tensor *first = convolve(graph_input(g, TOSART_FP32, SHAPE(1, 2, 2, 8), -1, 1));
@@ -233,6 +241,7 @@ int main(void) {
         TEST(steps_in_bands_are_judged),
         TEST(steps_in_loops_are_judged),
         TEST(a_pass_that_changes_a_value_is_found),
+        TEST(a_broken_requirement_that_changes_no_value_passes),
         TEST(a_check_can_be_cancelled),
         TEST(bounds_are_the_specifications),
     };

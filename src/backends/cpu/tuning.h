@@ -111,3 +111,13 @@ enum {
     POOL_PART_BYTES = 16 << 10,
 };
 static const double DEPTHWISE_CYCLES_PER_TAP = 0.6; /* of a vector */
+
+/* Expressions, reductions and copies. */
+enum {
+    EXPRESSION_MIN_BLOCK = 512, /* elements that repay the setting up of a block */
+    EXPRESSION_MAX_BLOCK = 8192,
+    MAP_ITEM_COLUMNS = 2048,         /* of a long row that threads share */
+    REDUCE_ITEM_COLUMNS = 64,        /* a cache line of bytes */
+    REDUCE_TILE_COLUMNS = 1024,      /* repay a call of the epilogue */
+    TRANSPOSE_TILE_SIDE_BYTES = 256, /* whole cache lines are read and written on both sides */
+};

@@ -2,10 +2,8 @@
 #include "backends/cpu/expression/expression_code.h"
 #include "backends/cpu/runtime/program.h"
 #include "backends/cpu/steps.h"
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
-
-/* Long rows are shared among threads in pieces of so many columns. */
-enum { PIECE = 2048 };
 
 typedef struct map_job {
     const cpu_expression *code;
@@ -20,8 +18,9 @@ static void run_map(const void *state, const cpu_thread *thread, int64_t begin, 
     }
     while (begin < end) {
         int64_t first = begin % job->pieces, count = min64(job->pieces - first, end - begin);
-        int64_t columns = min64(count * PIECE, job->columns - first * PIECE);
-        cpu_expression_run(job->code, thread, &(cpu_tile){begin / job->pieces, 1, first * PIECE, .columns = columns});
+        int64_t columns = min64(count * MAP_ITEM_COLUMNS, job->columns - first * MAP_ITEM_COLUMNS);
+        cpu_expression_run(job->code, thread,
+                           &(cpu_tile){begin / job->pieces, 1, first * MAP_ITEM_COLUMNS, .columns = columns});
         begin += count;
     }
 }
@@ -65,7 +64,7 @@ void cpu_build_map(cpu_builder *builder, const plan_step *step) {
     int64_t columns = domain->dims[domain->rank - 1], count = view_count(domain);
     map_job *job = NEW(builder->memory, map_job);
     *job = (map_job){cpu_expression_compile(builder, step->expression), columns,
-                     whole_rows ? 1 : ceil_div(columns, PIECE)};
+                     whole_rows ? 1 : ceil_div(columns, MAP_ITEM_COLUMNS)};
     offer_to_overwrite(builder->program->plan, step);
     bool is_short = 4 * columns <= job->code->lanes && count > columns;
     cpu_name_kernel(builder, "%s%s",

@@ -2,10 +2,8 @@
 #include "backends/cpu/expression/expression_code.h"
 #include "backends/cpu/kernels/reduction.h"
 #include "backends/cpu/steps.h"
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
-
-/* An item is so many results in one row. */
-enum { PIECE = 64, MAX_TILE = 1024 };
 
 typedef struct reduce_job {
     column_reduction reduction;
@@ -19,9 +17,9 @@ typedef struct reduce_job {
 static void run_reduce(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const reduce_job *job = state;
     while (begin < end) {
-        int64_t row = begin / job->pieces, first = begin % job->pieces, column = first * PIECE;
-        int64_t count = min64(min64(job->pieces - first, end - begin), MAX_TILE / PIECE);
-        int64_t columns = min64(count * PIECE, job->columns - column);
+        int64_t row = begin / job->pieces, first = begin % job->pieces, column = first * REDUCE_ITEM_COLUMNS;
+        int64_t count = min64(min64(job->pieces - first, end - begin), REDUCE_TILE_COLUMNS / REDUCE_ITEM_COLUMNS);
+        int64_t columns = min64(count * REDUCE_ITEM_COLUMNS, job->columns - column);
         const uint8_t *from =
             (uint8_t *)cpu_resolve(thread, job->input) + row * job->input_row + column * job->input_column;
         uint8_t *to = job->epilogue ? thread->scratch
@@ -55,7 +53,7 @@ void cpu_build_reduce(cpu_builder *builder, const plan_step *step) {
     };
     if (step->expression) {
         job->epilogue = cpu_expression_compile(builder, step->expression);
-        cpu_reserve_scratch(builder, (size_t)(MAX_TILE * output_size));
+        cpu_reserve_scratch(builder, (size_t)(REDUCE_TILE_COLUMNS * output_size));
     } else {
         job->output = cpu_locate(builder, &step->output);
     }
@@ -67,7 +65,7 @@ void cpu_build_reduce(cpu_builder *builder, const plan_step *step) {
         job->input_column = length * size;
         rows = 1;
     }
-    job->pieces = ceil_div(job->columns, PIECE);
+    job->pieces = ceil_div(job->columns, REDUCE_ITEM_COLUMNS);
     cpu_name_kernel(builder, "%s_%s", searches ? "search" : "reduce", along_rows ? "rows" : "columns");
     cpu_add_job(builder, (cpu_job){run_reduce, job, rows * job->pieces, .cycles = (double)view_count(&r->input) / 8});
 }

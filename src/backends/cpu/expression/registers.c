@@ -1,8 +1,9 @@
 /* Registers are blocks of scratch memory. Slots whose lives do not meet share one. */
 #include "backends/cpu/expression/assembler.h"
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
 
-enum { MIN_BLOCK = 512, MAX_BLOCK = 8192, UNBOUNDED_BLOCK = 1 << 30 };
+enum { UNBOUNDED_BLOCK = 1 << 30 };
 
 /* Time counts the instructions and their links. */
 typedef struct lifetime {
@@ -86,10 +87,11 @@ void assign_registers(assembler *a, bool whole_rows) {
     code->pads_rows = whole_rows || !views_leave_no_gaps(code);
     /* A block's registers share the first-level cache with the tensors that pass through. */
     int64_t room = l1_eighths(a->builder->target, EXPRESSION_BLOCK_EIGHTHS);
-    int64_t block = clamp64(room / bytes_in_cache(code) & -MIN_BLOCK, MIN_BLOCK, MAX_BLOCK);
+    int64_t block =
+        clamp64(room / bytes_in_cache(code) & -EXPRESSION_MIN_BLOCK, EXPRESSION_MIN_BLOCK, EXPRESSION_MAX_BLOCK);
     if (whole_rows) {
         int64_t pitch = round_up(code->domain->dims[code->domain->rank - 1], code->lanes);
-        block = max64(block, pitch * clamp64(MAX_BLOCK / pitch, 1, STRIP_VECTORS));
+        block = max64(block, pitch * clamp64(EXPRESSION_MAX_BLOCK / pitch, 1, STRIP_VECTORS));
     }
     code->block_elements = registers ? block : max64(block, UNBOUNDED_BLOCK);
     /* The gap keeps registers from lying a multiple of a page apart, which makes loads wait for unrelated stores. */

@@ -4,9 +4,8 @@
 
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/steps.h"
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
-
-enum { TRANSPOSED_SIDE_BYTES = 256 };
 
 typedef struct copy_axis {
     int64_t count, from, to; /* strides, in bytes */
@@ -133,8 +132,8 @@ static const char *choose_transposition(copy_job *job, const copy_kernels *kerne
         return "unweave";
     }
     set_plane(job, kernels->transpose, across, columns, size);
-    job->tile_rows = TRANSPOSED_SIDE_BYTES / size;
-    job->tile_columns = ceil_div(columns.count, ceil_div(columns.count, TRANSPOSED_SIDE_BYTES / size));
+    job->tile_rows = TRANSPOSE_TILE_SIDE_BYTES / size;
+    job->tile_columns = ceil_div(columns.count, ceil_div(columns.count, TRANSPOSE_TILE_SIDE_BYTES / size));
     job->tile_columns = round_up(job->tile_columns, CACHE_LINE / size);
     return "transpose";
 }

@@ -40,6 +40,25 @@ def test_every_unknown_operator_is_named_once():
     assert message.endswith("needs operators that are not supported: builtin number 999, SKIP_GRAM, UNIQUE")
 
 
+def test_every_unregistered_operator_is_named():
+    graph = adder()
+    for name in ["First", "Second", "Third", "Second"]:
+        graph.output(graph.op(name, graph.inputs, Tensor("float32", [3])))
+    message = refusal(graph.finish(), tosart.UnsupportedError)
+    assert "'First' of domain 'TFL': it is not registered" in message
+    assert message.endswith("and also 'Second', 'Third'")
+    graph.op("UNIQUE", graph.inputs, Tensor("float32", [3]))
+    assert refusal(graph.finish(), tosart.UnsupportedError).endswith("registered: First, Second, Third")
+
+
+def test_a_registration_replaces_a_built_in_operator_and_sees_uint8():
+    graph = Subgraph()
+    x = graph.input(np.uint8([0, 100, 254]), 1.0, 7)
+    data = graph.finish(graph.op("CIRCULAR_BUFFER", [x], Tensor("uint8", [3], 1.0, 7)))
+    loaded = tosart.load(data, custom_ops={("TFL", "CIRCULAR_BUFFER"): lambda inputs, _: [inputs[0] // 2]})
+    assert loaded.run(*graph.arrays)[0].tolist() == [0, 50, 127]
+
+
 def test_a_subgraph_that_nothing_runs_may_hold_anything():
     unused = Subgraph("unused")
     unused.op("SKIP_GRAM", [], Tensor("string", []))

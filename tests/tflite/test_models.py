@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tflite_oracles
 import tosart
+from tflite_writer import pack, schema
 
 SAMPLES = Path(__file__).resolve().parents[3] / "shared" / "data" / "tflite"
 FOLDER = os.environ.get("TOSART_TFLITE_MODELS")
@@ -90,3 +91,23 @@ def test_a_converted_model_is_standard_tosa_with_the_same_integers(shared, arm, 
         assert_same_bytes(converted.run(*as_declared), wanted)
         if frame == 0:
             assert_same_bytes(*tflite_oracles.run("arm", converted.to_bytes(), [arrays]), wanted)
+
+
+@pytest.mark.slow
+def test_every_tensor_before_an_unregistered_operator_is_traced(shared):
+    path = shared / "data/tflite/coral-posenet-decoder.tflite"
+    described = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    (subgraph,) = described.subgraphs
+    del subgraph.operators[-1]
+    described.operatorCodes = [
+        code if not code.customCode else described.operatorCodes[0] for code in described.operatorCodes
+    ]
+    subgraph.outputs = [int(index) for operator in subgraph.operators for index in operator.outputs]
+    names = [subgraph.tensors[index].name.decode() for index in subgraph.outputs]
+    model = tosart.load(path)
+    picture = random_input(np.random.default_rng(0), model.inputs[0])
+    traced = model.trace(names, picture)
+    (truths,) = tflite_oracles.run("litert", pack(described), [[picture]])
+    assert_agree([traced[name] for name in names], truths, 1e-6, "the trace")
+    with pytest.raises(tosart.UnsupportedError, match="'PosenetDecoderOp' of domain 'TFL': it is not registered"):
+        model.run(picture)

@@ -76,7 +76,6 @@ static tosart_status read_code(loader *load, fb_table table, operator_code *code
     if (!is_custom)
         return TOSART_OK;
     code->row = &tfl_plugin_operator;
-    source->file->has_plugin_ops = true;
     return refuse_compiled(code->name, source->error);
 }
 

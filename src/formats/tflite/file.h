@@ -48,7 +48,6 @@ typedef struct tfl_file {
     int subgraph_count, signature_count;
     name_map names;      /* the entry subgraph's tensors, by their unique names */
     bool has_custom_ops; /* built in or not; a registration can replace either */
-    bool has_plugin_ops; /* CUSTOM operators that only a registration can run */
 } tfl_file;
 
 /* The result lives in the graph's memory, and refers to `bytes`. */

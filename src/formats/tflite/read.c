@@ -138,7 +138,7 @@ static bool may_yet_work(const tfl_file *file, tosart_status failure, const tosa
     for (int i = 0; i < entry->inputs.count; i++)
         if (inputs[i].is_parameter)
             return true;
-    return has_dynamic_inputs(entry) || file->has_plugin_ops;
+    return has_dynamic_inputs(entry) || file->has_custom_ops;
 }
 
 tosart_status tflite_read(byte_span bytes, const tosart_load_options *options, ir_graph *graph, model_source *source,

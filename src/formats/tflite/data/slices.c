@@ -123,7 +123,8 @@ static void lower_strided_slice(lowering *l) {
                "its three lists must have one length, of at most %d", TOSART_MAX_RANK);
     int spare_axes = tfl_file_rank(tfl_input(l, 0));
     for (int entry = 0; entry < steps.count; entry++)
-        spare_axes -= !has_bit(l, ELLIPSIS_MASK, entry) && !has_bit(l, NEW_AXIS_MASK, entry);
+        if (!has_bit(l, ELLIPSIS_MASK, entry) && !has_bit(l, NEW_AXIS_MASK, entry))
+            spare_axes--;
     TFL_EXPECT(l, spare_axes >= 0, "it indexes more axes than %s has", ir_spell(x).text);
 
     int64_t dims[2 * TOSART_MAX_RANK];

@@ -4,12 +4,11 @@
 #include "records.h"
 
 /* In a cache, a list is a struct of its own, and NULL is a field that the file lacks. */
-#define CACHE_LAYOUT(...) \
-    { .size = sizeof(RECORD), .fields = (const field[]){__VA_ARGS__, {0}}, .has_absences = true }
-#define VALUES(list) \
-    { .name = #list, ITEMS(list.at, list.count), .kind = KIND_OF(*MEMBER(list.at)) }
-#define TABLES(list, inner) \
-    { .name = #list, ITEMS(list.at, list.count), .kind = VALUE_RECORD, .layout = &(inner) }
+/* clang-format off */
+#define CACHE_LAYOUT(...) {.size = sizeof(RECORD), .fields = (const field[]){__VA_ARGS__, {0}}, .has_absences = true}
+#define VALUES(list) {.name = #list, ITEMS(list.at, list.count), .kind = KIND_OF(*MEMBER(list.at))}
+#define TABLES(list, inner) {.name = #list, ITEMS(list.at, list.count), .kind = VALUE_RECORD, .layout = &(inner)}
+/* clang-format on */
 
 #define RECORD tosart_clcache_program
 static const layout program_layout =

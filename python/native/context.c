@@ -27,7 +27,6 @@ typedef struct context_object {
     bool is_brief;
     double seconds; /* of the last run that was timed */
     unsigned runs;
-    bool is_cancelled;
     unsigned long running_thread; /* or 0 */
     size_t finished;              /* the samples of run_stacks that succeeded */
 } context_object;
@@ -136,16 +135,6 @@ static tosart_status attempt(context_object *self, run_kind kind, double *step_s
     return undoing ? undoing : status;
 }
 
-/* After a Ctrl-C whose Python handler chooses to carry on, the run starts again. */
-static bool execute(context_object *self, run_kind kind, double *step_seconds) {
-    tosart_error error;
-    tosart_status status;
-    do
-        status = attempt(self, kind, step_seconds, &error);
-    while (status == TOSART_CANCELLED && !self->is_cancelled && PyErr_CheckSignals() == 0);
-    return !status || raise_error(&error);
-}
-
 /* Takes the arrays of a tuple or list for the buffers from `first` to `end`, if they have their forms. */
 static bool bind(context_object *self, PyObject *arrays, size_t first, size_t end, int flags) {
     bool is_tuple = PyTuple_Check(arrays);
@@ -166,29 +155,35 @@ static PyObject *new_outputs(context_object *self) {
     PyObject *outputs;
     COLLECT(outputs, self->count - self->input_count,
             new_ndarray(PyTuple_GetItem(self->forms, (Py_ssize_t)(self->input_count + index))));
-    if (outputs && !find_elements(outputs, self->count - self->input_count, self->buffers + self->input_count))
-        Py_CLEAR(outputs);
     return outputs;
 }
 
-static bool bind_outputs(context_object *self, PyObject *outputs) {
+static bool bind_outputs(context_object *self, PyObject *outputs, bool are_new) {
+    if (are_new)
+        return find_elements(outputs, self->count - self->input_count, self->buffers + self->input_count);
     return bind(self, outputs, self->input_count, self->count, NDARRAY_ROW_MAJOR | NDARRAY_WRITABLE) &&
            outputs_are_apart(self->buffers, self->bytes, self->input_count, self->count);
 }
 
+/* After a Ctrl-C whose Python handler chooses to carry on, the run starts again. The handler may have used this very
+ * context, so the arrays are bound anew. */
 static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out, run_kind kind, double *step_seconds) {
     /* The copies keep the arrays alive, whatever other threads do to the caller's lists. */
     OWNED PyObject *inputs = is_idle(self) ? PySequence_Tuple(given) : NULL;
     if (!inputs)
         return NULL;
-    if (!bind(self, inputs, 0, self->input_count, NDARRAY_ROW_MAJOR))
-        return Py_NewRef(Py_None);
     OWNED PyObject *outputs = out == Py_None ? new_outputs(self) : PySequence_List(out);
     if (!outputs)
         return NULL;
-    if (out != Py_None && !bind_outputs(self, outputs))
-        return Py_NewRef(Py_None);
-    return execute(self, kind, step_seconds) ? Py_NewRef(outputs) : NULL;
+    tosart_error error;
+    tosart_status status;
+    do {
+        if (!bind(self, inputs, 0, self->input_count, NDARRAY_ROW_MAJOR) ||
+            !bind_outputs(self, outputs, out == Py_None))
+            return Py_NewRef(Py_None);
+        status = attempt(self, kind, step_seconds, &error);
+    } while (status == TOSART_CANCELLED && PyErr_CheckSignals() == 0);
+    return status ? raise_error(&error) : Py_NewRef(outputs);
 }
 
 PyObject *context_run_arrays(PyObject *context, PyObject *inputs, PyObject *out) {
@@ -238,10 +233,9 @@ static PyObject *finished(PyObject *self, PyObject *Py_UNUSED(arguments)) {
     return PyLong_FromSize_t(((context_object *)self)->finished);
 }
 
-static PyObject *cancel(PyObject *object, PyObject *Py_UNUSED(arguments)) {
-    context_object *self = (context_object *)object;
-    self->is_cancelled = true;
-    tosart_context_cancel(self->context);
+/* For run_stacks; the other kinds of run would start again. */
+static PyObject *cancel(PyObject *self, PyObject *Py_UNUSED(arguments)) {
+    tosart_context_cancel(((context_object *)self)->context);
     return Py_NewRef(Py_None);
 }
 

@@ -45,10 +45,12 @@ typedef struct layout {
     bool has_absences;   /* NULL is None, and not an empty text or list */
 } layout;
 
-#define KIND_OF(value) \
-    _Generic((value), bool: VALUE_BOOL, int32_t: VALUE_INT32, uint32_t: VALUE_UINT32, int64_t: VALUE_INT64,         \
-        uint64_t: VALUE_UINT64, float: VALUE_FLOAT, double: VALUE_DOUBLE, char: VALUE_CHARACTER,                    \
-        uint8_t: VALUE_BYTE, const char *: VALUE_TEXT, const void *: VALUE_ADDRESS)
+/* clang-format off */
+#define KIND_OF(value)                                                                                      \
+    _Generic((value), bool: VALUE_BOOL, int32_t: VALUE_INT32, uint32_t: VALUE_UINT32, int64_t: VALUE_INT64, \
+             uint64_t: VALUE_UINT64, float: VALUE_FLOAT, double: VALUE_DOUBLE, char: VALUE_CHARACTER,       \
+             uint8_t: VALUE_BYTE, const char *: VALUE_TEXT, const void *: VALUE_ADDRESS)
+
 /* A table's rows name members of the struct that the macro RECORD stands for. */
 #define MEMBER(member) (((RECORD *)0)->member)
 #define PLACE(member) .name = #member, .offset = offsetof(RECORD, member)
@@ -56,24 +58,14 @@ typedef struct layout {
     .offset = offsetof(RECORD, items), .is_list = true, .item_size = sizeof *MEMBER(items), \
     .count_offset = offsetof(RECORD, count), .count_kind = KIND_OF(MEMBER(count))
 
-#define FIELD(member) \
-    { PLACE(member), .kind = KIND_OF(MEMBER(member)) }
-#define NAMED_FIELD(member, names) \
-    { PLACE(member), .kind = VALUE_NAMED, .members = &(names) }
-#define RECORD_FIELD(member, inner) \
-    { PLACE(member), .kind = VALUE_RECORD, .layout = &(inner) }
-#define LIST_FIELD(items, count) \
-    { .name = #items, ITEMS(items, count), .kind = KIND_OF(*MEMBER(items)) }
+#define FIELD(member) {PLACE(member), .kind = KIND_OF(MEMBER(member))}
+#define NAMED_FIELD(member, names) {PLACE(member), .kind = VALUE_NAMED, .members = &(names)}
+#define RECORD_FIELD(member, inner) {PLACE(member), .kind = VALUE_RECORD, .layout = &(inner)}
+#define LIST_FIELD(items, count) {.name = #items, ITEMS(items, count), .kind = KIND_OF(*MEMBER(items))}
 #define RECORDS_FIELD(items, count, inner) \
-    { .name = #items, ITEMS(items, count), .kind = VALUE_RECORD, .layout = &(inner) }
-#define LAYOUT(...)                                         \
-    {                                                       \
-        .size = sizeof(RECORD), .fields = (const field[]) { \
-            __VA_ARGS__, {                                  \
-                0                                           \
-            }                                               \
-        }                                                   \
-    }
+    {.name = #items, ITEMS(items, count), .kind = VALUE_RECORD, .layout = &(inner)}
+#define LAYOUT(...) {.size = sizeof(RECORD), .fields = (const field[]){__VA_ARGS__, {0}}}
+/* clang-format on */
 
 /* Defines an enumeration from an array's initialisers. */
 #define ENUMERATION(variable, description, ...)                                      \

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _native
 from .errors import InvalidArgumentError
-from .tensors import SMALL_FLOATS, Array, Record, TensorInfo, info_record, scale_shape
+from .tensors import SMALL_FLOATS, Array, Record, TensorInfo, info_record, numpy_type, scale_shape
 
 _TYPE_OF_SMALL_FLOAT = {dtype: name for name, dtype in SMALL_FLOATS.items()}
 
@@ -129,7 +129,7 @@ def _from_torch(torch: Any, info: TensorInfo, tensor: Any) -> Array:
     given = _TYPE_OF_SMALL_FLOAT.get(str(tensor.dtype).removeprefix("torch."))
     if not given:
         return np.asarray(tensor.numpy(force=True))
-    if given != info.type:
-        raise InvalidArgumentError(f"{info.name!r} expects {info.type}, but the tensor is {given}")
+    if numpy_type(given).kind == "u" and given != info.type:  # without ml_dtypes, bits could pass for anything
+        raise InvalidArgumentError(f"{info.name!r}: the tensor is {given}, which needs the package ml_dtypes here")
     bits = tensor.view(torch.int16 if tensor.element_size() == 2 else torch.uint8)
-    return np.asarray(bits.numpy()).view(info.dtype)
+    return np.asarray(bits.numpy()).view(numpy_type(given))

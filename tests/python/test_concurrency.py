@@ -105,6 +105,27 @@ def test_a_signal_that_is_handled_does_not_fail_the_run(python, tmp_path):
     assert python(script, path) == "[2. 4. 6.] [1]\n"
 
 
+def test_a_run_that_starts_again_changes_the_variables_once(python):
+    script = """
+        import signal, tosart
+        b, seen = tosart.Builder(), []
+        total = b.variable("total", "int32", [1])
+        y = b.op("ADD", [b.op("IDENTITY", [total], "int32", [1]), b.input("x", "int32", [1])], "int32", [1])
+        b.operator("IDENTITY", [y], [total])
+        killed = b.op("CUSTOM", [y], "int32", [1], domain_name="test", operator_name="kill")
+        b.output(b.op("ABS", [killed], "int32", [1]))
+        def kill(inputs, _):
+            if not seen:
+                seen.append(1)
+                signal.raise_signal(signal.SIGINT)
+            return inputs
+        model = b.build(custom_ops={("test", "kill"): kill})
+        signal.signal(signal.SIGINT, lambda *_: seen.append(2))
+        print(model.run([5])[0], model.run([1])[0], seen)
+    """
+    assert python(script) == "[5] [6] [1, 2]\n"
+
+
 def test_a_child_forked_during_a_run_has_the_variables_from_before_it(python):
     script = """
         import os, threading, tosart

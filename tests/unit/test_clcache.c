@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "clcache/checksum.h"
+#include "os/file.h"
 #include "support/random_cache.h"
 
 #include <cmocka.h>
@@ -175,10 +176,12 @@ static bool read_damaged(const uint8_t *data, size_t size) {
 static void damage(const char *path) {
     arena sample = {0};
     byte_span bytes;
-    if (file_read(&sample, path, &bytes, NULL) != TOSART_OK) {
-        print_message("no sample at %s\n", path);
+    os_file_facts shared;
+    if (os_facts_at("../shared/data", &shared)) {
+        print_message("needs the outside test files in ../shared/data\n");
         skip();
     }
+    assert_int_equal(file_read(&sample, path, &bytes, NULL), TOSART_OK);
     size_t refused = 0;
     for (size_t size = 0; size < bytes.size; size++)
         refused += read_damaged(bytes.data, size);

@@ -38,7 +38,7 @@ def test_sources_keep_to_the_table(root):
 
 # Those of ISO C that ask nothing of the system, the compilers' intrinsics, and our own.
 PORTABLE_HEADERS = re.compile(
-    r"(assert|complex|ctype|float|inttypes|limits|math|setjmp|string|std\w+|immintrin|arm_neon|tosart/\w+)\.h"
+    r"(assert|complex|ctype|float|inttypes|limits|math|setjmp|string|std\w+|\w*intrin|arm_neon|tosart/\w+)\.h"
 )
 
 

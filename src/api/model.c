@@ -26,7 +26,7 @@ static bool mark_inputs(bool *parameters, const ir_node *node) {
         const ir_tensor *input = node->inputs.at[i];
         changed |= mark(parameters, input, ir_is_parameter(node->op, i) || input->type == TOSART_SHAPE);
         changed |= mark(parameters, input, passes_on && parameters[node->outputs.at[0]->id]);
-        int inner = i - (node->op == TOSART_OP_COND_IF);
+        int inner = node->op == TOSART_OP_COND_IF ? i - 1 : i;
         for (int j = 0; j < COUNT_OF(node->attrs.blocks) && inner >= 0; j++) {
             const ir_block *block = node->attrs.blocks[j];
             if (block && inner < block->inputs.count)

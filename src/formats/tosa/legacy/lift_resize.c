@@ -75,7 +75,7 @@ static ir_tensor *gather_tap(lifter *lift, ir_tensor *rows, const resize_axis *a
     for (int64_t i = 0; i < axis->output; i++)
         store_int(TOSART_INT32, indices, i,
                   which == NEAREST ? nearest_input(axis, i)
-                                   : within_input(axis, floorf(position_of(axis, i)) + (which == AFTER)));
+                                   : within_input(axis, floorf(position_of(axis, i)) + (which == AFTER ? 1.0f : 0.0f)));
     operands[0] = lift_apply(lift, TOSART_OP_GATHER, 2, operands, lift_tensor(lift, "taps", rows->type, 3, dims));
     if (which == NEAREST)
         return operands[0];

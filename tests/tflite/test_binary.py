@@ -34,12 +34,17 @@ def joint_shape(tensors):
 def test_sums_and_products(rng, name, dtype):
     graph = Subgraph()
     inputs = pair(rng, graph, dtype)
-    output = like(
-        rng, inputs[0], joint_shape(inputs), low=choice(rng, 0.01, 0.01, 1e-30) if name == "MUL" else 0.01, high=200
-    )
-    return single(
-        graph, name, inputs, output, f"{name.title()}Options", fusedActivationFunction=choice(rng, 0, 0, 1, 2, 3)
-    )
+    output, activation = like(rng, inputs[0], joint_shape(inputs), low=0.01, high=200), choice(rng, 0, 0, 1, 2, 3)
+    return single(graph, name, inputs, output, f"{name.title()}Options", fusedActivationFunction=activation)
+
+
+@pytest.mark.parametrize("dtype", QUANTIZED)
+@agrees
+def test_product_with_a_minute_scale(rng, dtype):
+    """A converter gives one to a tensor that was all zeros in calibration."""
+    graph = Subgraph()
+    inputs = pair(rng, graph, dtype)
+    return single(graph, "MUL", inputs, like(rng, inputs[0], joint_shape(inputs), low=1e-30, high=1e-3), "MulOptions")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "int16", "int32"])

@@ -1,7 +1,6 @@
 /* Checks an operator's attributes against its fields, and writes their table. */
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/text.h"
 #include "formats/tosa/fields.h"
@@ -42,10 +41,21 @@ static tosart_status check_kind(const tosa_writer *writer, const tosa_field *fie
     return fits ? TOSART_OK : fail(writer->error, TOSART_INVALID_ARGUMENT, "must be %s", accepted[field->kind].wanted);
 }
 
+/* The C library's comparisons follow the locale. */
+static int ascii_upper(char character) {
+    return character >= 'a' && character <= 'z' ? character - 'a' + 'A' : character;
+}
+
+static bool same_but_for_case(const char *a, const char *b) {
+    for (; *a && ascii_upper(*a) == ascii_upper(*b); a++)
+        b++;
+    return !*a && !*b;
+}
+
 static tosart_status find_value(const tosa_writer *writer, const tosa_field *field, const char *name, int64_t *value) {
     text_buffer choices = {.memory = writer->memory};
     for (*value = 0; tosa_value_name(field, *value); ++*value)
-        if (!strcasecmp(tosa_value_name(field, *value), name))
+        if (same_but_for_case(tosa_value_name(field, *value), name))
             return TOSART_OK;
     for (int i = 1; tosa_value_name(field, i); i++)
         text_add(&choices, "%s%s", i > 1 ? ", " : "", tosa_value_name(field, i));

@@ -17,6 +17,7 @@ typedef struct row {
 
 static arena memory;
 static LIST(row) rows;
+static bool is_watching;
 
 static void expect(const char *level, uintptr_t address, const char *name) {
     if (address)
@@ -34,8 +35,10 @@ static void reach(uintptr_t address) {
 static void expect_products(const char *level, const kernel_table *table) {
     for (int i = 0; i < table->gemm_count; i++)
         EXPECT(table->gemms[i], "gemm_%s_%dx", table->gemms[i]->name, table->gemms[i]->mr);
-    EXPECT(table->winograd_floats.transforms, "winograd4_f32");
-    EXPECT(table->winograd_integers.transforms, "winograd4_i8");
+    for (int side = 2; side <= 4; side += 2) {
+        EXPECT(table->winograd_floats.transforms, "winograd%d_f32", side);
+        EXPECT(table->winograd_integers.transforms, "winograd%d_i8", side);
+    }
 }
 
 static void expect_windows(const char *level, const kernel_table *table) {
@@ -77,7 +80,8 @@ __typeof__(kernel_table_instruction) __real_kernel_table_instruction, __wrap_ker
 const instruction_variant *__wrap_kernel_table_instruction(const kernel_table *table, opcode code,
                                                            element_format format) {
     const instruction_variant *variant = __real_kernel_table_instruction(table, code, format);
-    reach((uintptr_t)variant);
+    if (is_watching)
+        reach((uintptr_t)variant);
     return variant;
 }
 
@@ -107,7 +111,12 @@ static bool is_named(const char *kernel, const char *name) {
     return !strncmp(kernel, name, length) && strchr(" 0123456789", kernel[length]);
 }
 
-void coverage_record(const char *level, const tosart_program *program) {
+void coverage_begin_program(void) {
+    is_watching = true;
+}
+
+void coverage_end_program(const char *level, const tosart_program *program) {
+    is_watching = false;
     for (size_t s = 0; s < tosart_program_describe(program).step_count; s++) {
         const char *kernel = tosart_program_step(program, s).kernel;
         for (int i = 0; i < rows.count; i++)

@@ -5,7 +5,8 @@
 
 /* Lists the kernels of the level that is in use. */
 void coverage_expect_level(const char *level);
-/* For a program that has run. */
-void coverage_record(const char *level, const tosart_program *program);
+/* Call these before creating a program, and after running it. */
+void coverage_begin_program(void);
+void coverage_end_program(const char *level, const tosart_program *program);
 /* Prints each kernel that no level has reached, and returns how many there are. */
 int coverage_report(void);

@@ -230,9 +230,9 @@ static void quantized_sum(test_graph *g, bool large) {
         if (graph_pick(g, 0, 1))
             sides[side] = graph_rescale(g, sides[side], TOSART_INT32, 0.5, false);
     }
-    bool flips = graph_pick(g, 0, 1);
+    int first = graph_pick(g, 0, 1);
     tosart_op op = ONE_OF(g, tosart_op, TOSART_OP_ADD, TOSART_OP_SUB);
-    ir_tensor *sum = any_elementwise(g, op, TOSART_INT32, sides[flips], sides[!flips]);
+    ir_tensor *sum = any_elementwise(g, op, TOSART_INT32, sides[first], sides[1 - first]);
     ir_tensor *result = graph_rescale(g, sum, TOSART_INT8, ldexp(1, -graph_pick(g, 15, 22)), false);
     graph_output(g, graph_pick(g, 0, 1) ? result : graph_clamp(g, result, -20, 100));
 }
@@ -251,6 +251,73 @@ static void leaky(test_graph *g, bool large) {
     graph_output(g, RESULT(OP(g, SELECT, TOSART_FP32, shape, condition, flips ? scaled : x, flips ? x : scaled)));
 }
 
+static ir_tensor *cast(test_graph *g, ir_tensor *x, tosart_type type) {
+    return RESULT(OP(g, CAST, type, shape_of(x), x));
+}
+
+/* Each narrow float is loaded, rounded in the middle of an expression, and stored. */
+static void narrow_floats(test_graph *g, bool large) {
+    tosart_type type = ONE_OF(g, tosart_type, TOSART_FP16, TOSART_BF16, TOSART_FP8E4M3, TOSART_FP8E5M2);
+    test_shape shape = case_shape(g, large);
+    ir_tensor *x = cast(g, case_input(g, type, shape), TOSART_FP32);
+    for (int round = 0; round < 2; round++) {
+        ir_tensor *sum = any_elementwise(g, TOSART_OP_ADD, TOSART_FP32, x, case_input(g, TOSART_FP32, shape));
+        ir_tensor *narrow = cast(g, sum, type);
+        if (round == 0)
+            x = cast(g, narrow, TOSART_FP32);
+        else
+            graph_output(g, narrow);
+    }
+    graph_output(g, cast(g, graph_input(g, TOSART_INT32, shape, -6e4, 6e4), TOSART_FP16));
+}
+
+/* Instructions for values that are the same along a row, and for reductions of rows, which random chains seldom meet.
+ */
+static void row_forms(test_graph *g, bool large) {
+    int rows = large ? 256 : graph_pick(g, 8, 20), length = large ? 384 : graph_pick(g, 128, 300);
+    test_shape shape = SHAPE(rows, length), column = SHAPE(rows, 1);
+    ir_tensor *floats = case_input(g, TOSART_FP32, shape), *bytes = case_input(g, TOSART_INT8, shape);
+    ir_tensor *condition = case_input(g, TOSART_BOOL, column), *each_row = case_input(g, TOSART_FP32, column);
+    ir_tensor *result;
+    int form = graph_pick(g, 0, 4);
+    if (form == 0) {
+        result = RESULT(OP(g, SELECT, TOSART_FP32, shape, condition, each_row, floats));
+    } else if (form == 1) {
+        result = RESULT(OP(g, SELECT, TOSART_FP32, shape, condition, floats, each_row));
+    } else if (form == 2) {
+        result = any_elementwise(g, TOSART_OP_MUL, TOSART_FP32, floats, floats);
+        if (graph_pick(g, 0, 1))
+            result = any_reduction(g, TOSART_OP_REDUCE_SUM, result, 1);
+    } else if (form == 3) {
+        result = any_reduction(g, TOSART_OP_REDUCE_SUM, cast(g, bytes, TOSART_INT32), 1);
+    } else {
+        ir_tensor *a = graph_rescale(g, bytes, TOSART_INT32, 0x1p18, false);
+        ir_tensor *b = graph_rescale(g, case_input(g, TOSART_INT8, column), TOSART_INT32, 0x1p18, false);
+        result = graph_rescale(g, any_elementwise(g, TOSART_OP_ADD, TOSART_INT32, a, b), TOSART_INT8, 0x1p-19, false);
+    }
+    graph_output(g, result);
+}
+
+/* The values keep each REQUIRE, but their ranges do not show it, so every check is made and none may fail. */
+static void checked(test_graph *g, bool large) {
+    tosart_op op = ONE_OF(g, tosart_op, TOSART_OP_ADD, TOSART_OP_SUB, TOSART_OP_ABS, TOSART_OP_INTDIV, TOSART_OP_MUL,
+                          TOSART_OP_LOGICAL_LEFT_SHIFT, TOSART_OP_RESCALE, TOSART_OP_CAST, TOSART_OP_REDUCE_SUM);
+    test_shape shape = case_shape(g, large);
+    ir_tensor *x = graph_input(g, TOSART_INT32, shape, -1000, 1000), *y = graph_input(g, TOSART_INT32, shape, 1, 9);
+    if (op == TOSART_OP_RESCALE)
+        graph_output(g, graph_rescale(g, x, TOSART_INT32, 1000, graph_pick(g, 0, 1)));
+    else if (op == TOSART_OP_CAST)
+        graph_output(g, cast(g, case_input(g, TOSART_FP32, shape), TOSART_INT32));
+    else if (op == TOSART_OP_REDUCE_SUM)
+        graph_output(g, any_reduction(g, op, x, shape.rank - 1));
+    else if (op == TOSART_OP_MUL)
+        graph_output(g, RESULT(OP(g, MUL, TOSART_INT32, shape, x, y, graph_scalar(g, TOSART_INT8, 2))));
+    else
+        graph_output(g, RESULT(graph_op(g, op, TOSART_INT32, shape, ir_op(op)->inputs, (ir_tensor *[]){x, y})));
+}
+
 const kernel_case expression_cases[] = {
     {"elementwise", elementwise},     {"reduction", reduction}, {"fused", fused_chain},
-    {"quantized_sum", quantized_sum}, {"leaky", leaky},         {0}};
+    {"quantized_sum", quantized_sum}, {"leaky", leaky},         {"narrow_floats", narrow_floats},
+    {"row_forms", row_forms},         {"checked", checked},     {0},
+};

@@ -151,6 +151,7 @@ static void run_variant(harness *h, test_graph *g, const tosart_program_options 
                         void ***approved) {
     tosart_error error;
     tosart_program *program;
+    coverage_begin_program();
     must(tosart_program_create(g->model, options, &program, &error), &error);
     size_t steps = tosart_program_describe(program).step_count;
     double *seconds = NEW_ARRAY(&g->graph->memory, double, steps);
@@ -167,7 +168,7 @@ static void run_variant(harness *h, test_graph *g, const tosart_program_options 
         h->failed++;
     else
         h->passed++;
-    coverage_record(level, program);
+    coverage_end_program(level, program);
     record_kernels(h, program, level, seconds);
     tosart_program_release(program);
 }

@@ -28,8 +28,9 @@ typedef struct tile {
 /* Constants, so that each kind has a body of its own. */
 typedef struct tile_kind {
     int product;      /* which of its own the including file means */
+    int input_bytes;  /* in a slice of one row */
     int column_bytes; /* as in gemm_kernel */
-    bool unrolls;     /* a slice is four bytes of input, and so short that the loop's own instructions would show */
+    bool unrolls;     /* even a full tile's slice is so short that the loop's own instructions would show */
     bool rescales;
     rescale_form form;
 } tile_kind;
@@ -112,13 +113,15 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     const uint8_t *weights = task->weights;
     const int64_t *offsets = task->slice_offsets + task->slices;
     const bool is_full = vectors == PANEL_VECTORS && rows == TILE_ROWS;
-    if (kind.unrolls && is_full && task->in_fours && 4 * ahead->stride <= CACHE_LINE)
+    const bool unrolls = rows == 1 || (kind.unrolls && is_full);
+    if (unrolls && task->in_fours && 4 * ahead->stride <= CACHE_LINE)
         for (int64_t slice = -task->slices; slice; slice += 4) {
-            look_ahead(ahead, 4);
+            if (rows > 1)
+                look_ahead(ahead, 4);
             int64_t offset = offsets[slice];
             UNROLL
             for (int i = 0; i < 4; i++)
-                weights = tile_slice(kind, &t, offset + i * (int64_t)sizeof(int32_t), weights);
+                weights = tile_slice(kind, &t, offset + i * (int64_t)kind.input_bytes, weights);
         }
     else if (vectors == PANEL_VECTORS && rows > 1 && ahead->stride)
         for (int64_t slice = -task->slices; slice; slice++) {

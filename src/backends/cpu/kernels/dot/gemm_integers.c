@@ -181,29 +181,34 @@ ALWAYS_INLINE void tile_end(tile_kind kind, tile *t, const gemm_task *task) {
 }
 
 static void multiply_words(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = TILE_WORDS, .column_bytes = 4}, task);
+    multiply_panel((tile_kind){.product = TILE_WORDS, .input_bytes = 4, .column_bytes = 4}, task);
 }
 
 #ifdef DOT_BYTES
 static void multiply_widening(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = TILE_WIDENING, .column_bytes = 2}, task);
+    multiply_panel((tile_kind){.product = TILE_WIDENING, .input_bytes = 4, .column_bytes = 2}, task);
 }
 #endif
 
+ALWAYS_INLINE tile_kind int8_kind(bool rescales, rescale_form form) {
+    int input_bytes = INT8_KIND == TILE_BYTES ? BYTES_KR : 2 * BYTES_KR;
+    return (tile_kind){INT8_KIND, input_bytes, BYTES_KR, .rescales = rescales, .form = form};
+}
+
 static void multiply_unscaled(const gemm_task *task) {
-    multiply_panel((tile_kind){.product = INT8_KIND, .column_bytes = BYTES_KR}, task);
+    multiply_panel(int8_kind(false, RESCALE_SINGLE), task);
 }
 
 static void multiply_single(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_SINGLE}, task);
+    multiply_panel(int8_kind(true, RESCALE_SINGLE), task);
 }
 
 static void multiply_double_floored(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_DOUBLE_FLOORED}, task);
+    multiply_panel(int8_kind(true, RESCALE_DOUBLE_FLOORED), task);
 }
 
 static void multiply_double(const gemm_task *task) {
-    multiply_panel((tile_kind){INT8_KIND, BYTES_KR, .rescales = true, .form = RESCALE_DOUBLE}, task);
+    multiply_panel(int8_kind(true, RESCALE_DOUBLE), task);
 }
 
 static void multiply_bytes(const gemm_task *task) {

@@ -20,7 +20,8 @@ ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset,
 }
 
 static void multiply(const gemm_task *task) {
-    multiply_panel((tile_kind){.column_bytes = sizeof(float), .unrolls = VECTOR_BYTES == 32}, task);
+    multiply_panel(
+        (tile_kind){.input_bytes = sizeof(float), .column_bytes = sizeof(float), .unrolls = VECTOR_BYTES == 32}, task);
 }
 
 static void stage(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels, uint8_t *to) {

@@ -31,7 +31,7 @@ ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset,
 }
 
 static void multiply(const gemm_task *task) {
-    multiply_panel((tile_kind){.column_bytes = KR * BF16_BYTES}, task);
+    multiply_panel((tile_kind){.input_bytes = KR * BF16_BYTES, .column_bytes = KR * BF16_BYTES}, task);
 }
 
 static void stage(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels, uint8_t *to) {

@@ -24,7 +24,7 @@ void check_scaled_cast(checker *c);
 void check_shape_operator(checker *c);
 /* For a node whose blocks have been copied. */
 void check_control(checker *c);
-/* The REQUIREs on data, where a constant alone breaks them. A strict run finds these for itself, and only a run knows
+/* The REQUIREs on data, where a constant alone breaks them. A run finds these for itself, and only a run knows
  * whether an inner block is reached. */
 void check_constant_data(checker *c);
 

@@ -88,7 +88,8 @@ static void variable_and_custom(test_graph *g, bool large) {
     graph_output(g, sum);
 }
 
-static void record_outputs(sample *made, arena *memory) {
+/* Gives the status of the run. */
+static tosart_status record_outputs(sample *made, arena *memory) {
     tosart_program *program = sample_program(made, 1);
     made->output_count = tosart_program_output_count(program);
     made->output_bytes = NEW_ARRAY(memory, size_t, made->output_count);
@@ -97,9 +98,10 @@ static void record_outputs(sample *made, arena *memory) {
     made->expected = sample_outputs(made, memory);
     tosart_context *context;
     must(tosart_context_create(program, 1, &context, &last_error));
-    must(tosart_context_run(context, made->inputs, made->expected, &last_error));
+    tosart_status status = tosart_context_run(context, made->inputs, made->expected, &last_error);
     tosart_context_release(context);
     tosart_program_release(program);
+    return status;
 }
 
 static void save_as_sample(sample *made, const tosart_model *model) {
@@ -132,7 +134,9 @@ static void visit_case(const kernel_case *source, uint64_t seed, bool large, voi
     free(made.file);
     save_as_sample(&made, loaded);
     tosart_model_release(loaded);
-    record_outputs(&made, &g.graph->memory);
+    /* Random data may break a REQUIRE. */
+    made.options.unchecked = record_outputs(&made, &g.graph->memory) == TOSART_UNPREDICTABLE;
+    must(record_outputs(&made, &g.graph->memory));
     visit(&made);
     free(made.file);
     tosart_model_release(g.model);

@@ -289,10 +289,15 @@ static void row_forms(test_graph *g, bool large) {
         if (graph_pick(g, 0, 1))
             result = any_reduction(g, TOSART_OP_REDUCE_SUM, result, 1);
     } else if (form == 3) {
-        result = any_reduction(g, TOSART_OP_REDUCE_SUM, cast(g, bytes, TOSART_INT32), 1);
+        ir_tensor *one = graph_scalar(g, TOSART_INT32, 1 << 30), *shift = graph_scalar(g, TOSART_INT8, 30);
+        ir_tensor *zero_point = graph_zero_point(g, TOSART_INT8), *zero = graph_scalar(g, TOSART_INT32, 0);
+        ir_node *offset = OP(g, RESCALE, TOSART_INT32, shape, bytes, one, shift, zero_point, zero);
+        offset->attrs.scale32 = true;
+        offset->attrs.rounding_mode = TOSART_ROUND_SINGLE;
+        result = any_reduction(g, TOSART_OP_REDUCE_SUM, RESULT(offset), 1);
     } else {
         ir_tensor *a = graph_rescale(g, bytes, TOSART_INT32, 0x1p18, false);
-        ir_tensor *b = graph_rescale(g, case_input(g, TOSART_INT8, column), TOSART_INT32, 0x1p18, false);
+        ir_tensor *b = graph_rescale(g, any_reduction(g, TOSART_OP_REDUCE_MAX, bytes, 1), TOSART_INT32, 0x1p18, false);
         result = graph_rescale(g, any_elementwise(g, TOSART_OP_ADD, TOSART_INT32, a, b), TOSART_INT8, 0x1p-19, false);
     }
     graph_output(g, result);

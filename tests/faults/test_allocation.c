@@ -125,6 +125,7 @@ static void check_outputs(const sample *given) {
 static void prepare_other_modes(const sample *given) {
     tosart_program_options modes[] = {given->options, given->options};
     modes[0].strict = true;
+    modes[0].unchecked = false;
     modes[1].precision = TOSART_PRECISION_FP64;
     tosart_model *model = sample_model(given);
     /* A registered CUSTOM operator has no precise mode. */

@@ -152,8 +152,10 @@ static tosart_status check_run(void *argument, tosart_error *error) {
     const atomic_bool *cancelled = check->run.cancelled;
     check->lent = NEW_ARRAY(&check->memory, uint8_t *, program->graph.tensors.count);
     tracker_options as_run = {cancelled, .checks = program->graph.checks};
-    /* No pass looks inside a CUSTOM operator. And one may drop a REQUIRE that nothing depends on. */
-    tracker_options values_only = {cancelled, CHECK_NONE, .skips_custom = true};
+    /* No pass looks inside a CUSTOM operator. And one may drop a REQUIRE that nothing depends on, except with
+     * Arm's verdicts, which decide some values too. */
+    ir_checks deciding = program->graph.checks == CHECK_LIKE_ARM ? CHECK_LIKE_ARM : CHECK_NONE;
+    tracker_options values_only = {cancelled, deciding, .skips_custom = true};
     TRY(begin_tracker(check, &program->graph, as_run, &check->optimised, error));
     TRY(begin_tracker(check, program->original, values_only, &check->original, error));
     TRY(program->device->run(check->context->state, &check->run, error));

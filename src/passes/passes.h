@@ -29,6 +29,8 @@ void join_groups(const pass_context *context);
 void join_pixels(const pass_context *context);
 /* Lets a REDUCE_SUM down columns read int8 or int16, instead of their widening to int32. */
 void narrow_sums(const pass_context *context);
+/* Makes a CONCAT of single channels a transposition of their planes. */
+void stack_planes(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
 /* Marks the nodes whose REQUIREs range analysis shows to hold. */

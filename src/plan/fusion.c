@@ -103,7 +103,8 @@ static bool try_to_join(planner *p, const ir_node *node, fusion *members) {
     const ir_tensor *output = node->outputs.at[0];
     int64_t count = ir_count(output), length = state_of(p, output)->row_length;
     bool full = count == members->count;
-    if (members->value_bound + 1 + node->inputs.count > EXPRESSION_MAX_VALUES)
+    int max_values = p->options->max_values ? p->options->max_values : EXPRESSION_MAX_VALUES;
+    if (members->value_bound + 1 + node->inputs.count > max_values)
         return false;
     if (full)
         return !reduced_row_length(node);

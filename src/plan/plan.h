@@ -176,6 +176,7 @@ typedef struct plan_options {
     bool (*accepts)(const void *user, const ir_node *node);
     const void *user;
     const device_abilities *device; /* optional */
+    int max_values; /* of an expression, for a device that takes few operands; 0 for EXPRESSION_MAX_VALUES */
 } plan_options;
 
 /* Plans an optimised graph. The plan lives in the graph's arena. */

@@ -83,6 +83,15 @@ def test_a_transposition_to_short_rows(run, rows):
     np.testing.assert_array_equal(run(graph, [result], x)[0][0], x.T)
 
 
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_a_concatenation_of_single_channels(run, count):
+    parts = [integers("int32", (5, 9, 1)) for _ in range(count)]
+    graph = Graph()
+    names = [graph.input(f"x{index}", "int32", part.shape) for index, part in enumerate(parts)]
+    (joined,), _ = run(graph, [graph.op("CONCAT", names, "int32", [5, 9, count], axis=2)], *parts)
+    np.testing.assert_array_equal(joined, np.concatenate(parts, axis=2))
+
+
 @pytest.mark.parametrize("is_kept", [False, True])
 def test_a_scatter_copies_its_table_only_if_that_is_still_needed(run, is_kept):
     table, update = integers("int8", (1, 9, 8)), integers("int8", (1, 1, 8))

@@ -201,5 +201,9 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return TOSART_OK;
 }
 
-const backend cpu_backend = {cpu_prepare,   create_context, run_program,
-                             read_variable, write_variable, cpu_find_abilities};
+const backend cpu_backend = {.prepare = cpu_prepare,
+                             .create_context = create_context,
+                             .run = run_program,
+                             .read_variable = read_variable,
+                             .write_variable = write_variable,
+                             .find_abilities = cpu_find_abilities};

@@ -32,7 +32,8 @@ static void start_chunk(const gemm_job *job, gemm_task *task, int64_t first, int
     task->slices = min64(job->chunk_slices, job->window.slices - first);
 }
 
-static void make_row_corrections(const gemm_job *job, gemm_task task, int64_t first, int64_t slices, uint8_t *terms) {
+static void make_row_corrections(const gemm_job *job, gemm_task task, int64_t first, int64_t slices,
+                                 uint8_t *corrections) {
     const gemm_kernel *kernel = job->kernel;
     task.slice_offsets = job->window.slice_offsets + first;
     task.slices = slices;
@@ -40,7 +41,7 @@ static void make_row_corrections(const gemm_job *job, gemm_task task, int64_t fi
     task.bias = job->weights.zero_point_panel.bias;
     task.row_corrections = NULL;
     task.prefetches = false;
-    task.result = terms;
+    task.result = corrections;
     task.columns = kernel->lanes;
     task.result_stride = task.columns * (int64_t)sizeof(int32_t);
     kernel->multiply(&task);
@@ -69,14 +70,23 @@ static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail
 /* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
 static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, gemm_task task) {
     uint8_t *scratch = thread->scratch;
-    gemm_tile tile = {task.bias, task.result, 0, task.result_stride, task.rows, task.column, task.columns};
+    gemm_tile tile = {.sums = task.bias,
+                      .result = task.result,
+                      .result_stride = task.result_stride,
+                      .rows = task.rows,
+                      .column = task.column,
+                      .columns = task.columns};
     int64_t slice_bytes = gemm_slice_bytes(job->kernel, task.columns);
     task.bias = gemm_zeros;
     task.result = scratch + job->sums;
     task.result_stride = job->sums_stride;
     task.columns = (int)round_up(task.columns, job->kernel->lanes);
-    gemm_tile adding = {task.result, scratch + job->totals,  job->sums_stride, 2 * job->sums_stride,
-                        task.rows,   .columns = task.columns};
+    gemm_tile adding = {.sums = task.result,
+                        .result = scratch + job->totals,
+                        .sums_stride = job->sums_stride,
+                        .result_stride = 2 * job->sums_stride,
+                        .rows = task.rows,
+                        .columns = task.columns};
     for (int part = 0; part < job->weights.parts; part++, task.weights += task.slices * slice_bytes)
         for (int64_t first = 0; first < job->window.slices; first += job->chunk_slices) {
             start_chunk(job, &task, first, slice_bytes);

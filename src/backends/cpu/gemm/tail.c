@@ -61,6 +61,7 @@ static bool add_action(matcher *m, tail_action action, int operand) {
     } else if (operand >= 0) {
         const plan_view *view = m->values[operand].view;
         m->planned->operands[tail->count] = cpu_locate(m->builder, view);
+        m->planned->reads_tensor[tail->count] = true;
         action.row_stride = view->rank == 2 ? view->strides[0] * (int64_t)sizeof(float) : 0;
     }
     tail->actions[tail->count++] = action;
@@ -131,7 +132,7 @@ void gemm_tail_at(const gemm_tail_plan *planned, const cpu_thread *thread, int64
     for (int i = 0; i < tail->count; i++) {
         tail_action *action = &tail->actions[i];
         *action = planned->tail.actions[i];
-        if (action->kind >= TAIL_ADD && !action->operand)
+        if (planned->reads_tensor[i])
             action->operand = (const uint8_t *)cpu_resolve(thread, planned->operands[i]) + row * action->row_stride;
     }
 }

@@ -6,7 +6,8 @@
 
 typedef struct gemm_tail_plan {
     gemm_tail tail;
-    cpu_address operands[MAX_TAIL_ACTIONS]; /* of actions that read a tensor */
+    bool reads_tensor[MAX_TAIL_ACTIONS];
+    cpu_address operands[MAX_TAIL_ACTIONS]; /* of the actions that do */
 } gemm_tail_plan;
 
 /* Always takes the finish's clamp. Returns whether it has taken the step's whole epilogue too. */

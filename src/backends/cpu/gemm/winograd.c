@@ -186,10 +186,10 @@ static void cut_work(const cpu_builder *builder, winograd_job *job) {
     job->strip_tiles = cut_evenly(job->tiles_across, strip_bytes / (job->sums_stride * job->side * job->side));
 }
 
-static const int64_t *multiples(arena *memory, int64_t count, int64_t step) {
+static const int64_t *multiples(arena *memory, int64_t count, int64_t stride) {
     int64_t *list = NEW_ARRAY(memory, int64_t, count);
     for (int64_t i = 0; i < count; i++)
-        list[i] = i * step;
+        list[i] = i * stride;
     return list;
 }
 

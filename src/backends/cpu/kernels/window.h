@@ -46,21 +46,23 @@ typedef void depthwise_float_function(const depthwise_floats *filter, const floa
  * were one pixel with more channels; the weights repeat to match. */
 typedef struct depthwise_3x3 {
     window_columns columns;
-    int64_t height, row_stride, row_step; /* of the input; the step is the convolution's stride, 1 or 2 */
+    int64_t height, row_stride; /* of the input */
+    int64_t vertical_stride;    /* the convolution's: 1 or 2 */
     int64_t pixels, channels, fold;
     int64_t output_pixel_stride, output_row_stride;
     rescale_parameters rescale;
     uint8_t padding[64];
 } depthwise_3x3;
 
-typedef struct depthwise_band {
+/* The rows that one call walks down. */
+typedef struct depthwise_descent {
     const uint8_t *image;
     int64_t top, rows; /* the first input row, even if that is padding, and how many output rows */
     const int32_t *weights;
     uint8_t *output;
-} depthwise_band;
+} depthwise_descent;
 
-typedef void depthwise_3x3_function(const depthwise_3x3 *filter, const depthwise_band *band);
+typedef void depthwise_3x3_function(const depthwise_3x3 *filter, const depthwise_descent *descent);
 
 typedef struct pool_window {
     window_columns columns;
@@ -116,9 +118,9 @@ typedef struct depthwise_staging {
 typedef struct depthwise_sums {
     const int32_t *staged;
     const int64_t *taps; /* for each dot product, the lane of the first pixel's first channel */
-    int64_t tap_count, turns, pixel_step;
+    int64_t tap_count, turns, pixel_lanes;
     const int32_t *bias, *weights;     /* of the run's first vector of channels; weights are [turn][tap][lane] */
-    int64_t weight_step;               /* from one vector of channels to the next */
+    int64_t weight_lanes;              /* from one vector of channels to the next */
     const rescale_parameters *rescale; /* NULL for raw int32 sums */
     tosart_type type;
 } depthwise_sums;

@@ -38,7 +38,7 @@ static void run_rows(const void *argument, const cpu_thread *thread, int64_t beg
     const window_job *job = &state->job.window;
     while (begin < end) {
         int64_t image = begin / job->rows, y = begin % job->rows, left = min64(end - begin, job->rows - y);
-        depthwise_band band = {
+        depthwise_descent descent = {
             .image = (const uint8_t *)cpu_resolve(thread, job->input) + image * job->input_image_stride,
             .top = y * job->height.stride - job->height.pad,
             .rows = ceil_div(left, ceil_div(left, state->walk_rows)),
@@ -47,12 +47,12 @@ static void run_rows(const void *argument, const cpu_thread *thread, int64_t beg
                                     : (uint8_t *)cpu_resolve(thread, job->output) + image * job->output_strides[0] +
                                           y * job->output_strides[1],
         };
-        state->kernel(&state->filter, &band);
+        state->kernel(&state->filter, &descent);
         if (job->epilogue)
             cpu_expression_run(job->epilogue, thread,
-                               &(cpu_tile){begin * job->pixels, band.rows * job->pixels, 0, job->channels, band.output,
-                                           job->channels});
-        begin += band.rows;
+                               &(cpu_tile){begin * job->pixels, descent.rows * job->pixels, 0, job->channels,
+                                           descent.output, job->channels});
+        begin += descent.rows;
     }
 }
 
@@ -69,7 +69,7 @@ static int64_t vectors_in_row(const depthwise_3x3 *filter, int64_t fold, int64_t
 /* Folding multiplies the packed weights, so it has to save a tenth of the work. */
 static int64_t choose_fold(const depthwise_3x3 *filter, int64_t vector_bytes) {
     int64_t best = 1;
-    if (vector_bytes < 64 || filter->row_step != 1 || filter->columns.stride != 1 ||
+    if (vector_bytes < 64 || filter->vertical_stride != 1 || filter->columns.stride != 1 ||
         filter->columns.pixel_stride != filter->channels || filter->output_pixel_stride != filter->channels)
         return best;
     for (int64_t fold = 2; fold <= min64(MAX_FOLD, filter->pixels); fold++)
@@ -84,7 +84,7 @@ static void describe_filter(walk_job *state, int64_t vector_bytes) {
         .columns = window->columns,
         .height = window->height.input,
         .row_stride = window->input_row_stride,
-        .row_step = window->height.stride,
+        .vertical_stride = window->height.stride,
         .pixels = window->pixels,
         .channels = window->channels,
         .output_pixel_stride = window->epilogue ? window->channels : window->output_strides[2],

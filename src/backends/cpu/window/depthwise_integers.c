@@ -154,10 +154,10 @@ static void compute(const window_job *window, const window_place *place, const w
         .taps = run->channels == window->block_channels ? state->taps : state->last_taps,
         .tap_count = taps,
         .turns = turns,
-        .pixel_step = run->channels * (state->strip_stride == 1 ? window->columns.stride : 1),
+        .pixel_lanes = run->channels * (state->strip_stride == 1 ? window->columns.stride : 1),
         .bias = packed,
         .weights = packed + (1 + phase * turns * taps) * state->job.lanes,
-        .weight_step = (1 + state->job.taps) * state->job.lanes,
+        .weight_lanes = (1 + state->job.taps) * state->job.lanes,
         .type = TOSART_INT32,
     };
     if (state->wide) {

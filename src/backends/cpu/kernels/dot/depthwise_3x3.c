@@ -1,4 +1,4 @@
-/* Each vector of a row is walked from the top of a band to its bottom, with its weights and unfinished sums in
+/* Each vector of a row is walked from the top of a descent to its bottom, with its weights and unfinished sums in
  * registers. A lane holds a channel's three taps of one row, so an output takes three dot products. Zipping deals the
  * channels out to four vectors, and packing the results undoes that. */
 #include "backends/cpu/kernels/dot/depthwise_3x3.h"
@@ -13,12 +13,12 @@
 
 typedef struct walk {
     const uint8_t *taps[3]; /* in the next input row */
-    int64_t steps[3];       /* 0 where a tap reads padding */
+    int64_t strides[3];     /* 0 where a tap reads padding */
     uint64_t inside[3];     /* a bit for each byte, where pixels are folded */
     int64_t y, height;
     vi8 padding;
     uint8_t *output;
-    int64_t output_step;
+    int64_t output_stride;
     int output_bytes;
 } walk;
 
@@ -27,14 +27,14 @@ ALWAYS_INLINE uint64_t bits_below(int64_t count) {
 }
 
 /* `offset` counts bytes from the start of output pixel `x`. Returns whether a tap is only partly padding. */
-ALWAYS_INLINE bool walk_begin(walk *w, const depthwise_3x3 *filter, const depthwise_band *band, int64_t x,
+ALWAYS_INLINE bool walk_begin(walk *w, const depthwise_3x3 *filter, const depthwise_descent *descent, int64_t x,
                               int64_t offset) {
     const window_columns *columns = &filter->columns;
-    w->y = band->top;
+    w->y = descent->top;
     w->height = filter->height;
     w->padding = vec_load_bytes(filter->padding);
-    w->output = band->output + x * filter->output_pixel_stride + offset;
-    w->output_step = filter->output_row_stride;
+    w->output = descent->output + x * filter->output_pixel_stride + offset;
+    w->output_stride = filter->output_row_stride;
     w->output_bytes = (int)min64(min64(filter->fold, filter->pixels - x) * filter->channels - offset, VECTOR_BYTES);
     bool partly = false;
     UNROLL
@@ -44,8 +44,8 @@ ALWAYS_INLINE bool walk_begin(walk *w, const depthwise_3x3 *filter, const depthw
         bool read = before < w->output_bytes && after > 0;
         partly |= read && (before > 0 || after < w->output_bytes);
         w->inside[k] = read ? bits_below(after) & ~bits_below(before) : 0;
-        w->steps[k] = read ? filter->row_stride : 0;
-        w->taps[k] = read ? band->image + band->top * filter->row_stride + pixel * columns->pixel_stride + offset
+        w->strides[k] = read ? filter->row_stride : 0;
+        w->taps[k] = read ? descent->image + descent->top * filter->row_stride + pixel * columns->pixel_stride + offset
                           : filter->padding;
     }
     return FOLDS && partly;
@@ -64,7 +64,7 @@ ALWAYS_INLINE void walk_read(walk *w, bool partly, vi8 *taps) {
 #endif
         else
             taps[k] = vec_load_bytes(w->taps[k]);
-        w->taps[k] += w->steps[k];
+        w->taps[k] += w->strides[k];
     }
     (void)partly;
 }
@@ -74,7 +74,7 @@ ALWAYS_INLINE void walk_write(walk *w, vi8 result) {
         vec_store_bytes(w->output, result);
     else
         vec_store_part(w->output, result, w->output_bytes);
-    w->output += w->output_step;
+    w->output += w->output_stride;
 }
 
 ALWAYS_INLINE void read_row(walk *w, bool partly, vi8 *row) {
@@ -138,40 +138,41 @@ ALWAYS_INLINE void walk_down(rescale_form form, int stride, bool partly, walk w,
     } while (--count);
 }
 
-ALWAYS_INLINE void compute_as(rescale_form form, int stride, const depthwise_3x3 *filter, const depthwise_band *band) {
+ALWAYS_INLINE void compute_as(rescale_form form, int stride, const depthwise_3x3 *filter,
+                              const depthwise_descent *descent) {
     const rescale_parameters parameters = filter->rescale;
     for (int64_t x = 0; x < filter->pixels; x += filter->fold) {
         int64_t span = min64(filter->fold, filter->pixels - x) * filter->channels;
         for (int64_t offset = 0; offset < span; offset += VECTOR_BYTES) {
             walk w;
-            if (walk_begin(&w, filter, band, x, offset) && stride == 1)
-                walk_down(form, stride, true, w, &parameters, band->weights + 4 * offset, offset, band->rows);
+            if (walk_begin(&w, filter, descent, x, offset) && stride == 1)
+                walk_down(form, stride, true, w, &parameters, descent->weights + 4 * offset, offset, descent->rows);
             else
-                walk_down(form, stride, false, w, &parameters, band->weights + 4 * offset, offset, band->rows);
+                walk_down(form, stride, false, w, &parameters, descent->weights + 4 * offset, offset, descent->rows);
         }
     }
 }
 
-ALWAYS_INLINE void compute(rescale_form form, const depthwise_3x3 *filter, const depthwise_band *band) {
-    if (filter->row_step == 1)
-        compute_as(form, 1, filter, band);
+ALWAYS_INLINE void compute(rescale_form form, const depthwise_3x3 *filter, const depthwise_descent *descent) {
+    if (filter->vertical_stride == 1)
+        compute_as(form, 1, filter, descent);
     else
-        compute_as(form, 2, filter, band);
+        compute_as(form, 2, filter, descent);
 }
 
-void FOR_ISA(compute_depthwise_3x3)(const depthwise_3x3 *filter, const depthwise_band *band) {
+void FOR_ISA(compute_depthwise_3x3)(const depthwise_3x3 *filter, const depthwise_descent *descent) {
     switch (filter->rescale.form) {
     case RESCALE_SINGLE:
-        compute(RESCALE_SINGLE, filter, band);
+        compute(RESCALE_SINGLE, filter, descent);
         break;
     case RESCALE_DOUBLE_FLOORED:
-        compute(RESCALE_DOUBLE_FLOORED, filter, band);
+        compute(RESCALE_DOUBLE_FLOORED, filter, descent);
         break;
     case RESCALE_DOUBLE:
-        compute(RESCALE_DOUBLE, filter, band);
+        compute(RESCALE_DOUBLE, filter, descent);
         break;
     case RESCALE_ANY:
-        compute(RESCALE_ANY, filter, band);
+        compute(RESCALE_ANY, filter, descent);
         break;
     }
 }

@@ -95,7 +95,7 @@ ALWAYS_INLINE void add_taps(bool bytes, int count, const depthwise_sums *s, cons
         const int32_t *staged = first + s->taps[tap];
         vi32 weight = vec_load_i32(weights + tap * LANES);
         UNROLL
-        for (int i = 0; i < count; i++, staged += s->pixel_step) {
+        for (int i = 0; i < count; i++, staged += s->pixel_lanes) {
             /* Keeps the compiler from holding every pixel's offset, which would spill. */
             __asm__("" : "+r"(staged));
             sums[i] = add_products(bytes, sums[i], vec_load_i32(staged), weight);
@@ -138,9 +138,9 @@ __attribute__((noinline)) static void sum_groups(bool bytes, const depthwise_sum
     bool slides = s->tap_count == 3 && s->taps[2] == 2 * s->taps[1];
     if (!bytes)
         take_turns(false, 0, s, first, weights, bias, results);
-    else if (slides && s->pixel_step == s->taps[1])
+    else if (slides && s->pixel_lanes == s->taps[1])
         take_turns(true, 1, s, first, weights, bias, results);
-    else if (slides && s->pixel_step == 2 * s->taps[1])
+    else if (slides && s->pixel_lanes == 2 * s->taps[1])
         take_turns(true, 2, s, first, weights, bias, results);
     else
         take_turns(true, 0, s, first, weights, bias, results);
@@ -148,8 +148,8 @@ __attribute__((noinline)) static void sum_groups(bool bytes, const depthwise_sum
 
 ALWAYS_INLINE void sum_pixels(bool bytes, bool grouped, int count, const depthwise_sums *s, int64_t channel, int64_t x,
                               vi32 *sums) {
-    const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_step;
-    const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_step + channel;
+    const int64_t vector = (int64_t)((uint64_t)channel / LANES) * s->weight_lanes;
+    const int32_t *weights = s->weights + vector, *first = s->staged + x * s->pixel_lanes + channel;
     vi32 bias = vec_load_i32(s->bias + vector), results[DEPTHWISE_PIXELS];
     if (grouped)
         sum_groups(bytes, s, first, weights, bias, results);

@@ -20,7 +20,9 @@ typedef enum pool_kind {
 enum { VECTORS = 4 };
 
 ALWAYS_INLINE int64_t input_bytes(pool_kind kind) {
-    return kind == MAX_I8 || kind == SUM_I8 || kind == AVERAGE_I8 ? 1 : kind == MAX_I16 || kind == AVERAGE_I16 ? 2 : 4;
+    if (kind == MAX_I8 || kind == SUM_I8 || kind == AVERAGE_I8)
+        return 1;
+    return kind == MAX_I16 || kind == AVERAGE_I16 ? 2 : 4;
 }
 
 ALWAYS_INLINE int64_t output_bytes(pool_kind kind) {
@@ -42,9 +44,15 @@ ALWAYS_INLINE vi32 starting_value(pool_kind kind) {
         return (vi32)vec_splat_f32(-INFINITY);
     case MAX_NUMBER_F32:
         return (vi32)vec_splat_f32(NAN);
-    default:
-        return (vi32){0};
+    case SUM_I8:
+    case SUM_F32:
+    case AVERAGE_I8:
+    case AVERAGE_I16:
+    case AVERAGE_F32:
+    case AVERAGE_SUMS_I8:
+        break;
     }
+    return (vi32){0};
 }
 
 ALWAYS_INLINE vi32 include(pool_kind kind, vi32 so_far, const uint8_t *input) {
@@ -66,9 +74,11 @@ ALWAYS_INLINE vi32 include(pool_kind kind, vi32 so_far, const uint8_t *input) {
         return vec_add_i32(so_far, vec_load_i8(input));
     case AVERAGE_I16:
         return vec_add_i32(so_far, vec_load_i16(input));
-    default:
-        return (vi32)(best + vec_load_f32(input));
+    case SUM_F32:
+    case AVERAGE_F32:
+        break;
     }
+    return (vi32)(best + vec_load_f32(input));
 }
 
 /* Division by the number of taps that are not padding. */
@@ -124,7 +134,7 @@ ALWAYS_INLINE void pool_vectors(pool_kind kind, int vectors, const pool_window *
 ALWAYS_INLINE void pool(pool_kind kind, const pool_window *shared, const window_rows *rows, const window_run *whole) {
     const pool_window window = *shared;
     const window_run run = *whole;
-    const int64_t span = vector_span(kind), step = span * input_bytes(kind), channels = run.channels;
+    const int64_t span = vector_span(kind), span_bytes = span * input_bytes(kind), channels = run.channels;
     divisor by = {.count = -1};
     for (int64_t x = 0; x < run.pixels; x++) {
         int64_t start = (run.x + x) * window.columns.stride - window.columns.pad, first = max64(start, 0);
@@ -134,12 +144,12 @@ ALWAYS_INLINE void pool(pool_kind kind, const pool_window *shared, const window_
         if (kind >= AVERAGE_I8 && by.count != count)
             by = divide_by(count);
         uint8_t *output = run.output + x * run.output_stride;
-        for (; done + VECTORS * span <= channels; done += VECTORS * span, taps.first += VECTORS * step)
+        for (; done + VECTORS * span <= channels; done += VECTORS * span, taps.first += VECTORS * span_bytes)
             pool_vectors(kind, VECTORS, &window, &by, taps, columns, output + done * output_bytes(kind),
                          channels - done);
-        for (; done + 2 * span <= channels; done += 2 * span, taps.first += 2 * step)
+        for (; done + 2 * span <= channels; done += 2 * span, taps.first += 2 * span_bytes)
             pool_vectors(kind, 2, &window, &by, taps, columns, output + done * output_bytes(kind), channels - done);
-        for (; done < channels; done += span, taps.first += step)
+        for (; done < channels; done += span, taps.first += span_bytes)
             pool_vectors(kind, 1, &window, &by, taps, columns, output + done * output_bytes(kind), channels - done);
     }
 }
@@ -165,7 +175,9 @@ pool_kernel *FOR_ISA(choose_pool)(tosart_type type, bool average, bool ignore_na
         return average ? average_i8 : max_i8;
     if (type == TOSART_INT16)
         return average ? average_i16 : max_i16;
-    return average ? average_f32 : ignore_nan ? max_number_f32 : max_f32;
+    if (average)
+        return average_f32;
+    return ignore_nan ? max_number_f32 : max_f32;
 }
 
 split_average FOR_ISA(choose_split_average)(tosart_type type) {

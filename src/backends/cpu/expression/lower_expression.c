@@ -16,7 +16,7 @@ opcode reduction_opcode(tosart_op op, tosart_type type, tosart_nan_mode nan_mode
     case TOSART_OP_REDUCE_SUM:
         return floats ? DO_REDUCE_FLOAT_SUM : DO_REDUCE_SUM;
     case TOSART_OP_REDUCE_PRODUCT:
-        return floats ? DO_REDUCE_FLOAT_PRODUCT : DO_REDUCE_PRODUCT;
+        return DO_REDUCE_FLOAT_PRODUCT; /* there is none of integers */
     case TOSART_OP_REDUCE_MIN:
     case TOSART_OP_REDUCE_ALL:
         if (!floats)

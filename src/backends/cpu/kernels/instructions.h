@@ -117,7 +117,6 @@ typedef enum opcode {
 
     /* Row r of a becomes element r of the result. */
     DO_REDUCE_SUM,
-    DO_REDUCE_PRODUCT,
     DO_REDUCE_MINIMUM,
     DO_REDUCE_MAXIMUM,
     DO_REDUCE_FLOAT_SUM,

@@ -170,7 +170,6 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, bool integers, column_reduc
 
 #define REDUCTIONS(X)                                                 \
     X(REDUCE_SUM, vec_add_i32, 0)                                     \
-    X(REDUCE_PRODUCT, vec_mul_i32, 1)                                 \
     X(REDUCE_MINIMUM, vec_min_i32, INT32_MAX)                         \
     X(REDUCE_MAXIMUM, vec_max_i32, INT32_MIN)                         \
     X(REDUCE_FLOAT_SUM, float_sum, INT32_MIN)                         \

@@ -155,7 +155,9 @@ static interval between_corners(const ir_node *node, interval x, interval y, int
     case TOSART_OP_ABS:
         return holds(x, 0) ? hull(corners, around(0, 0)) : corners;
     case TOSART_OP_CAST:
-        return node->outputs.at[0]->type == TOSART_BOOL && holds(x, 0) ? hull(corners, around(0, 0)) : corners;
+        if (node->outputs.at[0]->type == TOSART_BOOL)
+            return holds(x, 0) ? hull(corners, around(0, 0)) : corners;
+        return isnan(x.low) && !type_is_float(node->outputs.at[0]->type) ? ANYTHING : corners; /* no one integer */
     case TOSART_OP_EQUAL:
         return x.low <= y.high && y.low <= x.high ? hull(corners, around(1, 0)) : corners;
     case TOSART_OP_RECIPROCAL:

@@ -36,9 +36,11 @@ static tosart_status fill_pruned(const void *argument, arena *memory, tosart_clc
         bool is_match = is_selected(&backends[i], options->device_name, options->driver_version);
         bool selected = is_match != options->invert;
         has_match |= is_match;
-        /* The list stays, since MNN 1.2 ignores a file without it. */
         if (selected)
             backends[i].programs.count = 0;
+        /* MNN holds even an empty list to the backend's driver. Before it knew of drivers, it could need the list. */
+        if (selected && backends[i].driver_version)
+            backends[i].programs.at = NULL;
         if (!selected || options->keep_tunings)
             backends[draft.backends.count++] = backends[i];
     }

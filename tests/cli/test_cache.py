@@ -121,6 +121,11 @@ def test_racing_merges_keep_every_entry(tosart, flatc, tmp_path):
     assert len({tuning["key"] for tuning in flatc.decode(tmp_path / "out")["backends"][0]["tunings"]}) == 12
 
 
+def without_programs(entry):
+    """MNN would hold even an empty list to the old driver, and discard the tunings with it."""
+    return {field: value for field, value in entry.items() if field != "programs"}
+
+
 def test_prune(tosart, flatc, tmp_path):
     entries = [backend(), backend(driver="r2"), backend("Adreno")]
     fleet = flatc.encode({"backends": entries}, tmp_path / "fleet")
@@ -134,7 +139,7 @@ def test_prune(tosart, flatc, tmp_path):
     assert prune("--device-name", "Mali", "--keep") == entries[:2]
     assert "no backend" in tosart("cache", "prune", fleet, "--device-name", "x", "--keep", "-o", fleet, code=2).stderr
     assert "needs" in tosart("cache", "prune", fleet, "-o", fleet, code=2).stderr
-    assert prune("--binaries", out=fleet) == [{**entry, "programs": []} for entry in entries]
+    assert prune("--binaries", out=fleet) == list(map(without_programs, entries))
 
 
 @pytest.mark.parametrize("more", [[], ["--binaries"]])
@@ -160,7 +165,7 @@ def test_only_the_cache_itself_is_written_over(tosart, flatc, tmp_path):
     text = tmp_path / "cache.json"
     tosart("cache", "convert", cache, "-o", text)
     tosart("cache", "prune", text, "--binaries", "-o", text)
-    assert json.loads(text.read_text()) == {"backends": [{**backend(), "programs": []}]}
+    assert json.loads(text.read_text()) == {"backends": [without_programs(backend())]}
 
 
 @pytest.mark.parametrize("action", ["merge", "convert"])

@@ -17,6 +17,13 @@ TOSART_API void tosart_context_release(tosart_context *context);
  * give and at any alignment. Allocates nothing. After a failure the outputs are unspecified. */
 TOSART_API tosart_status tosart_context_run(tosart_context *context, const void *const *inputs, void *const *outputs,
                                             tosart_error *error);
+/* Gives what `count` runs would, with `count` tensors one after another in each buffer. It stops at the first sample
+ * that fails, and `*finished` is the number before that one. An OpenCL device runs tosart_program_batch_size samples at
+ * once, in memory that the first call allocates; two contexts on two threads overlap its transfers with its work. */
+TOSART_API tosart_status tosart_context_run_batch(tosart_context *context, size_t count, const void *const *inputs,
+                                                  void *const *outputs, size_t *finished, tosart_error *error);
+/* 1 where a batch is no faster than single runs, as on the CPU and for a model with variables. */
+TOSART_API size_t tosart_program_batch_size(const tosart_program *program);
 /* A run that also adds each step's time to `seconds`, which has the program's step_count entries. */
 TOSART_API tosart_status tosart_context_profile(tosart_context *context, const void *const *inputs,
                                                 void *const *outputs, double *seconds, tosart_error *error);

@@ -16,6 +16,7 @@ typedef struct backend_program {
 typedef struct backend_run {
     const void *const *inputs;
     void *const *outputs;
+    size_t samples;         /* for `run_batch`: how many tensors each input and output holds */
     atomic_bool *cancelled; /* tested between steps; the caller clears it */
     double *seconds;        /* optional: each step's time is added to its entry */
     /* Optional: called after each step that has a `result`, with the host address of that view's buffer. */
@@ -44,6 +45,9 @@ typedef struct backend {
     tosart_status (*write_variable)(void *context, int index, const void *data, tosart_error *error);
     /* Optional: says what the passes may leave to the device. It is called first. */
     tosart_status (*find_abilities)(backend_device *device, arena *memory, tosart_error *error);
+    /* Optional, together: how many samples the device can run at once, and a run of 2 up to that many. */
+    size_t (*batch_size)(const void *program);
+    tosart_status (*run_batch)(void *context, const backend_run *run, tosart_error *error);
 } backend;
 
 /* The description of a plan's step, for backend_program.steps. */

@@ -93,4 +93,8 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     return TOSART_OK;
 }
 
-const backend reference_backend = {prepare, create_context, run_program, read_variable, write_variable, NULL};
+const backend reference_backend = {.prepare = prepare,
+                                   .create_context = create_context,
+                                   .run = run_program,
+                                   .read_variable = read_variable,
+                                   .write_variable = write_variable};

@@ -8,7 +8,10 @@
  *   SPY_NO_CLOCK=1     no kernel can be timed
  *   SPY_GROUP_SIZE=N   the device is a GPU, on which no kernel can have larger work-groups
  *   SPY_PROFILE=TEXT   the device's profile; likewise SPY_EXTENSIONS
- *   SPY_ROUGH_DIVIDE=1 the device does not promise exact division */
+ *   SPY_ROUGH_DIVIDE=1 the device does not promise exact division
+ *   SPY_ARGUMENTS=N    a kernel can have so many arguments
+ *   SPY_NVIDIA=N       the device's compute capability, such as 61; inline PTX then does nothing
+ *   SPY_SOURCES=FOLDER each source is saved there, as N.cl */
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdint.h>
@@ -40,7 +43,9 @@ void *clCreateUserEvent(void *context, int *code);
 int clSetUserEventStatus(void *event, int status);
 
 enum { OUT_OF_RESOURCES = -5, NO_PROFILING = -7, INVALID_BINARY = -42, INVALID_WORK_GROUP_SIZE = -54 };
-enum { TYPE_CPU = 2, TYPE_GPU = 4, SINGLE_FP_CONFIG = 0x101B, PROFILE = 0x102E, EXTENSIONS = 0x1030 };
+enum { TYPE_CPU = 2, TYPE_GPU = 4 };
+enum { PARAMETER_SIZE = 0x1017, SINGLE_FP_CONFIG = 0x101B, PROFILE = 0x102E, EXTENSIONS = 0x1030 };
+enum { CAPABILITY_MAJOR = 0x4000, CAPABILITY_MINOR = 0x4001 };
 
 static void *loader;
 static struct {
@@ -73,6 +78,15 @@ int clGetDeviceInfo(void *device, uint32_t property, size_t room, void *value, s
                                                 : NULL;
     if (property == SINGLE_FP_CONFIG && setting("SPY_ROUGH_DIVIDE"))
         return 0;
+    if (property == PARAMETER_SIZE && setting("SPY_ARGUMENTS")) {
+        *(size_t *)value = (size_t)setting("SPY_ARGUMENTS") * sizeof(void *);
+        return 0;
+    }
+    if (property == CAPABILITY_MAJOR || property == CAPABILITY_MINOR) {
+        long capability = setting("SPY_NVIDIA");
+        *(uint32_t *)value = (uint32_t)(property == CAPABILITY_MAJOR ? capability / 10 : capability % 10);
+        return 0;
+    }
     if (!text)
         return REAL(clGetDeviceInfo)(device, property, room, value, size);
     if (size)
@@ -88,6 +102,14 @@ void *clCreateContext(void *properties, uint32_t count, void *devices, notify_fu
     return opened.id = REAL(clCreateContext)(properties, count, devices, notify, user, code);
 }
 
+static void save_source(const char *folder, long number, const char *text) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%ld.cl", folder, number);
+    FILE *file = fopen(path, "w");
+    if (!file || fputs(text, file) == EOF || fclose(file))
+        abort();
+}
+
 void *clCreateProgramWithSource(void *context, uint32_t count, const char **texts, const size_t *sizes, int *code) {
     static const char start[] = "APPLY_OFFSETS;", nothing[sizeof start] = "return;       ";
     static long taken;
@@ -96,7 +118,12 @@ void *clCreateProgramWithSource(void *context, uint32_t count, const char **text
         memcpy(strstr(text, start), nothing, sizeof start - 1);
     if (++taken == setting("SPY_INTERRUPT"))
         raise(SIGINT);
-    void *program = NAMED(clCreateProgramWithSource)(context, count, (const char *[]){text}, sizes, code);
+    const char *folder = getenv("SPY_SOURCES");
+    if (folder)
+        save_source(folder, taken, text);
+    const char *parts[] = {setting("SPY_NVIDIA") ? "#define __asm__(...)\n" : "", text};
+    (void)count, (void)sizes;
+    void *program = NAMED(clCreateProgramWithSource)(context, 2, parts, NULL, code);
     free(text);
     return program;
 }

@@ -1,6 +1,7 @@
 """A driver that fails, or that offers less than PoCL does. spy.c plays it."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -61,6 +62,33 @@ def test_a_long_launch_is_cut_up_for_the_watchdog(tosart, spy, tmp_path):
 
 def test_the_khronos_dot_product_gets_a_language_that_has_it(product):
     assert "-cl-std=CL3.0" in product("--cache=", "--tune=off", SPY_EXTENSIONS="cl_khr_integer_dot_product")
+
+
+def test_dp4a_is_a_candidate_that_must_give_the_known_result(tosart, spy, tmp_path):
+    graph = Graph()
+    weights = graph.const("int8", np.arange(32).reshape(1, 8, 4))
+    operands = [graph.input("x", "int8", [1, 2, 8]), weights, *(graph.const("int8", [0]),) * 2]
+    model = graph.save(tmp_path / "model.tosa", [graph.op("MATMUL", operands, "int32", [1, 2, 4])])
+    nvidia = {**spy, "SPY_GROUP_SIZE": "256", "SPY_EXTENSIONS": "cl_nv_device_attribute_query", "SPY_NVIDIA": "61"}
+    flags = ("--device=opencl", "--cache=", "--tune=full", "--tune-seconds=0.01", "--runs=1", "--check", "--profile")
+    said = tosart("bench", model, *flags, env={**nvidia, "SPY_SOURCES": str(tmp_path)})
+    assert "#define DP4A 1" in (tmp_path / "2.cl").read_text()
+    assert "gives another result" in said.stderr and "dp4a" not in said.stdout.replace(str(model), "")
+
+
+def test_an_expression_is_split_to_fit_the_arguments_of_a_kernel(tosart, spy, tmp_path):
+    graph, limit = Graph(), 32  # the least that OpenCL allows
+    terms = np.float32(np.random.default_rng(1).integers(-99, 99, (limit + 2, 4)))
+    total = graph.input("x", "fp32", [4])
+    for term in terms[1:]:
+        total = graph.op("ADD", [total, graph.const("fp32", term)], "fp32", [4])
+    model = graph.save(tmp_path / "model.tosa", [total])
+    np.save(tmp_path / "x.npy", terms[0])
+    env = {**spy, "SPY_ARGUMENTS": str(limit), "SPY_SOURCES": str(tmp_path)}
+    tosart("run", model, tmp_path / "x.npy", *UNTUNED, "-o", tmp_path / "out", env=env)
+    np.testing.assert_array_equal(np.load(tmp_path / "out" / "output-0.npy"), terms.sum(axis=0))
+    lists = [re.search("#define ARGUMENTS.*", source.read_text())[0] for source in tmp_path.glob("*.cl")]
+    assert max(len(arguments.split(",")) for arguments in lists) <= limit
 
 
 def test_a_device_without_64_bit_integers_is_refused(product):

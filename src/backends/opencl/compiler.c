@@ -5,9 +5,12 @@
 #include "backends/opencl/family.h"
 #include "clcache/checksum.h"
 
-const char *name_of_source(arena *memory, const kernel_source *source) {
-    return arena_printf(memory, OWN_PREFIX "%s/%016" PRIx64, family_of(&source->task->step)->name,
-                        source->printed_hash);
+static const char *name_with_hash(arena *memory, const kernel_source *source, uint64_t hash) {
+    return arena_printf(memory, OWN_PREFIX "%s/%016" PRIx64, family_of(&source->task->step)->name, hash);
+}
+
+const char *name_of_tuning(arena *memory, const kernel_source *source) {
+    return name_with_hash(memory, source, source->printed_hash ^ source->sizes_hash);
 }
 
 const char *hash_of_source(arena *memory, const kernel_source *source) {
@@ -43,9 +46,6 @@ static bool load_binary(compiler *c, compiled_kernel *built) {
 static tosart_status build_source(const kernel_source *source, compiled_kernel *built, tosart_error *error) {
     const opencl_device *device = source->task->device;
     const char *text = source->text;
-    if (source->operands.count > device->max_arguments)
-        return fail(error, TOSART_LIMIT, "its kernel has %d arguments, and the device takes at most %d",
-                    source->operands.count, device->max_arguments);
     int code;
     built->program = cl.CreateProgramWithSource(device->context, 1, &text, NULL, &code);
     TRY(driver_check(code, "take a kernel's source", error));
@@ -64,7 +64,7 @@ tosart_status compiler_build(compiler *c, const kernel_source *source, compiled_
     compiled_kernel *built = *result = names_find(&c->by_hash, hash);
     if (!built) {
         built = *result = NEW(c->memory, compiled_kernel);
-        *built = (compiled_kernel){name_of_source(c->memory, source), hash, .program = NULL};
+        *built = (compiled_kernel){name_with_hash(c->memory, source, source->printed_hash), hash, .program = NULL};
         arena_on_release(c->memory, release_compiled, built);
         names_put(c->memory, &c->by_hash, hash, built);
     }

@@ -23,6 +23,6 @@ void compiler_drop(compiled_kernel *built);
 /* Hands the binary to the cache, unless it has it. */
 void compiler_keep(compiler *c, compiled_kernel *built);
 
-/* The names that a source has in a cache: one that outlasts changes to kernels/, and a hash that does not. */
-const char *name_of_source(arena *memory, const kernel_source *source);
+/* For a cache: a key that tells sizes apart and outlasts changes to kernels/, and a hash that does neither. */
+const char *name_of_tuning(arena *memory, const kernel_source *source);
 const char *hash_of_source(arena *memory, const kernel_source *source);

@@ -7,6 +7,7 @@
 
 enum {
     MAX_TILE = 32,       /* vectors of sums for one work item */
+    SHORT_DEPTH = 4,     /* input channels whose loop is unrolled whole */
     STAGED_DEPTH = 32,   /* input channels in local memory at a time */
     INT32_PRODUCTS = 256 /* of an int16 and an int8, whose sum fits 32 bits */
 };
@@ -65,6 +66,8 @@ static tiling most(const kernel_task *task) {
     most.of[KNOB_TILE_ROWS] = (int)min64(shape.rows, MAX_TILE);
     most.of[KNOB_TILE_VECTORS] = (int)min64(shape.columns, 8);
     most.of[KNOB_QUADS] = shape.depth % 4 == 0 && shape.input.strides[INPUT_DEPTH] == 1;
+    if (most.of[KNOB_QUADS] && task->device->has_dp4a && can_use_dot(task, &shape))
+        most.of[KNOB_QUADS] = QUADS_BY_DP4A;
     most.of[KNOB_STAGED] = 1;
     return most;
 }
@@ -81,12 +84,13 @@ static bool fits(const kernel_task *task, const tiling *tiles) {
            (!of[KNOB_STAGED] || (shares && staged <= task->device->local_bytes));
 }
 
-/* The tile that takes the fewest loads and multiplies in all, among those whose sums stay in registers. */
-static tiling first_for_cpu(const contraction_shape *shape, int lanes, int sums) {
+/* The tile that takes the fewest loads and multiplies in all, among those whose sums stay in registers, beside the
+ * weights' vectors and one of the input. */
+static tiling first_for_cpu(const contraction_shape *shape, int lanes, int sums, int registers) {
     int64_t vectors = ceil_div(shape->columns, lanes), least = INT64_MAX;
     tiling best = {{1, 1, lanes}};
     for (int across = 1; across <= 4; across++) {
-        for (int down = 1; down <= 8 && down * across <= sums; down++) {
+        for (int down = 1; down <= 8 && down * across <= sums && (down + 1) * across < registers; down++) {
             int64_t tiles = ceil_div(vectors, across) * ceil_div(shape->rows, down);
             int64_t cost = tiles * (2 * max64(down * across, 8) + down + across);
             if (cost < least) {
@@ -106,8 +110,9 @@ static tiling first(const kernel_task *task) {
     contraction_shape shape = shape_of(task);
     int lanes = preferred_lanes(device, shape.columns);
     if (device->is_cpu) {
-        int registers = device->lanes == 8 ? 12 : 24; /* for sums: AVX2 has 16 in all, and the others 32 */
-        return first_for_cpu(&shape, lanes, shape.input.type == TOSART_FP32 ? registers : registers / 2);
+        int registers = device->lanes == 8 ? 16 : 32; /* AVX2 has the fewest */
+        int sums = registers * 3 / 4;
+        return first_for_cpu(&shape, lanes, shape.input.type == TOSART_FP32 ? sums : sums / 2, registers);
     }
     /* Small outputs take small tiles, so that every compute unit has work. */
     int64_t vectors = ceil_div(shape.columns, lanes);
@@ -195,8 +200,8 @@ static void write_weights(kernel_source *s, const contraction_shape *shape, bool
         return;
     }
     source_view(s, "weights", weights, WEIGHTS_COLUMNS, false);
-    source_macro(s, "weights_batch(batch)", offset_text(s->memory, weights, 0, 1, "batch"));
-    source_macro(s, "weights_tap(tap)", offset_text(s->memory, weights, 1, WEIGHTS_DEPTH, "tap"));
+    source_macro(s, "weights_batch(batch)", offset_text(s, weights, 0, 1, "batch"));
+    source_macro(s, "weights_tap(tap)", offset_text(s, weights, 1, WEIGHTS_DEPTH, "tap"));
     source_number(s, "WEIGHTS_STEP", weights->strides[WEIGHTS_DEPTH]);
     source_number(s, "WEIGHTS_STRIDE", weights->strides[WEIGHTS_COLUMNS]);
 }
@@ -220,17 +225,16 @@ static void write_input(kernel_source *s, const contraction_shape *shape) {
         memset(position.strides, 0, sizeof position.strides);
         position.strides[i + 1] = axis->stride;
         position.strides[INPUT_TAPS + i] = axis->dilation;
-        inside = arena_printf(s->memory, "%s & ((uint)(%s + %s - %d) < %lldu)", inside,
-                              offset_text(s->memory, &position, 0, INPUT_TAPS, "row"),
-                              offset_text(s->memory, &position, INPUT_TAPS, INPUT_DEPTH, "tap"), axis->pad,
-                              (long long)axis->input);
+        inside = arena_printf(
+            s->memory, "%s & ((uint)(%s + %s - %d) < %lldu)", inside, offset_text(s, &position, 0, INPUT_TAPS, "row"),
+            offset_text(s, &position, INPUT_TAPS, INPUT_DEPTH, "tap"), axis->pad, (long long)axis->input);
     }
     source_operand(s, view_operand("input", input, false));
     source_macro(s, "INPUT", storage_type(input->type));
     source_number(s, "INPUT_STEP", shape->depth == 1 ? 1 : input->strides[INPUT_DEPTH]);
-    source_macro(s, "input_row(row)", offset_text(s->memory, input, 0, INPUT_TAPS, "row"));
+    source_macro(s, "input_row(row)", offset_text(s, input, 0, INPUT_TAPS, "row"));
     source_macro(s, "input_tap(tap)",
-                 arena_printf(s->memory, "(%s + %lld)", offset_text(s->memory, input, INPUT_TAPS, INPUT_DEPTH, "tap"),
+                 arena_printf(s->memory, "(%s + %lld)", offset_text(s, input, INPUT_TAPS, INPUT_DEPTH, "tap"),
                               (long long)corner));
     source_macro(s, "is_inside(row, tap)", arena_printf(s->memory, "(%s)", inside));
     source_macro(s, "PADDING", has_padding ? "padding" : "input");
@@ -253,21 +257,24 @@ static void write(kernel_source *s) {
     if (of[KNOB_STAGED] || flushed)
         block = min64(block, of[KNOB_STAGED] ? STAGED_DEPTH : INT32_PRODUCTS);
     int64_t batch_tiles = round_up(ceil_div(shape.rows, of[KNOB_TILE_ROWS]), of[KNOB_GROUP_Y]);
+    bool is_cpu = s->task->device->is_cpu;
+    /* A CPU's driver takes half a second for a program, and a plain product of matrices gains little from constants. */
+    s->has_open_sizes = is_cpu && shape.taps == 1 && shape.depth > SHORT_DEPTH && !of[KNOB_STAGED];
     source_grid(s, shape.batches * batch_tiles, shape.columns);
     source_number(s, "BATCHES", shape.batches);
-    source_number(s, "BATCH_TILES", batch_tiles);
-    source_number(s, "ROWS", shape.rows);
+    source_macro(s, "BATCH_TILES", source_size(s, batch_tiles));
+    source_macro(s, "ROWS", source_size(s, shape.rows));
     source_number(s, "TAPS", shape.taps);
-    source_number(s, "DEPTH", shape.depth);
-    source_number(s, "BLOCK", of[KNOB_QUADS] ? block / 4 : block);
+    source_macro(s, "DEPTH", source_size(s, shape.depth));
+    source_macro(s, "BLOCK", block == shape.depth ? "UNITS" : TEXT("(%lld / UNIT)", (long long)block));
     source_number(s, "DOT", dot);
     source_number(s, "HARDWARE_DOT", dot && s->task->device->info.has_integer_dot);
+    source_number(s, "DP4A", of[KNOB_QUADS] == QUADS_BY_DP4A);
     source_number(s, "FLUSHED", flushed);
     source_macro(s, "SUM", lane_type(sum));
     source_macro(s, "PARTIAL", lane_type(partial));
     /* A CPU loses little by a loop, and compiles it much sooner. A GPU would spill the tile to index it. */
-    bool is_cpu = s->task->device->is_cpu;
-    source_number(s, "UNROLL", shape.depth <= 4 || (of[KNOB_STAGED] && !is_cpu) ? 4 : 1);
+    source_number(s, "UNROLL", shape.depth <= SHORT_DEPTH || (of[KNOB_STAGED] && !is_cpu) ? 4 : 1);
     source_number(s, "UNROLL_ENDING", is_cpu ? 1 : of[KNOB_TILE_ROWS]);
     write_product(s, c->input.type, partial, c->input_zero_point, c->weight_zero_point);
     write_input(s, &shape);

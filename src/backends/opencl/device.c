@@ -53,6 +53,14 @@ static const char *build_options_for(cl_device_id id, bool divides_exactly, bool
                         has_khronos_dot ? standard : "");
 }
 
+/* NVIDIA's GPUs have it from compute capability 6.1, though only inline PTX reaches it. */
+static bool has_dp4a(cl_device_id id, const char *extensions) {
+    if (!strstr(extensions, "cl_nv_device_attribute_query"))
+        return false;
+    uint64_t major = number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+    return 10 * major + number_of(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV) >= 61;
+}
+
 static void add_device(cl_device_id id, const char *kind) {
     for (int i = 0; i < found.devices.count; i++)
         if (found.devices.at[i].id == id)
@@ -86,6 +94,7 @@ static void add_device(cl_device_id id, const char *kind) {
         .build_options = build_options_for(id, divides_exactly, has_khronos_dot),
         .has_int64 =
             strcmp(text_of(id, CL_DEVICE_PROFILE), "EMBEDDED_PROFILE") != 0 || strstr(extensions, "cles_khr_int64"),
+        .has_dp4a = has_dp4a(id, extensions),
         .complaints = arena_copy(&found.memory, &(complaints){.lock = OS_MUTEX_INITIALIZER}, sizeof(complaints)),
     };
     PUSH(&found.memory, found.devices, device);

@@ -9,7 +9,7 @@ typedef struct opencl_device {
     tosart_device_info info;
     cl_device_id id;
     cl_context context; /* made when the device is first opened */
-    bool is_cpu, divides_exactly, has_int64;
+    bool is_cpu, divides_exactly, has_int64, has_dp4a;
     int lanes; /* of fp32 in one of its registers */
     int max_group_size, max_arguments;
     uint64_t local_bytes, max_buffer_bytes;

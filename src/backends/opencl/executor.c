@@ -7,9 +7,11 @@
 
 typedef struct opencl_context {
     const opencl_program *program;
+    arena *memory;
     command_queue *queue;
     cl_kernel *kernels; /* by step: a kernel holds its arguments, so contexts cannot share one */
     launch_memory on_device;
+    size_t room;       /* samples that `on_device` holds */
     uint8_t **on_host; /* by buffer; touched only by the steps on the host, and by checks */
     void *call_scratch;
     plan_fault *fault; /* as it was last read */
@@ -24,6 +26,31 @@ static void align_constants(const plan *planned, const plan_call *call, uint8_t 
     }
 }
 
+/* Gives the context new buffers on the device, and kernels for them. After a failure it keeps those that it had. */
+static tosart_status make_room(opencl_context *context, size_t samples, tosart_error *error) {
+    const opencl_program *program = context->program;
+    const plan *planned = program->plan;
+    arena *memory = context->memory;
+    launch_memory on_device = {.buffers = NEW_ARRAY(memory, cl_mem, planned->buffers.count)};
+    TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL,
+                      sizeof(plan_fault) + program->mark_bytes * samples, &on_device.fault, error));
+    cl_mem *slots = NEW_ARRAY(memory, cl_mem, program->slots.bytes.count);
+    for (int s = 0; s < program->slots.bytes.count; s++)
+        TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, program->slots.bytes.at[s] * samples,
+                          &slots[s], error));
+    for (int b = 0; b < planned->buffers.count; b++)
+        if (program->slots.of_buffer[b] >= 0)
+            on_device.buffers[b] = slots[program->slots.of_buffer[b]];
+    cl_kernel *kernels = NEW_ARRAY(memory, cl_kernel, planned->steps.count);
+    for (int s = 0; s < planned->steps.count; s++)
+        if (program->launches[s].program)
+            TRY(launch_bind(&program->launches[s], &on_device, memory, &kernels[s], error));
+    context->kernels = kernels;
+    context->on_device = on_device;
+    context->room = samples;
+    return TOSART_OK;
+}
+
 static tosart_status create_context(const void *state, int threads, arena *memory, void **created,
                                     tosart_error *error) {
     (void)threads;
@@ -32,27 +59,15 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     TRY(driver_usable(error));
     opencl_context *context = *created = NEW(memory, opencl_context);
     *context = (opencl_context){.program = program,
-                                .kernels = NEW_ARRAY(memory, cl_kernel, planned->steps.count),
-                                .on_device.buffers = NEW_ARRAY(memory, cl_mem, planned->buffers.count),
+                                .memory = memory,
                                 .on_host = plan_place_buffers(planned, memory),
                                 .call_scratch = arena_buffer(memory, program->call_bytes),
                                 .fault = NEW(memory, plan_fault)};
     TRY(queue_create(program->device, memory, &context->queue, error));
-    TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, sizeof(plan_fault) + program->mark_bytes,
-                      &context->on_device.fault, error));
-    cl_mem *slots = NEW_ARRAY(memory, cl_mem, program->slots.bytes.count);
-    for (int s = 0; s < program->slots.bytes.count; s++)
-        TRY(device_buffer(program->device, memory, CL_MEM_READ_WRITE, NULL, program->slots.bytes.at[s], &slots[s],
-                          error));
-    for (int b = 0; b < planned->buffers.count; b++)
-        if (program->slots.of_buffer[b] >= 0)
-            context->on_device.buffers[b] = slots[program->slots.of_buffer[b]];
     for (int s = 0; s < planned->steps.count; s++)
-        if (program->launches[s].program)
-            TRY(launch_bind(&program->launches[s], &context->on_device, memory, &context->kernels[s], error));
-        else if (planned->steps.at[s].kind == STEP_REFERENCE)
+        if (planned->steps.at[s].kind == STEP_REFERENCE)
             align_constants(planned, &planned->steps.at[s].call, context->on_host, memory);
-    return TOSART_OK;
+    return make_room(context, 1, error);
 }
 
 static size_t start_of(const plan_view *view) {
@@ -63,23 +78,42 @@ static size_t bytes_of(const plan_view *view) {
     return (size_t)view_count(view) * tosart_type_size(view->type);
 }
 
-/* These two only queue the copy, of a dense view. */
-static tosart_status download(const opencl_context *context, const plan_view *view, void *data, tosart_error *error) {
-    const void *constant = plan_constant(context->program->plan, view);
-    if (constant && bytes_of(view))
-        memcpy(data, constant, bytes_of(view));
-    if (!context->on_device.buffers[view->buffer])
-        return TOSART_OK;
-    return queue_read(context->queue, context->on_device.buffers[view->buffer], start_of(view), bytes_of(view), data,
-                      error);
+/* A dense view of so many samples, as runs of bytes on the device. The host has them one after another. */
+typedef struct byte_runs {
+    cl_mem buffer; /* NULL if the device does not hold the view */
+    size_t start, bytes, stride, count;
+} byte_runs;
+
+static byte_runs runs_of(const opencl_context *context, const plan_view *view, size_t samples) {
+    cl_mem buffer = context->on_device.buffers[view->buffer];
+    size_t stride = context->program->plan->buffers.at[view->buffer].bytes;
+    if (buffer && bytes_of(view) == stride)
+        return (byte_runs){buffer, .bytes = stride * samples, .count = 1};
+    return (byte_runs){buffer, start_of(view), bytes_of(view), stride, samples};
 }
 
-static tosart_status upload(const opencl_context *context, const plan_view *view, const void *data,
+/* These two only queue the copy. */
+static tosart_status download(const opencl_context *context, const plan_view *view, size_t samples, uint8_t *data,
+                              tosart_error *error) {
+    const void *constant = plan_constant(context->program->plan, view);
+    byte_runs runs = runs_of(context, view, samples);
+    for (size_t i = 0; i < runs.count && runs.bytes; i++) {
+        uint8_t *to = data + i * runs.bytes;
+        if (constant)
+            memcpy(to, constant, runs.bytes);
+        else if (runs.buffer)
+            TRY(queue_read(context->queue, runs.buffer, runs.start + i * runs.stride, runs.bytes, to, error));
+    }
+    return TOSART_OK;
+}
+
+static tosart_status upload(const opencl_context *context, const plan_view *view, size_t samples, const uint8_t *data,
                             tosart_error *error) {
-    if (!context->on_device.buffers[view->buffer])
-        return TOSART_OK;
-    return queue_write(context->queue, context->on_device.buffers[view->buffer], start_of(view), bytes_of(view), data,
-                       error);
+    byte_runs runs = runs_of(context, view, samples);
+    for (size_t i = 0; i < runs.count && runs.bytes && runs.buffer; i++)
+        TRY(queue_write(context->queue, runs.buffer, runs.start + i * runs.stride, runs.bytes, data + i * runs.bytes,
+                        error));
+    return TOSART_OK;
 }
 
 static uint8_t *host_address(const opencl_context *context, const plan_view *view) {
@@ -99,7 +133,7 @@ static tosart_status catch_up(const opencl_context *context, tosart_status so_fa
 static tosart_status fetch(const opencl_context *context, const plan_view *views, int count, tosart_error *error) {
     for (int i = 0; i < count; i++)
         if (context->on_device.buffers[views[i].buffer])
-            TRY(download(context, &views[i], host_address(context, &views[i]), error));
+            TRY(download(context, &views[i], 1, host_address(context, &views[i]), error));
     return catch_up(context, TOSART_OK, error);
 }
 
@@ -108,19 +142,19 @@ static tosart_status run_call(const opencl_context *context, const plan_step *st
     TRY(fetch(context, call->inputs, call->node->inputs.count, error));
     TRY(plan_run_call(context->program->plan, step, context->on_host, context->call_scratch, error));
     for (int i = 0; i < call->node->outputs.count && step->kind == STEP_REFERENCE; i++)
-        TRY(upload(context, &call->outputs[i], host_address(context, &call->outputs[i]), error));
+        TRY(upload(context, &call->outputs[i], 1, host_address(context, &call->outputs[i]), error));
     return TOSART_OK;
 }
 
 /* Runs or queues one step, and says which comes next. `seconds` may be NULL. */
-static tosart_status run_step(const opencl_context *context, int *index, int64_t *turns, double *seconds,
-                              tosart_error *error) {
+static tosart_status run_step(const opencl_context *context, size_t samples, int *index, int64_t *turns,
+                              double *seconds, tosart_error *error) {
     const opencl_program *program = context->program;
     int s = (*index)++;
     const plan_step *step = &program->plan->steps.at[s];
     if (context->kernels[s])
-        return launch_run(&program->launches[s], context->kernels[s], &context->on_device, context->queue, seconds,
-                          error);
+        return launch_run(&program->launches[s], context->kernels[s], &context->on_device, samples, context->queue,
+                          seconds, error);
     double start = os_seconds();
     if (step->kind == STEP_JUMP) {
         if (step->jump.condition.rank)
@@ -142,40 +176,60 @@ static tosart_status observe(const opencl_context *context, const plan_step *ste
     return run->observe(run->user, step, context->on_host[b], error);
 }
 
-static tosart_status enqueue_run(const opencl_context *context, const backend_run *run, tosart_error *error) {
+static tosart_status enqueue_run(const opencl_context *context, const backend_run *run, size_t samples,
+                                 tosart_error *error) {
     const plan *planned = context->program->plan;
     const ir_block *main = planned->graph->main;
     if (planned->checks.count)
         TRY(queue_clear(context->queue, context->on_device.fault, 0, sizeof(plan_fault), error));
     for (int i = 0; i < main->inputs.count; i++)
-        TRY(upload(context, &planned->inputs[i], run->inputs[i], error));
+        TRY(upload(context, &planned->inputs[i], samples, run->inputs[i], error));
     int64_t turns = 0;
     for (int next = 0; next < planned->steps.count;) {
         if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
             return fail(error, TOSART_CANCELLED, "the run was cancelled");
         int index = next;
         double seconds = 0;
-        TRY(run_step(context, &next, &turns, run->seconds ? &seconds : NULL, error));
+        TRY(run_step(context, samples, &next, &turns, run->seconds ? &seconds : NULL, error));
         if (run->seconds)
             run->seconds[index] += seconds;
         if (run->observe && planned->steps.at[index].result.rank)
             TRY(observe(context, &planned->steps.at[index], run, error));
     }
     for (int i = 0; i < main->outputs.count; i++)
-        TRY(download(context, &planned->outputs[i], run->outputs[i], error));
+        TRY(download(context, &planned->outputs[i], samples, run->outputs[i], error));
     return TOSART_OK;
 }
 
 static tosart_status run_program(void *state, const backend_run *run, tosart_error *error) {
     const opencl_context *context = state;
     TRY(driver_usable(error));
-    return catch_up(context, enqueue_run(context, run, error), error);
+    return catch_up(context, enqueue_run(context, run, 1, error), error);
+}
+
+static size_t batch_size(const void *state) {
+    const opencl_program *program = state;
+    return program->batch_size;
+}
+
+static tosart_status make_room_for_batch(void *state, tosart_error *error) {
+    opencl_context *context = state;
+    return make_room(context, context->program->batch_size, error);
+}
+
+static tosart_status run_batch(void *state, const backend_run *run, tosart_error *error) {
+    const opencl_context *context = state;
+    TRY(driver_usable(error));
+    if (context->room < run->samples)
+        TRY(arena_guard(make_room_for_batch, state, error));
+    return catch_up(context, enqueue_run(context, run, run->samples, error), error);
 }
 
 static tosart_status read_variable(void *state, int index, void *data, tosart_error *error) {
     const opencl_context *context = state;
     TRY(driver_usable(error));
-    return queue_wait(context->queue, download(context, &context->program->plan->variables[index], data, error), error);
+    return queue_wait(context->queue, download(context, &context->program->plan->variables[index], 1, data, error),
+                      error);
 }
 
 static tosart_status write_variable(void *state, int index, const void *data, tosart_error *error) {
@@ -184,11 +238,13 @@ static tosart_status write_variable(void *state, int index, const void *data, to
     TRY(driver_usable(error));
     if (!data)
         data = memset(host_address(context, view), 0, bytes_of(view));
-    return queue_wait(context->queue, upload(context, view, data, error), error);
+    return queue_wait(context->queue, upload(context, view, 1, data, error), error);
 }
 
 const backend opencl_backend = {.prepare = opencl_prepare,
                                 .create_context = create_context,
                                 .run = run_program,
                                 .read_variable = read_variable,
-                                .write_variable = write_variable};
+                                .write_variable = write_variable,
+                                .batch_size = batch_size,
+                                .run_batch = run_batch};

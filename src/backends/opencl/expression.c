@@ -18,7 +18,7 @@ void print_value(kernel_source *s, const plan_expression *expression, int index)
     const char *text = "source", *type = lane_type(value->type);
     if (value->kind == VALUE_LOAD) {
         const char *name = TEXT("in%d", index);
-        text = decoded_text(s, value->type, TEXT("load_%s(%s)", name, address_text(s->memory, name, value->view)));
+        text = decoded_text(s, value->type, TEXT("load_%s(%s)", name, address_text(s, name, value->view)));
     } else if (value->kind == VALUE_SCALAR) {
         text = type_is_float(value->type) ? source_float(s, (float)value->scalar.f)
                                           : source_int(s, (int32_t)value->scalar.i);
@@ -32,7 +32,7 @@ void print_value(kernel_source *s, const plan_expression *expression, int index)
 
 static void print_store_of(kernel_source *s, const plan_view *output, const char *lanes) {
     const char *stored = encoded_text(s, output->type, lanes);
-    text_add(&s->functions, "    store_output(%s, %s, column);\n", address_text(s->memory, "output", output), stored);
+    text_add(&s->functions, "    store_output(%s, %s, column);\n", address_text(s, "output", output), stored);
 }
 
 void print_store(kernel_source *s, const plan_expression *expression) {
@@ -68,7 +68,7 @@ static const char *contraction_ending(kernel_source *s, const plan_contraction *
     text_buffer text = {.memory = s->memory};
     if (c->bias.rank) {
         source_view(s, "bias", &c->bias, 0, false);
-        text_add(&text, "    sum += load_bias(%s);\n", address_text(s->memory, "bias", &c->bias));
+        text_add(&text, "    sum += load_bias(%s);\n", address_text(s, "bias", &c->bias));
     }
     const char *result = "sum";
     if (finish->multiplier)
@@ -79,12 +79,8 @@ static const char *contraction_ending(kernel_source *s, const plan_contraction *
     return text.text;
 }
 
-void print_finish(kernel_source *s, tosart_type sum_type, const char *correction) {
+static void print_finish_with(kernel_source *s, tosart_type sum_type, const char *correction, const char *ending) {
     const plan_step *step = &s->task->step;
-    tosart_type type = step->output.type;
-    bool contracts = step->kind == STEP_CONVOLUTION || step->kind == STEP_DEPTHWISE || step->kind == STEP_MATMUL;
-    const char *ending = contracts ? contraction_ending(s, &step->contraction)
-                                   : TEXT("    %sv source = %s;\n", lane_type(type), rounded_text(s, type, "sum"));
     if (step->expression)
         print_operands(s, step->expression);
     else
@@ -98,4 +94,17 @@ void print_finish(kernel_source *s, tosart_type sum_type, const char *correction
     else
         print_store_of(s, &step->output, "source");
     text_add(&s->functions, "}\n");
+}
+
+void print_finish(kernel_source *s, tosart_type sum_type, const char *correction) {
+    const plan_step *step = &s->task->step;
+    tosart_type type = step->output.type;
+    bool contracts = step->kind == STEP_CONVOLUTION || step->kind == STEP_DEPTHWISE || step->kind == STEP_MATMUL;
+    const char *ending = contracts ? contraction_ending(s, &step->contraction)
+                                   : TEXT("    %sv source = %s;\n", lane_type(type), rounded_text(s, type, "sum"));
+    print_finish_with(s, sum_type, correction, ending);
+}
+
+void print_wide_rescale(kernel_source *s, const plan_finish *finish) {
+    print_finish_with(s, TOSART_INT48, NULL, contraction_ending(s, &(plan_contraction){.finish = *finish}));
 }

@@ -1,6 +1,16 @@
 #include "backends/opencl/family.h"
 
 #include "base/numbers.h"
+#include "ir/queries.h"
+
+/* Expressions have no lanes for int48, so a RESCALE of it that no contraction took is a call. */
+static bool is_wide_rescale(const ir_node *node) {
+    if (node->op != TOSART_OP_RESCALE || node->inputs.at[0]->type != TOSART_INT48 ||
+        !ir_has_constant_parameters(node) || !plan_can_finish_with(node))
+        return false;
+    bool has_zero_point = ir_int_at(node->inputs.at[4], 0) != 0; /* for which a plan_finish has no check */
+    return ir_count(node->inputs.at[0]) > 0 && (node->is_proved || !has_zero_point);
+}
 
 const kernel_family *family_of(const plan_step *step) {
     switch (step->kind) {
@@ -22,6 +32,7 @@ const kernel_family *family_of(const plan_step *step) {
     case STEP_SCATTER:
         return &indexed_family;
     case STEP_REFERENCE:
+        return is_wide_rescale(step->call.node) ? &wide_rescale_family : NULL;
     case STEP_GUARD:
     case STEP_JUMP:
         break;
@@ -50,12 +61,21 @@ static void join_last_axes(plan_view *a, plan_view *b) {
     }
 }
 
+static plan_view as_rows(const plan_view *dense, const ir_tensor *tensor) {
+    int64_t columns = tensor->rank ? tensor->dims[tensor->rank - 1] : 1;
+    plan_view view = view_dense(dense->buffer, tensor->type, 2, (int64_t[]){ir_count(tensor) / columns, columns});
+    view.offset = dense->offset;
+    return view;
+}
+
 kernel_task task_create(const opencl_device *device, const plan *planned, const plan_step *step) {
     kernel_task task = {device, planned, *step};
     if (step->kind == STEP_MAP)
         task.step.output = step->expression->output;
     if (step->kind == STEP_COPY)
         join_last_axes(&task.step.source, &task.step.output);
+    if (family_of(step) == &wide_rescale_family)
+        task.step.output = as_rows(&step->call.outputs[0], step->call.node->outputs.at[0]);
     return task;
 }
 

@@ -15,7 +15,7 @@ typedef struct kernel_family {
 } kernel_family;
 
 extern const kernel_family contraction_family, window_family, rows_family, map_family, copy_family, reduce_family,
-    resize_family, indexed_family;
+    resize_family, indexed_family, wide_rescale_family;
 
 /* NULL for a step that runs on the host. */
 const kernel_family *family_of(const plan_step *step);

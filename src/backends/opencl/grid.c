@@ -61,7 +61,7 @@ static void write_copy(kernel_source *s) {
     write_bits_view(s, "input", step->source, false);
     write_bits_view(s, "output", step->output, true);
     text_add(&s->functions, "%s    store_output(%s, load_input(%s), column);\n}\n", compute_heading,
-             address_text(s->memory, "output", &step->output), address_text(s->memory, "input", &step->source));
+             address_text(s, "output", &step->output), address_text(s, "input", &step->source));
     write_grid(s, "");
 }
 
@@ -101,6 +101,19 @@ static void write_resize(kernel_source *s) {
     write_grid(s, resize_cl);
 }
 
+static void write_wide_rescale(kernel_source *s) {
+    const plan_step *step = &s->task->step;
+    plan_finish finish = plan_read_finish(s->memory, step->output.type, columns_of(s->task), step->call.node, NULL);
+    finish.check = step->call.check;
+    plan_view input = view_dense(step->call.inputs[0].buffer, TOSART_INT48, step->output.rank, step->output.dims);
+    input.offset = step->call.inputs[0].offset;
+    source_view(s, "input", &input, input.rank - 1, false);
+    print_wide_rescale(s, &finish);
+    text_add(&s->functions, "%s    finish(ARGUMENTS, load_input(%s), row, column);\n}\n", compute_heading,
+             address_text(s, "input", &input));
+    write_grid(s, "");
+}
+
 static void write_indexed(kernel_source *s) {
     const plan_step *step = &s->task->step;
     const plan_view *values = &step->indexed.values, *indices = &step->indexed.indices;
@@ -113,9 +126,10 @@ static void write_indexed(kernel_source *s) {
     source_operand(s, places);
     if (step->indexed.check) {
         bool may_repeat = !gather && indices->dims[1] > 1;
-        s->mark_bytes = may_repeat ? (size_t)(indices->dims[0] * entries) * sizeof(int32_t) : 0;
+        int64_t marks = may_repeat ? indices->dims[0] * entries : 0;
+        s->mark_bytes = (size_t)marks * sizeof(int32_t);
         source_macro(s, "CHECK", source_check(s, step->indexed.check));
-        source_number(s, "MARKS", may_repeat);
+        source_number(s, "MARKS", marks);
         source_number(s, "MARKS_START", sizeof(plan_fault) / sizeof(int32_t));
     }
     source_number(s, "GATHER", gather);
@@ -129,3 +143,4 @@ const kernel_family copy_family = {"copy", most, first, NULL, write_copy};
 const kernel_family reduce_family = {"reduce", most, first, NULL, write_reduce};
 const kernel_family resize_family = {"resize", most, first, NULL, write_resize};
 const kernel_family indexed_family = {"indexed", most, first, NULL, write_indexed};
+const kernel_family wide_rescale_family = {"rescale_int48", most, first, NULL, write_wide_rescale};

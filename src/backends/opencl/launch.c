@@ -32,11 +32,11 @@ static tosart_status upload_constant(const kernel_task *task, int index, constan
 }
 
 /* How many work items across one command may have. */
-static size_t longest_piece(const kernel_source *source) {
-    const opencl_device *device = source->task->device;
+static size_t longest_piece(const kernel_launch *launch, size_t samples) {
+    const opencl_device *device = launch->device;
     double most = MOST_OPERATIONS_PER_UNIT * (double)max64(device->info.compute_units, 1);
-    int64_t pieces = device->is_cpu ? 1 : (int64_t)fmax(ceil(source->task->step.operations / most), 1);
-    return (size_t)ceil_div((int64_t)(source->global[0] / source->local[0]), pieces) * source->local[0];
+    int64_t pieces = device->is_cpu ? 1 : (int64_t)fmax(ceil(launch->operations * (double)samples / most), 1);
+    return (size_t)ceil_div((int64_t)(launch->global[0] / launch->local[0]), pieces) * launch->local[0];
 }
 
 tosart_status launch_create(const kernel_source *source, cl_program program, constant_store *constants, arena *owner,
@@ -46,7 +46,7 @@ tosart_status launch_create(const kernel_source *source, cl_program program, con
                               program,
                               .global = {source->global[0], source->global[1]},
                               .local = {source->local[0], source->local[1]},
-                              .piece = longest_piece(source),
+                              .operations = task->step.operations,
                               .mark_bytes = source->mark_bytes,
                               .action = arena_printf(owner, "run step %.120s", task->step.operators)};
     TRY(driver_check(cl.RetainProgram(program), "keep a program", error));
@@ -94,14 +94,16 @@ tosart_status launch_bind(const kernel_launch *launch, const launch_memory *memo
     return driver_check(code, "set a kernel's arguments", error);
 }
 
-tosart_status launch_run(const kernel_launch *launch, cl_kernel kernel, const launch_memory *memory,
+tosart_status launch_run(const kernel_launch *launch, cl_kernel kernel, const launch_memory *memory, size_t samples,
                          command_queue *queue, double *seconds, tosart_error *error) {
-    TRY(queue_clear(queue, memory->fault, sizeof(plan_fault), launch->mark_bytes, error));
+    TRY(queue_clear(queue, memory->fault, sizeof(plan_fault), launch->mark_bytes * samples, error));
     if (seconds)
         *seconds = 0;
-    for (size_t first = 0; first < launch->global[0]; first += launch->piece) {
-        size_t count = (size_t)min64((int64_t)launch->piece, (int64_t)(launch->global[0] - first));
-        kernel_range range = {{first, 0}, {count, launch->global[1]}, {launch->local[0], launch->local[1]}};
+    size_t piece = longest_piece(launch, samples);
+    for (size_t first = 0; first < launch->global[0]; first += piece) {
+        size_t count = (size_t)min64((int64_t)piece, (int64_t)(launch->global[0] - first));
+        kernel_range range = {
+            {first, 0, 0}, {count, launch->global[1], samples}, {launch->local[0], launch->local[1], 1}};
         TRY(queue_kernel(queue, kernel, &range, launch->action, error));
         if (seconds)
             TRY(queue_add_time(queue, seconds, error));

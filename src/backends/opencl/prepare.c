@@ -9,6 +9,9 @@
 /* Kernels count elements in an int, with room for what their tiles round up. */
 enum { MAX_ELEMENTS = 1 << 30 };
 
+/* A batch's tensors stay within a CPU's last cache, and within a share of another device's memory. */
+enum { MAX_BATCH = 64, CPU_BATCH_BYTES = 8 << 20, BATCH_MEMORY_SHARE = 16 };
+
 typedef struct preparation {
     ir_graph *graph;
     const tosart_program_options *options;
@@ -124,6 +127,19 @@ static tosart_status build_steps(preparation *p, tosart_step_info *described, to
     return TOSART_OK;
 }
 
+/* Samples go one by one where each needs the host, or the variables that the one before it left. */
+static size_t choose_batch_size(const opencl_program *program, size_t sample_bytes) {
+    const opencl_device *device = program->device;
+    if (program->plan->graph->variables.count)
+        return 1;
+    for (int s = 0; s < program->plan->steps.count; s++)
+        if (!program->launches[s].program)
+            return 1;
+    int64_t room = device->is_cpu ? CPU_BATCH_BYTES : (int64_t)(device->info.memory_bytes / BATCH_MEMORY_SHARE);
+    room = min64(room, (int64_t)(device->max_buffer_bytes - sizeof(plan_fault)));
+    return (size_t)clamp64(room / max64((int64_t)(sample_bytes + program->mark_bytes), 1), 1, MAX_BATCH);
+}
+
 static tosart_status prepare(void *argument, tosart_error *error) {
     preparation *p = argument;
     opencl_program *program = p->program;
@@ -149,8 +165,15 @@ static tosart_status prepare(void *argument, tosart_error *error) {
     };
     for (int s = 0; s < program->slots.bytes.count; s++)
         info.arena_bytes += program->slots.bytes.at[s];
+    program->batch_size = choose_batch_size(program, info.arena_bytes);
     *p->prepared = (backend_program){program, info, described};
     return TOSART_OK;
+}
+
+/* Each value of an expression may need one of the kernel's arguments. */
+static int most_values(const opencl_device *device) {
+    enum { OTHER_ARGUMENTS = 10 }; /* a contraction's, with its output, scalars and fault */
+    return (int)clamp64(device->max_arguments - OTHER_ARGUMENTS, 1, EXPRESSION_MAX_VALUES);
 }
 
 tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,
@@ -160,7 +183,7 @@ tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *opti
     preparation p = {graph, options, NEW(&graph->memory, opencl_program), prepared,
                      .scratch.limit = graph->memory.limit};
     TRY(device_open(device->index, &p.program->device, error));
-    TRY(plan_create(graph, &(plan_options){0}, &p.program->plan, error));
+    TRY(plan_create(graph, &(plan_options){.max_values = most_values(p.program->device)}, &p.program->plan, error));
     tosart_status status = arena_guard(prepare, &p, error);
     arena_release(&p.scratch);
     return status;

@@ -18,7 +18,8 @@ typedef struct opencl_program {
     kernel_launch *launches; /* one for each step; no program where the host runs it */
     slot_map slots;
     size_t call_bytes; /* scratch for the steps on the host */
-    size_t mark_bytes; /* the most of any launch */
+    size_t mark_bytes; /* the most of any launch, for one sample */
+    size_t batch_size; /* samples in one launch */
 } opencl_program;
 
 tosart_status opencl_prepare(ir_graph *graph, const tosart_program_options *options, backend_device *device,

@@ -90,7 +90,7 @@ tosart_status queue_kernel(command_queue *queue, cl_kernel kernel, const kernel_
     cl_event *event;
     TRY(begin_command(queue, &event, error));
     int code =
-        cl.EnqueueNDRangeKernel(queue->id, kernel, 2, range->offset, range->global, range->local, 0, NULL, event);
+        cl.EnqueueNDRangeKernel(queue->id, kernel, 3, range->offset, range->global, range->local, 0, NULL, event);
     return end_command(queue, code, action, error);
 }
 

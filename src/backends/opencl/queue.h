@@ -15,7 +15,7 @@ tosart_status queue_read(command_queue *queue, cl_mem buffer, size_t offset, siz
                          tosart_error *error);
 tosart_status queue_clear(command_queue *queue, cl_mem buffer, size_t offset, size_t bytes, tosart_error *error);
 typedef struct kernel_range {
-    size_t offset[2], global[2], local[2];
+    size_t offset[3], global[3], local[3];
 } kernel_range;
 
 /* `action` is for messages, as in "run step ADD". */

@@ -32,9 +32,9 @@ void source_grid(kernel_source *s, int64_t row_tiles, int64_t columns) {
 void source_groups(kernel_source *s, int64_t row_tiles, int64_t columns, int64_t column_groups) {
     const int *of = s->tiles.of;
     int64_t row_groups = ceil_div(row_tiles, of[KNOB_GROUP_Y]);
-    source_number(s, "COLUMNS", columns);
-    source_number(s, "ROW_GROUPS", row_groups);
-    source_number(s, "COLUMN_GROUPS", column_groups);
+    source_macro(s, "COLUMNS", source_size(s, columns));
+    source_macro(s, "ROW_GROUPS", source_size(s, row_groups));
+    source_macro(s, "COLUMN_GROUPS", source_size(s, column_groups));
     s->local[0] = (size_t)of[KNOB_GROUP_X];
     s->local[1] = s->global[1] = (size_t)of[KNOB_GROUP_Y];
     s->global[0] = (size_t)(row_groups * column_groups) * s->local[0];
@@ -54,6 +54,13 @@ const char *lane_type(tosart_type type) {
 const char *source_int(kernel_source *s, int32_t value) {
     PUSH(s->memory, s->scalars, value);
     return arena_printf(s->memory, "scalars[%d]", s->scalars.count - 1);
+}
+
+const char *source_size(kernel_source *s, int64_t value) {
+    if (!s->has_open_sizes)
+        return TEXT("%lld", (long long)value);
+    s->sizes_hash = hash_bytes(s->sizes_hash, &value, sizeof value);
+    return source_int(s, (int32_t)value);
 }
 
 const char *source_float(kernel_source *s, float value) {
@@ -126,9 +133,16 @@ void source_loaded(kernel_source *s, kernel_operand operand, int64_t stride, boo
     write_load(&s->functions, operand.name, storage_type(operand.type), s->tiles.of[KNOB_LANES], stride, aligned);
 }
 
+/* The elements from one sample's part of a buffer to the next one's. All samples share a constant. */
+static int64_t sample_stride(const kernel_source *s, int index, tosart_type type) {
+    const plan_buffer *buffer = &s->task->plan->buffers.at[index];
+    return buffer->kind == BUFFER_CONSTANT ? 0 : (int64_t)(buffer->bytes / tosart_type_size(type));
+}
+
 void source_view(kernel_source *s, const char *name, const plan_view *view, int axis, bool written) {
     int lanes = s->tiles.of[KNOB_LANES];
     bool aligned = view->offset % lanes == 0 && view->dims[axis] % lanes == 0;
+    aligned &= sample_stride(s, view->buffer, view->type) % lanes == 0;
     for (int other = 0; other < view->rank; other++)
         aligned &= other == axis || view->dims[other] == 1 || view->strides[other] % lanes == 0;
     if (!written) {
@@ -145,12 +159,12 @@ void source_columns(kernel_source *s, const char *name, tosart_type type, const 
                   count % s->tiles.of[KNOB_LANES] == 0);
 }
 
-const char *offset_text(arena *memory, const plan_view *view, int first, int end, const char *index) {
+const char *offset_text(kernel_source *s, const plan_view *view, int first, int end, const char *index) {
     plan_view axes = {0};
     for (int axis = first; axis < end; axis++)
         view_insert_axis(&axes, axes.rank, view->dims[axis], view->strides[axis]);
     view_simplify(&axes);
-    text_buffer text = {.memory = memory};
+    text_buffer text = {.memory = s->memory};
     text_add(&text, "(0");
     int64_t inner = 1;
     for (int axis = axes.rank - 1; axis >= 0; inner *= axes.dims[axis--]) {
@@ -159,15 +173,15 @@ const char *offset_text(arena *memory, const plan_view *view, int first, int end
         text_add(&text, " + (int)((uint)(%s) / %lldu", index, (long long)inner);
         if (axis)
             text_add(&text, " %% %lldu", (long long)axes.dims[axis]);
-        text_add(&text, ") * %lld", (long long)axes.strides[axis]);
+        text_add(&text, ") * %s", source_size(s, axes.strides[axis]));
     }
     text_add(&text, ")");
     return text.text;
 }
 
-const char *address_text(arena *memory, const char *name, const plan_view *view) {
-    return arena_printf(memory, "%s + (%s + column * %lld)", name, offset_text(memory, view, 0, view->rank - 1, "row"),
-                        (long long)view->strides[view->rank - 1]);
+const char *address_text(kernel_source *s, const char *name, const plan_view *view) {
+    return TEXT("%s + (%s + column * %lld)", name, offset_text(s, view, 0, view->rank - 1, "row"),
+                (long long)view->strides[view->rank - 1]);
 }
 
 static void list_pointers(kernel_source *s, const char *macro, const char *qualifier) {
@@ -191,9 +205,13 @@ static void declare_parameters(kernel_source *s) {
 /* Offsets come among the scalars, since a device limits the size of a kernel's arguments. */
 static void declare_offsets(kernel_source *s) {
     text_add(&s->macros, "#define APPLY_OFFSETS");
-    for (int i = 0; i < s->operands.count; i++)
-        if (s->operands.at[i].offset)
-            text_add(&s->macros, " %s += %s;", s->operands.at[i].name, source_int(s, s->operands.at[i].offset));
+    for (const kernel_operand *operand = s->operands.at; operand < s->operands.at + s->operands.count; operand++) {
+        int64_t stride = operand->kind == OPERAND_VIEW ? sample_stride(s, operand->buffer, operand->type) : 0;
+        if (operand->offset)
+            text_add(&s->macros, " %s += %s;", operand->name, source_int(s, operand->offset));
+        if (stride)
+            text_add(&s->macros, " %s += sample_number() * %s;", operand->name, source_int(s, (int32_t)stride));
+    }
     text_add(&s->macros, "\n");
 }
 

@@ -43,11 +43,14 @@ typedef struct kernel_source {
     tiling tiles;
     text_buffer macros, functions;
     const char *before, *after; /* texts from kernels/ to go round the functions */
+    bool has_open_sizes;        /* see source_size */
     bool uses_elementwise, uses_elementary, has_checks;
     size_t mark_bytes; /* after the fault, which must be zero when the kernel starts */
     LIST(kernel_operand) operands;
     LIST(int32_t) scalars;
     size_t global[2], local[2];
+
+    uint64_t sizes_hash; /* of the open sizes */
 
     /* Set by source_finish. */
     const char *text;
@@ -83,6 +86,8 @@ const char *lane_type(tosart_type type);
 /* Each returns the text that reads the value. */
 const char *source_int(kernel_source *s, int32_t value);
 const char *source_float(kernel_source *s, float value);
+/* A count or a stride. With `has_open_sizes` it is a scalar too, so that steps of other shapes share the program. */
+const char *source_size(kernel_source *s, int64_t value);
 
 /* The text for a check's number. The kernel then has the operand `fault`, and what kernels/checks.cl offers. */
 const char *source_check(kernel_source *s, int check);
@@ -98,6 +103,6 @@ void source_view(kernel_source *s, const char *name, const plan_view *view, int 
 void source_columns(kernel_source *s, const char *name, tosart_type type, const void *data, int64_t count);
 
 /* Text for the offset of the `index`th position, in row-major order, of the axes from `first` up to `end`. */
-const char *offset_text(arena *memory, const plan_view *view, int first, int end, const char *index);
+const char *offset_text(kernel_source *s, const plan_view *view, int first, int end, const char *index);
 /* Text for the pointer NAME at the variables `row` and `column`; the columns are the last axis. */
-const char *address_text(arena *memory, const char *name, const plan_view *view);
+const char *address_text(kernel_source *s, const char *name, const plan_view *view);

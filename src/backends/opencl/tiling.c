@@ -14,7 +14,7 @@ static const struct {
     [KNOB_TILE_ROWS] = {"TILE_ROWS", 11, {1, 2, 3, 4, 5, 6, 7, 8, 12, 14, 16}},
     [KNOB_TILE_VECTORS] = {"TILE_VECTORS", 7, {1, 2, 3, 4, 6, 8, 16}},
     [KNOB_DOWNWARDS] = {"DOWNWARDS", 2, {0, 1}},
-    [KNOB_QUADS] = {"QUADS", 2, {0, 1}},
+    [KNOB_QUADS] = {"QUADS", 3, {0, 1, QUADS_BY_DP4A}},
     [KNOB_STAGED] = {"STAGED", 2, {0, 1}},
 };
 
@@ -48,8 +48,9 @@ bool tiling_equal(const tiling *a, const tiling *b) {
 }
 
 const char *tiling_text(arena *memory, const char *family, const tiling *tiles) {
+    static const char *const quads[] = {"", " quads", [QUADS_BY_DP4A] = " dp4a"};
     const int *of = tiles->of;
     return arena_printf(memory, "%s %dx%dx%d group %dx%d%s%s%s", family, of[KNOB_TILE_ROWS], of[KNOB_TILE_VECTORS],
                         of[KNOB_LANES], of[KNOB_GROUP_Y], of[KNOB_GROUP_X], of[KNOB_DOWNWARDS] ? " down" : "",
-                        of[KNOB_QUADS] ? " quads" : "", of[KNOB_STAGED] ? " local" : "");
+                        quads[of[KNOB_QUADS]], of[KNOB_STAGED] ? " local" : "");
 }

@@ -16,6 +16,9 @@ typedef enum knob {
     KNOB_COUNT,
 } knob;
 
+/* KNOB_QUADS that also multiplies them with NVIDIA's instruction. Only the tuner chooses it, having seen its result. */
+enum { QUADS_BY_DP4A = 2 };
+
 typedef struct tiling {
     int of[KNOB_COUNT];
 } tiling;

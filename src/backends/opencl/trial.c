@@ -99,7 +99,7 @@ tosart_status trial_enter(trial *t, const tiling *tiles, entrant *e, tosart_erro
     void *result = arena_alloc(t->known ? e->memory : t->memory, 1, t->bytes);
     tosart_status status = queue_write(bench->queue, t->output, 0, t->bytes, t->before, error);
     if (status == TOSART_OK)
-        status = launch_run(&e->launch, e->kernel, &bench->on_device, bench->queue, NULL, error);
+        status = launch_run(&e->launch, e->kernel, &bench->on_device, 1, bench->queue, NULL, error);
     if (status == TOSART_OK)
         status = queue_read(bench->queue, t->output, 0, t->bytes, result, error);
     TRY(queue_wait(bench->queue, status, error));
@@ -129,7 +129,7 @@ tosart_status trial_race(trial *t, entrant *entrants, int count, tosart_error *e
     for (int round = 0; round < MIN_ROUNDS || (round < MAX_ROUNDS && os_seconds() < deadline); round++) {
         for (int i = 0; i < count; i++) {
             double taken;
-            TRY(launch_run(&entrants[i].launch, entrants[i].kernel, &t->bench->on_device, t->bench->queue, &taken,
+            TRY(launch_run(&entrants[i].launch, entrants[i].kernel, &t->bench->on_device, 1, t->bench->queue, &taken,
                            error));
             entrants[i].seconds = round ? fmin(entrants[i].seconds, taken) : taken;
         }

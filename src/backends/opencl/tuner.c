@@ -12,9 +12,10 @@ typedef enum search_depth { UNSEARCHED, SEARCHED_FAST, SEARCHED_FULL } search_de
 
 static const struct search_rules {
     double seconds;      /* the default budget */
+    double cpu_seconds;  /* on a CPU, where a candidate is slow to compile and seldom beats the rule's tiling */
     double least_kernel; /* seconds: a faster kernel is left alone */
     int reach;           /* places along a knob's list in one move */
-} rules_for[] = {[SEARCHED_FAST] = {10, 30e-6, 1}, [SEARCHED_FULL] = {300, 0, 2}};
+} rules_for[] = {[SEARCHED_FAST] = {10, 0, 30e-6, 1}, [SEARCHED_FULL] = {300, 300, 0, 2}};
 
 /* A candidate wins only by more than the noise of a race. */
 static const double WINNING_RATIO = 0.95;
@@ -73,7 +74,7 @@ static problem *problem_of(tuner *t, name_map *problems, const kernel_task *task
     arena *scratch = t->bench->scratch, *memory = arena_child(scratch);
     tiling plainest = tiling_plainest();
     const kernel_source *source = task_write(memory, task, &plainest);
-    const char *key = name_of_source(scratch, source);
+    const char *key = name_of_tuning(scratch, source);
     problem *p = names_find(problems, key);
     if (!p) {
         p = NEW(scratch, problem);
@@ -111,6 +112,7 @@ static tosart_status measure(tuner *t, problem *p, tosart_error *error) {
 static const struct move {
     knob up, down;
 } moves[] = {
+    {KNOB_QUADS, NO_KNOB},
     {KNOB_DOWNWARDS, NO_KNOB},
     {NO_KNOB, KNOB_DOWNWARDS},
     {KNOB_TILE_ROWS, NO_KNOB},
@@ -120,7 +122,6 @@ static const struct move {
     {KNOB_GROUP_X, NO_KNOB},
     {KNOB_GROUP_Y, NO_KNOB},
     {KNOB_STAGED, NO_KNOB},
-    {KNOB_QUADS, NO_KNOB},
     {KNOB_LANES, NO_KNOB},
     {NO_KNOB, KNOB_LANES},
     {KNOB_TILE_ROWS, KNOB_TILE_VECTORS},
@@ -219,7 +220,9 @@ static tosart_status search_all(tuner *t, tosart_error *error) {
     }
     qsort(t->open.at, (size_t)t->open.count, sizeof(problem *), by_falling_cost);
     double saved = os_seconds(), budget = t->cache->options->tune_seconds;
-    double end = saved + (budget > 0 ? budget : rules->seconds);
+    if (budget == 0)
+        budget = t->cache->device->is_cpu ? rules->cpu_seconds : rules->seconds;
+    double end = saved + budget;
     for (int i = 0; i < t->open.count && may_go_on(t); i++, t->cache->done++) {
         problem *p = t->open.at[i];
         double now = os_seconds(), cost = cost_of(p);

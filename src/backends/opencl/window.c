@@ -55,7 +55,7 @@ static void write_depthwise(kernel_source *s, const plan_contraction *c) {
     source_macro(s, "IDENTITY", "0");
     write_product(s, c->input.type, sum, c->input_zero_point, c->weight_zero_point);
     source_view(s, "weights", &c->weights, 2, false);
-    source_macro(s, "weights_tap(tap)", offset_text(s->memory, &c->weights, 0, 2, "tap"));
+    source_macro(s, "weights_tap(tap)", offset_text(s, &c->weights, 0, 2, "tap"));
     source_number(s, "WEIGHTS_STRIDE", c->weights.strides[2]);
     write_windows(s, &c->input, &c->height, &c->width, sum);
 }

@@ -21,25 +21,33 @@ typedef INPUT unit;
 #define part_of(a, p) (a)
 #endif
 
-#if HARDWARE_DOT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
-#define hardware_dot(a, w) dot_4x8packed_ss_int(as_uint(a), as_uint(w))
+#if DP4A
+HELPER int dp4a(char4 a, int w, int sum) {
+    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(as_int(a)), "r"(w));
+    return sum;
+}
+#define hardware_dot dp4a
+#elif HARDWARE_DOT && defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#define hardware_dot(a, w, sum) (sum + dot_4x8packed_ss_int(as_uint(a), as_uint(w)))
 #elif HARDWARE_DOT && defined(cl_arm_integer_dot_product_int8)
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
-#define hardware_dot(a, w) arm_dot(a, as_char4(w))
+#define hardware_dot(a, w, sum) (sum + arm_dot(a, as_char4(w)))
 #endif
 
 #if defined(hardware_dot)
-HELPER intv dot_lanes(char4 a, intv w) {
-    int lanes[LANES];
-    store_lanes(w, lanes);
+HELPER intv add_dots(intv sums, char4 a, intv w) {
+    int weights[LANES], lanes[LANES];
+    store_lanes(w, weights);
+    store_lanes(sums, lanes);
 #pragma unroll
     for (int l = 0; l < LANES; l++)
-        lanes[l] = hardware_dot(a, lanes[l]);
+        lanes[l] = hardware_dot(a, weights[l], lanes[l]);
     return load_lanes(lanes);
 }
 #elif DOT
-HELPER intv dot_lanes(char4 a, intv w) {
-    return (w << 24 >> 24) * (int)a.x + (w << 16 >> 24) * (int)a.y + (w << 8 >> 24) * (int)a.z + (w >> 24) * (int)a.w;
+HELPER intv add_dots(intv sums, char4 a, intv w) {
+    intv low = (w << 24 >> 24) * (int)a.x + (w << 16 >> 24) * (int)a.y;
+    return sums + low + (w << 8 >> 24) * (int)a.z + (w >> 24) * (int)a.w;
 }
 #endif
 
@@ -125,7 +133,7 @@ KERNEL void run(KERNEL_PARAMETERS) {
 #pragma unroll
                         for (int v = 0; v < TILE_VECTORS; v++)
 #if DOT
-                            partials[r][v] += dot_lanes(a[r], w[v]);
+                            partials[r][v] = add_dots(partials[r][v], a[r], w[v]);
 #else
                             partials[r][v] += multiply((productv)(part_of(a[r], p) - INPUT_ZERO), w[v]);
 #endif

@@ -2,7 +2,8 @@
 HELPER void compute(PARAMETERS, int row, int column) {
     int index = indices[row], indexed = row / INDICES * ENTRIES + clamp(index, 0, ENTRIES - 1);
 #ifdef CHECK
-    if (column == 0 && ((uint)index >= ENTRIES || (MARKS && atomic_xchg(fault + MARKS_START + indexed, 1))))
+    __global int *marks = fault + MARKS_START + sample_number() * MARKS;
+    if (column == 0 && ((uint)index >= ENTRIES || (MARKS && atomic_xchg(marks + indexed, 1))))
         raise_fault(fault, CHECK, index, row, 0);
 #endif
     store_output(output + ((GATHER ? row : indexed) * COLUMNS + column),

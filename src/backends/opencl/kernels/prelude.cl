@@ -3,6 +3,10 @@
  * A kernel's results form a grid of rows and COLUMNS columns, cut into vectors of LANES columns. Where they do not
  * divide, the last vector moves back to overlap its neighbour, so that no load needs a mask. It stores only the
  * lanes that are its own. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* unrolling is only a hint, and some drivers print this despite -w */
+#endif
+
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
@@ -36,6 +40,7 @@ typedef OF(float) floatv;
 #define local_x() (GROUP_X == 1 ? 0 : (int)get_local_id(0))
 #define local_y() (GROUP_Y == 1 ? 0 : (int)get_local_id(1))
 #define group() ((uint)(get_group_id(0) + get_global_offset(0) / GROUP_X))
+#define sample_number() ((long)get_group_id(2))
 #define column_group() ((int)(DOWNWARDS ? group() / ROW_GROUPS : group() % COLUMN_GROUPS))
 #define row_group() ((int)(DOWNWARDS ? group() % ROW_GROUPS : group() / COLUMN_GROUPS))
 /* Which tile of rows the work item has. */

@@ -79,14 +79,21 @@ void session_close(session *job);
 typedef struct runner {
     const session *job;
     tosart_context *context;
-    void **inputs, **outputs;
+    size_t room; /* the samples that each of the stacks holds */
+    void **input_stacks, **output_stacks;
+    void **inputs, **outputs; /* one sample of the stacks: the first, unless runner_select has chosen another */
 } runner;
 
 /* Fills the inputs that are the same for every sample. */
 runner runner_create(const session *job, int threads);
+runner runner_create_with_room(const session *job, int threads, size_t room);
 tosart_status runner_run(runner *self, bool check, tosart_error *error);
 /* Sets the variables and inputs for a sample, and runs it. A message starts with the sample's number. */
 tosart_status runner_run_sample(runner *self, size_t sample, bool check, tosart_error *error);
+/* The same for up to `room` samples at once. `*finished` is the number before the first that fails. */
+tosart_status runner_run_samples(runner *self, size_t first, size_t count, bool check, size_t *finished,
+                                 tosart_error *error);
+void runner_select(runner *self, size_t place);
 void runner_release(runner *self);
 
 /* Runs every sample. For a batch, `receive` is called in no set order and from several threads at once. */

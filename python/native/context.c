@@ -218,14 +218,9 @@ static PyObject *run_stacks(PyObject *object, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "On", &stacks, &samples) || !find_elements(stacks, self->count, self->buffers))
         return NULL;
     tosart_error error;
-    tosart_status status = TOSART_OK;
-    PyThreadState *thread = PyEval_SaveThread();
-    while (self->finished < (size_t)samples && !(status = call_library(self, RUN, NULL, &error))) {
-        for (size_t i = 0; i < self->count; i++)
-            self->buffers[i] = (char *)self->buffers[i] + self->bytes[i];
-        self->finished++;
-    }
-    PyEval_RestoreThread(thread);
+    tosart_status status;
+    WITHOUT_GIL(status = tosart_context_run_batch(self->context, (size_t)samples, (const void *const *)self->buffers,
+                                                  self->buffers + self->input_count, &self->finished, &error));
     return none_or_raise(status, &error);
 }
 

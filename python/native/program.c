@@ -68,7 +68,8 @@ static PyObject *describe_program(PyObject *Py_UNUSED(module), PyObject *argumen
             tensor_info_to_python(tosart_program_output(program, index)));
     COLLECT(variables, tosart_program_variable_count(program),
             tensor_info_to_python(tosart_program_variable(program, index)));
-    return Py_BuildValue("{sN sN sN}", "inputs", inputs, "outputs", outputs, "variables", variables);
+    return Py_BuildValue("{sN sN sN sn}", "inputs", inputs, "outputs", outputs, "variables", variables, "batch_size",
+                         (Py_ssize_t)tosart_program_batch_size(program));
 }
 
 static PyObject *step_to_python(tosart_step_info step) {

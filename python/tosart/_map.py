@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ._native import Context
 from ._program import Program
+from .errors import UnpredictableError
 from .tensors import Array
 
 Sample = tuple[Program, Sequence[Array]]  # the inputs, as the program takes them
@@ -22,6 +24,9 @@ CHUNK_SECONDS = 0.004
 CHUNK_SAMPLES = 256
 CHUNK_BYTES = 1 << 20
 CHUNKS_PER_THREAD = 2
+# For a device that takes batches: one thread's transfers overlap the other's kernels, and a chunk waits longer to fill.
+DEVICE_THREADS = 2
+BATCH_FILL_SECONDS = 0.05
 
 # While the source makes us wait we can deliver nothing, so it is best to finish each sample before asking for the next.
 # That gives up some overlap, and is allowed a share of the time that the source's long pauses have taken.
@@ -67,12 +72,16 @@ class Pool:
         self._closed = False
         self._sample_seconds = CHUNK_SECONDS
 
+    def threads_for(self, program: Program) -> int:
+        return DEVICE_THREADS if program.batch_size > 1 else self._limit
+
     def new_chunk(self, program: Program) -> Chunk:
         fitting = min(CHUNK_SAMPLES, CHUNK_BYTES // max(1, program.sample_bytes))
-        return Chunk(program, max(1, min(fitting, int(CHUNK_SECONDS / self._sample_seconds))))
+        wanted = min(fitting, int(CHUNK_SECONDS / self._sample_seconds))
+        return Chunk(program, max(1, wanted // program.batch_size) * program.batch_size)
 
     def submit(self, chunk: Chunk) -> None:
-        if len(self._workers) < self._limit:
+        if len(self._workers) < self.threads_for(chunk.program):
             # Daemons, so that an iterator which is never finished or closed cannot keep the process alive.
             self._workers.append(threading.Thread(target=self._work, name="tosart-map", daemon=True))
             self._workers[-1].start()
@@ -112,7 +121,6 @@ class Pipeline:
 
     def __init__(self, threads: int) -> None:
         self.pool = Pool(threads)
-        self._most_pending = CHUNKS_PER_THREAD * threads
         self._pending: deque[Chunk] = deque()
         self._filling: Chunk | None = None
         self._filled_by = 0.0
@@ -121,7 +129,8 @@ class Pipeline:
         if self._filling and self._filling.program is not program:
             self._submit()
         if not self._filling:
-            self._filling, self._filled_by = self.pool.new_chunk(program), now + CHUNK_SECONDS
+            self._filling = self.pool.new_chunk(program)
+            self._filled_by = now + (BATCH_FILL_SECONDS if program.batch_size > 1 else CHUNK_SECONDS)
         self._filling.add(inputs)
         if self._filling.count == self._filling.capacity or now > self._filled_by:
             self._submit()
@@ -131,7 +140,10 @@ class Pipeline:
 
     def has_results(self) -> bool:
         """Whether the oldest chunk is finished, or must be waited for."""
-        return bool(self._pending) and (len(self._pending) > self._most_pending or self._pending[0].done.is_set())
+        if not self._pending:
+            return False
+        oldest = self._pending[0]
+        return len(self._pending) > CHUNKS_PER_THREAD * self.pool.threads_for(oldest.program) or oldest.done.is_set()
 
     def oldest_results(self) -> Iterator[Result]:
         return self._pending.popleft().results()
@@ -149,10 +161,20 @@ class Pipeline:
 
 
 def run_all(samples: Iterable[Sample], threads: int, may_pause: bool) -> Iterator[Result]:
-    """A failure, whether of a run or of `samples`, is raised after the results that come before it.
+    """A failure, whether of a run or of `samples`, is raised after the results that come before it."""
+    delivered = 0
+    with contextlib.closing(_run_in_order(samples, threads, may_pause)) as results:
+        try:
+            for result in results:
+                yield result
+                delivered += 1
+        except UnpredictableError as error:
+            error.args = (f"sample {delivered}: {error}",)
+            raise
 
-    The source is only ever read on the caller's thread, which it may be tied to, as a database's cursor is.
-    """
+
+def _run_in_order(samples: Iterable[Sample], threads: int, may_pause: bool) -> Generator[Result, None, None]:
+    """The source is only ever read on the caller's thread, which it may be tied to, as a database's cursor is."""
     pipeline, source = Pipeline(threads), iter(samples)
     allowance = FIRST_ALLOWANCE_SECONDS if may_pause else 0
     try:

@@ -60,6 +60,7 @@ class Program:
         self.inputs = list(map(describe, described["inputs"]))
         self.outputs = describe_all(model, described["outputs"])
         self.variables = list(map(describe, described["variables"]))
+        self.batch_size: int = described["batch_size"]  # samples that the device runs at once
         self.input_forms = list(map(storage, self.inputs))
         self.output_forms = list(map(storage, self.outputs))
         self.sample_bytes = sum(

@@ -112,6 +112,36 @@ def test_a_rescale_of_wide_sums(run):
     assert "RESCALE 'scaled'" in run(wide_sums, [np.int16([[[9000, 9000]]])], code=1)[0]
 
 
+def test_wide_sums_with_two_readers_stay_on_the_device(run):
+    def both(graph):
+        zeros = [graph.const("int16", [0])] * 2
+        operands = [graph.input("a", "int16", [1, 1, 2]), graph.const("int16", np.full([1, 2, 3], 30000)), *zeros]
+        sums = graph.op("MATMUL", operands, "int48", [1, 1, 3])
+        return [rescale(graph, sums, [1, 1, 3], graph.const("int16", [2**14]), 12, "int48", scale32=False), sums]
+
+    said, scaled = run(both, [np.int16([[[-8000, -9000]]])])
+    np.testing.assert_array_equal(scaled, np.full([1, 1, 3], -17000 * 120000))
+    assert said.count("spy: clEnqueueNDRangeKernel") == 2 * 2  # in a trial, and in the run
+    assert "RESCALE 'scaled'" in run(both, [np.int16([[[9000, 9000]]])], code=1)[0]
+
+
+def test_a_batch_names_the_first_sample_that_fails(run):
+    inputs = [np.stack([array] * 200) for array in operands()]
+    inputs[2][[150, 131], 0, 0] = 0
+    inputs[3][140, 0, 0] = 32
+    said, _ = run(arithmetic, inputs, "--batch", code=1)
+    assert "sample 131" in said and "INTDIV 'quotient'" in said
+
+
+def test_each_sample_of_a_batch_has_its_own_indices(run):
+    places = np.int32([np.random.default_rng(seed).permutation(4)[:3] for seed in range(70)])
+    said, updated = run(indexed, [np.int32([[3, 0, 1]]), places], "--batch")
+    expected = np.tile(np.arange(8).reshape(4, 2), (70, 1, 1))
+    expected[np.arange(70)[:, None], places] = [[6, 7], [0, 1], [2, 3]]
+    np.testing.assert_array_equal(updated[:, 0], expected)
+    assert said.count("spy: clEnqueueNDRangeKernel") < 20
+
+
 def test_indices(run):
     right = np.int32([[3, 0, 1]])
     np.testing.assert_array_equal(run(indexed, [right, right[:, ::-1]])[1], [[[0, 1], [6, 7], [4, 5], [2, 3]]])
@@ -146,5 +176,9 @@ def test_a_fault_is_forgotten_and_the_callers_float_mode_is_ignored(python, tmp_
             model.run(bad)
         except tosart.UnpredictableError:
             print([output.tolist() for output in model.run(good)])
+        try:
+            list(model.map([good] * 70 + [bad, good, bad]))
+        except tosart.UnpredictableError as error:
+            print(str(error).split(":")[0])
     """
-    assert python(script, model).strip() == "[[1.0, 2.0, 3.0], [1, 2, 3]]"
+    assert python(script, model).splitlines() == ["[[1.0, 2.0, 3.0], [1, 2, 3]]", "sample 70"]

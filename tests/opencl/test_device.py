@@ -16,6 +16,20 @@ def test_digits_are_exact_at_every_step(tosart, digits):
     assert report["device"].startswith("opencl:0") and report["reference_steps"] == 0
 
 
+def test_map_gives_the_cpus_integers(python, digits):
+    script = """
+        import sys
+        import numpy as np
+        import tosart
+
+        cpu, device = tosart.load(sys.argv[1]), tosart.load(sys.argv[1], "opencl", tune="off", cache="")
+        [x] = cpu.inputs
+        samples = list(np.random.default_rng(1).integers(-128, 128, (150, *x.shape)).astype(x.dtype))
+        np.testing.assert_array_equal(list(device.map(samples)), list(cpu.map(samples)))
+    """
+    python(script, digits / "model.tosa")
+
+
 @pytest.mark.parametrize("case", ["conv2d", "matmul", "depthwise", "pool", "resize", "indexed", "reduction"])
 def test_kernels_are_right_and_clean_under_oclgrind(installed, build, case):
     harness = [build / "tests" / "kernel_harness", case, "--isa=opencl", "--seeds=2"]

@@ -12,14 +12,14 @@ typedef struct tosart_load_options {
     const char *name;         /* what messages call a model that is loaded from memory */
     bool borrow;              /* use the caller's memory in place: it must outlive the model and its programs */
     tosart_limits limits;     /* inherited by the model's programs and contexts */
-    const char *signature;    /* which of a .tflite file's signatures to load; NULL for its first subgraph */
+    const char *signature;    /* a .tflite file's signature or a .pte file's method; NULL for the first or forward */
     bool resizable;           /* a .tflite file's inputs take any sizes, even where it declares fixed ones */
     uint64_t reserved[2];
 } tosart_load_options;
 
-/* Loads a .tosa or .tflite file. A large one is mapped, not copied: replace it by renaming, as writing over it makes
- * later use of the model an error.
- * Loading checks the file's structure; the specification's rules are checked when a program is prepared. */
+/* Loads a .tosa, .tflite or .pte file. A large one is mapped, not copied: replace it by renaming, as writing over it
+ * makes later use of the model an error. Loading checks the file's structure; the specification's rules are checked
+ * when a program is prepared. */
 TOSART_API tosart_status tosart_model_load_file(const char *path, const tosart_load_options *options,
                                                 tosart_model **model, tosart_error *error);
 TOSART_API tosart_status tosart_model_load_memory(const void *data, size_t size, const tosart_load_options *options,
@@ -40,7 +40,7 @@ TOSART_API tosart_tensor_info tosart_model_output(const tosart_model *model, siz
  * the file records none, or there is no such tensor. */
 TOSART_API tosart_quantization tosart_model_quantization(const tosart_model *model, const char *name);
 
-/* The format of the model's file: "tosa" or "tflite". */
+/* The format of the model's file: "tosa", "tflite" or "pte". */
 TOSART_API const char *tosart_model_format(const tosart_model *model);
 
 /* One of a .tflite file's own tensors, as the file declares it. */
@@ -57,7 +57,7 @@ typedef struct tosart_file_tensor {
     uint64_t reserved[4];
 } tosart_file_tensor;
 
-/* Those of the subgraph that was loaded, by the file's own indices. A .tosa file has none. NULL if out of range. */
+/* Those of the subgraph that was loaded, by the file's own indices. Other formats have none. NULL if out of range. */
 TOSART_API size_t tosart_model_file_tensor_count(const tosart_model *model);
 TOSART_API const tosart_file_tensor *tosart_model_file_tensor(const tosart_model *model, size_t index);
 

@@ -31,7 +31,7 @@ Shapes = Sequence[Sequence[int]]
 def load(
     path_or_bytes: _source.Source, device: str = "cpu", threads: int | None = None, **options: Unpack[Keywords]
 ) -> Model:
-    """Loads a .tosa or .tflite file. It is verified and prepared by its first run, or by `Model.prepare`."""
+    """Loads a .tosa, .tflite or .pte file. It is verified and prepared by its first run, or by `Model.prepare`."""
     settings = Options(device, threads, **options)
     return Model(*_source.read(path_or_bytes, settings.mmap), settings)
 
@@ -44,7 +44,7 @@ class Model:
         self._data, self._name, self.options = data, name, options
         self._handle = _source.open_model(data, name, options)
         described = _native.describe_model(self._handle)
-        self.format: str = described["format"]  # "tosa" or "tflite"
+        self.format: str = described["format"]  # "tosa", "tflite" or "pte"
         self.version: str = described["version"]
         self._signatures: list[Record] = described["signatures"]
         self.signatures: list[str] = [signature["name"] for signature in self._signatures]

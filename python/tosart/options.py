@@ -47,7 +47,7 @@ class Options:
     mmap: bool | None = None  # saves memory, but the model fails once the file is rewritten. None: from 1 GiB
     unchecked: bool = False  # runs check no REQUIRE; the values after a broken one are unspecified
     arm_verdicts: bool = False  # as `strict`, but sums wrap and saturate as in Arm's model
-    signature: str | None = None  # of a .tflite file; None for its first subgraph
+    signature: str | None = None  # a .tflite file's signature or a .pte file's method; None for the usual one
     resizable: bool = False  # a .tflite file's inputs take any sizes, even where it declares fixed ones
 
     def __post_init__(self) -> None:

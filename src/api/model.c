@@ -49,13 +49,15 @@ static bool *find_parameters(ir_graph *graph) {
     return parameters;
 }
 
-/* A variable goes by its own name too. */
+/* From the file's own list of tensors, where it has one. A variable goes by its own name too. */
 static name_map index_quantizations(ir_graph *graph, const model_source *source) {
     name_map index = {0};
     for (int id = 0; id < graph->tensors.count; id++) {
         const ir_tensor *tensor = graph->tensors.at[id];
         if (tensor->is_variable && tensor->quantization)
             names_put(&graph->memory, &index, tensor->variable_name, (void *)tensor->quantization);
+        else if (tensor->quantization && !source->tensor_count)
+            names_put(&graph->memory, &index, tensor->name, (void *)tensor->quantization);
     }
     for (size_t i = 0; i < source->tensor_count; i++)
         if (source->tensors[i].quantization.count && !source->tensors[i].is_variable)

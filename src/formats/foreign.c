@@ -12,9 +12,12 @@ typedef struct signature {
 } signature;
 
 static const char mlir_text[] = "MLIR text; convert it with 'tosa-translate --serialize'";
+static const char vgf_file[] = "a VGF file, which holds SPIR-V for Vulkan; give the .tosa file that it was made from";
 
 static const signature signatures[] = {
-    {4, "ET1", "an ExecuTorch program (.pte); export the model with ExecuTorch's TOSA back end instead"},
+    {4, "ET1", "an ExecuTorch program in another version of the format than ET12"},
+    {0, "VGF1", vgf_file},
+    {0, "\xc3\xd2\xe1\xf0", vgf_file},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch the real file with 'git lfs pull'"},
     {0, "\x93NUMPY", "a NumPy array (.npy); the model comes first, then its inputs"},
     {0, "ML\xefR", "MLIR bytecode; convert it with 'tosa-translate --serialize'"},

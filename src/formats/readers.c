@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "formats/foreign.h"
+#include "formats/pte/read.h"
 #include "formats/tflite/read.h"
 #include "formats/tosa/read/read.h"
 
@@ -15,6 +16,7 @@ typedef struct file_reader {
 /* TOSA is last, as its files need not carry an identifier. */
 static const file_reader readers[] = {
     {"tflite", tflite_recognises, tflite_read},
+    {"pte", pte_recognises, pte_read},
     {"tosa", tosa_recognises, tosa_read},
 };
 

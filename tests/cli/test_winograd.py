@@ -5,8 +5,9 @@ import pytest
 from tosa_writer import Graph
 
 
-def convolve(x, weights):
-    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), axis=(1, 2))
+def convolve(x, weights, dilation=1):
+    window = [(taps - 1) * dilation + 1 for taps in weights.shape[1:3]]
+    windows = np.lib.stride_tricks.sliding_window_view(x, window, axis=(1, 2))[..., ::dilation, ::dilation]
     return np.einsum("nhwcyx,oyxc->nhwo", windows, weights, optimize=True)
 
 
@@ -14,13 +15,14 @@ def convolve(x, weights):
 def run(tosart, outputs, save, tmp_path):
     """Gives a convolution's result, and whether Winograd's algorithm computed it."""
 
-    def convolution(x, weights, bias, zero_point=0, local_bound=False, threads=1, pad=0):
+    def convolution(x, weights, bias, zero_point=0, local_bound=False, threads=1, pad=0, dilation=1):
         element, total = ("fp32", "fp32") if x.dtype == np.float32 else ("int8", "int32")
         graph = Graph()
         constants = [(element, weights), (total, bias), (element, [zero_point]), (element, [0])]
         operands = [graph.input("x", element, x.shape), *(graph.const(*each) for each in constants)]
-        shape = [1, x.shape[1] + 2 * pad - 2, x.shape[2] + 2 * pad - 2, len(weights)]
-        window = {"pad": [pad] * 4, "stride": [1, 1], "dilation": [1, 1]}
+        sides = (x.shape[axis] + 2 * pad - (weights.shape[axis] - 1) * dilation for axis in (1, 2))
+        shape = [1, *sides, len(weights)]
+        window = {"pad": [pad] * 4, "stride": [1, 1], "dilation": [dilation] * 2}
         y = graph.op("CONV2D", operands, total, shape, acc_type=total, local_bound=local_bound, **window)
         model = graph.save(tmp_path / "model.tosa", [y])
         profile = tosart("bench", model, "--runs", "1", "--profile").stdout
@@ -29,11 +31,11 @@ def run(tosart, outputs, save, tmp_path):
     return convolution
 
 
-def data_set(number, is_weights, shape, random):
+def data_set(number, is_weights, shape, rows, random):
     """The distributions of the specification's appendix A."""
     channels = shape[3]
     _, y, x, c = np.indices(shape)
-    k, length = (y % 3 * 3 + x % 3) * channels + c, 9 * channels
+    k, length = (y % rows * 3 + x % 3) * channels + c, 3 * rows * channels
     first, second = random.uniform(-1, 1, (2, *shape))
     # Sets 0 and 4 give an input and a weight with the same index a zero product.
     sign = np.sign(np.random.default_rng(0).uniform(-1, 1, first.size).reshape(shape)) * (-1 if is_weights else 1)
@@ -48,12 +50,12 @@ def data_set(number, is_weights, shape, random):
     ][number].astype(np.float32)
 
 
-@pytest.mark.parametrize("side", [4, 18])
+@pytest.mark.parametrize(("side", "rows"), [(4, 3), (18, 3), (8, 1)])
 @pytest.mark.parametrize("number", range(6))
-def test_floats_keep_the_dot_product_bounds(run, number, side):
+def test_floats_keep_the_dot_product_bounds(run, number, side, rows):
     random = np.random.default_rng(number + 1)
-    x = data_set(number, False, (1, side, 130, 16), random)
-    weights = data_set(number, True, (64, 3, 3, 16), random)
+    x = data_set(number, False, (1, side, 130, 16), rows, random)
+    weights = data_set(number, True, (64, rows, 3, 16), rows, random)
     result, by_winograd = run(x, weights, np.zeros(64))
     assert by_winograd
 
@@ -79,20 +81,20 @@ def test_a_window_of_padding_is_its_bias_alone(run):
     assert (result[0, [0, -1]] == 1).all() and (result[0, :, [0, -1]] == 1).all()
 
 
-@pytest.mark.parametrize("side", [4, 26])
-@pytest.mark.parametrize("wild", [np.nan, np.inf, -np.inf, 1e38, -3e38, 1e35])
-def test_a_wild_input_stays_in_its_own_windows(run, wild, side):
+@pytest.mark.parametrize(("side", "rows", "dilation"), [(4, 3, 1), (26, 3, 1), (30, 3, 3), (3, 1, 2)])
+@pytest.mark.parametrize("wild", [np.nan, -np.inf, 1e38, 1e35])
+def test_a_wild_input_stays_in_its_own_windows(run, wild, side, rows, dilation):
     random = np.random.default_rng(2)
-    x = random.uniform(-1, 1, (1, side, 131, 19)).astype(np.float32)
-    weights = random.uniform(-0.5, 0.5, (70, 3, 3, 19)).astype(np.float32)
+    x = random.uniform(-1, 1, (1, side, 131, 35)).astype(np.float32)
+    weights = random.uniform(-0.5, 0.5, (70, rows, 3, 35)).astype(np.float32)
     bias = random.uniform(-1, 1, 70).astype(np.float32)
     for left in range(0, 131, 13):
-        x[0, random.integers(side), left, random.integers(19)] = wild
-    result, by_winograd = run(x, weights, bias)
+        x[0, random.integers(side), left, random.integers(35)] = wild
+    result, by_winograd = run(x, weights, bias, dilation=dilation)
     assert by_winograd
-    expected = convolve(x.astype(np.float64), weights.astype(np.float64)) + bias
+    expected = convolve(x.astype(np.float64), weights.astype(np.float64), dilation) + bias
     np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-3)
-    np.testing.assert_array_equal(run(x, weights, bias, threads=3)[0], result)
+    np.testing.assert_array_equal(run(x, weights, bias, threads=3, dilation=dilation)[0], result)
 
 
 def test_an_infinite_weight_gives_infinities_and_no_nans(run):

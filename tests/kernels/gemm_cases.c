@@ -172,11 +172,13 @@ static void winograd(test_graph *g, bool large) {
     c.channels = large ? 128 : graph_pick(g, 16, 70);
     c.columns = large ? 128 : pick_size(g, 140);
     int most = (int)sqrt(6e5 / c.batch / c.channels / (c.columns + 8));
+    bool one_row = !large && !graph_pick(g, 0, 3), dilated = !large && !graph_pick(g, 0, 2);
     for (int a = 0; a < 2; a++)
         for (case_axis *axis = &c.axes[a]; axis->input < 1;) {
-            int output = large ? 28 : graph_pick(g, most / 2, most), before = graph_pick(g, 0, 2);
-            int after = graph_pick(g, 0, 2);
-            *axis = (case_axis){output + 2 - before - after, output, 3, 1, 1, before, after};
+            int kernel = one_row && a == 0 ? 1 : 3, dilation = dilated ? graph_pick(g, 1, 4) : 1;
+            int output = large ? 28 : graph_pick(g, most / 2, most), span = (kernel - 1) * dilation;
+            int before = graph_pick(g, 0, span), after = graph_pick(g, 0, span);
+            *axis = (case_axis){output + span - before - after, output, kernel, 1, dilation, before, after};
         }
     add_convolution(g, c);
 }

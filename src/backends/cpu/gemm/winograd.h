@@ -10,8 +10,10 @@ typedef struct winograd_job {
     gemm_output output;
     cpu_address input;
     cpu_address plain_weights; /* for winograd_repair */
-    int side, points;
-    int64_t size; /* of an element of the input or the weights */
+    winograd_form form;
+    int tile_height, tile_width, taps, points;
+    int64_t dilation_down, dilation_across; /* between the outputs of a tile, as between its inputs */
+    int64_t size;                           /* of an element of the input or the weights */
     int64_t channels, columns, slices, panel_columns;
     int64_t tiles_across, tiles_down, tiles;
     int64_t block_tiles, blocks, set_columns, sets, strip_tiles;
@@ -30,6 +32,13 @@ typedef struct winograd_job {
 typedef struct tile_place {
     int64_t image, y, x; /* of its first output */
 } tile_place;
+
+/* The first output of a tile along an axis. Each `dilation` tiles interleave, and fill `outputs` times that stretch. */
+static inline int64_t tile_start(int64_t tile, int outputs, int64_t dilation) {
+    if (dilation == 1)
+        return tile * outputs;
+    return tile / dilation * dilation * outputs + tile % dilation;
+}
 
 static inline int64_t point_bytes(const winograd_job *job, int64_t columns) {
     return job->slices * gemm_slice_bytes(job->kernels.terms, columns);

@@ -12,7 +12,7 @@ typedef struct weight_source {
 
 static bool pack_terms(const void *argument, void *packed) {
     enum { PIECE_SLICES = 16, MAX_SLICE_BYTES = 4 * MAX_PANEL_COLUMNS };
-    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_TAPS * PIECE_SLICES * MAX_SLICE_BYTES];
+    _Alignas(CACHE_LINE) uint8_t taps[WINOGRAD_MAX_TAPS * PIECE_SLICES * MAX_SLICE_BYTES];
     const weight_source *source = argument;
     const winograd_job *job = source->job;
     const int64_t *strides = job->step->contraction.weights.strides, kr = job->kernels.terms->kr;
@@ -22,14 +22,14 @@ static bool pack_terms(const void *argument, void *packed) {
             run.columns = (int)min64(job->panel_columns, job->columns - column);
             run.length = min64(PIECE_SLICES * kr, job->channels - channel);
             uint8_t *end = taps;
-            for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
+            for (int tap = 0; tap < job->taps; tap++) {
                 run.first = source->data + column * run.column_stride + channel * run.stride +
                             (tap / 3 * strides[2] + tap % 3 * strides[3]) * job->size;
                 end = job->kernels.taps->pack(&run, end);
             }
             int64_t offset =
                 panel_offset(job, column) + channel / kr * gemm_slice_bytes(job->kernels.terms, run.columns);
-            job->kernels.transforms->weights(job->side, taps, (end - taps) / WINOGRAD_TAPS / job->size,
+            job->kernels.transforms->weights(job->form, taps, (end - taps) / job->taps / job->size,
                                              (uint8_t *)packed + offset, point_bytes(job, run.columns));
         }
     return true;
@@ -41,7 +41,7 @@ static bool fold_zero_point(const winograd_job *job, const int8_t *weights, uint
     const int64_t *strides = c->weights.strides;
     for (int64_t column = 0; column < job->columns; column++) {
         int64_t sum = 0, magnitude = 0;
-        for (int tap = 0; tap < WINOGRAD_TAPS; tap++) {
+        for (int tap = 0; tap < job->taps; tap++) {
             const int8_t *run = weights + column * strides[0] + tap / 3 * strides[2] + tap % 3 * strides[3];
             for (int64_t channel = 0; channel < job->channels; channel++) {
                 sum += run[channel * strides[4]];
@@ -75,7 +75,7 @@ bool winograd_pack(cpu_builder *builder, winograd_job *job) {
     if (!job->bias)
         return false;
     cpu_packing terms = cpu_packing_of(builder, &c->weights);
-    CPU_PACKING_ADD(&terms, job->side, job->channels, job->columns);
+    CPU_PACKING_ADD(&terms, job->form, job->channels, job->columns);
     size_t bytes = (size_t)panel_offset(job, round_up(job->columns, job->kernels.terms->lanes));
     job->weights = cpu_pack_weights(&terms, bytes, pack_terms, &source);
     return true;

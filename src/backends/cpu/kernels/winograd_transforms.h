@@ -11,7 +11,7 @@
 /* It also defines these. `add` gives factor * a + b. */
 ALWAYS_INLINE term_vector load_inputs(const uint8_t *from);
 ALWAYS_INLINE term_vector load_weights(const uint8_t *from);
-ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias);
+ALWAYS_INLINE sum_vector unscale_and_add(winograd_form form, sum_vector sum, sum_vector bias);
 ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a);
 ALWAYS_INLINE term_vector add_terms(coefficient factor, term_vector a, term_vector b);
 ALWAYS_INLINE sum_vector add_sums(coefficient factor, sum_vector a, sum_vector b);
@@ -80,70 +80,87 @@ ALWAYS_INLINE void store_terms(int side, const term_vector *row, uint8_t **to, i
         vec_store_i32(*to, (vi32)row[x]);
 }
 
-ALWAYS_INLINE void weights_of_side(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride) {
+ALWAYS_INLINE void weights_in_form(winograd_form form, const uint8_t *taps, int64_t count, uint8_t *terms,
+                                   int64_t point_stride) {
+    const int side = winograd_width(form), tap_rows = winograd_tap_rows(form), point_rows = winograd_point_rows(form);
     for (int64_t i = 0; i < count; i += TERM_LANES) {
         term_vector g[WINOGRAD_MAX_POINTS];
         uint8_t *to = terms + i * TERM_BYTES;
         UNROLL
         for (int x = 0; x < 3; x++) {
             UNROLL
-            for (int y = 0; y < 3; y++)
+            for (int y = 0; y < tap_rows; y++)
                 g[y * MAX_SPAN + x] = load_weights(taps + ((y * 3 + x) * count + i) * ELEMENT_BYTES);
-            weight_line(side, g + x, MAX_SPAN);
+            if (tap_rows > 1)
+                weight_line(side, g + x, MAX_SPAN);
         }
         UNROLL
-        for (int y = 0; y < side + 2; y++) {
+        for (int y = 0; y < point_rows; y++) {
             weight_line(side, g + y * MAX_SPAN, 1);
             store_terms(side, g + y * MAX_SPAN, &to, point_stride);
         }
     }
 }
 
-ALWAYS_INLINE void inputs_of_side(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
+ALWAYS_INLINE void inputs_in_form(winograd_form form, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
                                   int64_t point_stride) {
+    const int side = winograd_width(form), point_rows = winograd_point_rows(form);
     for (int64_t c = 0; c < channels; c += TERM_LANES) {
         term_vector d[WINOGRAD_MAX_POINTS];
         uint8_t *to = terms + c * TERM_BYTES;
         UNROLL
         for (int x = 0; x < side + 2; x++) {
             UNROLL
-            for (int y = 0; y < side + 2; y++)
+            for (int y = 0; y < point_rows; y++)
                 d[y * MAX_SPAN + x] = load_inputs(pixels[y * (side + 2) + x] + c * ELEMENT_BYTES);
-            input_line(side, d + x, MAX_SPAN);
+            if (point_rows > 1)
+                input_line(side, d + x, MAX_SPAN);
         }
         UNROLL
-        for (int y = 0; y < side + 2; y++) {
+        for (int y = 0; y < point_rows; y++) {
             input_line(side, d + y * MAX_SPAN, 1);
             store_terms(side, d + y * MAX_SPAN, &to, point_stride);
         }
     }
 }
 
-ALWAYS_INLINE bool outputs_of_side(int side, const winograd_sums *shared) {
+/* One vector of one tile's columns. Returns the largest of `largest` and the bits of its floats' magnitudes. */
+ALWAYS_INLINE vi32 output_vector(winograd_form form, const winograd_sums *s, const uint8_t *from, sum_vector bias,
+                                 uint8_t *to, vi32 largest) {
+    const int side = winograd_width(form), height = winograd_height(form), point_rows = winograd_point_rows(form);
+    sum_vector m[WINOGRAD_MAX_POINTS];
+    UNROLL
+    for (int y = 0; y < point_rows; y++) {
+        UNROLL
+        for (int x = 0; x < side + 2; x++, from += s->point_stride)
+            m[y * MAX_SPAN + x] = (sum_vector)vec_load_i32(from);
+        output_line(side, m + y * MAX_SPAN, 1);
+    }
+    UNROLL
+    for (int x = 0; x < side; x++, to += s->dilation * s->pixel_stride) {
+        if (point_rows > 1)
+            output_line(side, m + x, MAX_SPAN);
+        UNROLL
+        for (int y = 0; y < height; y++) {
+            vi32 result = (vi32)unscale_and_add(form, m[y * MAX_SPAN + x], bias);
+            vec_store_i32(to + y * s->row_stride, result);
+            if (CAN_BE_WILD)
+                largest = vec_max_i32(largest, result & INT32_MAX);
+        }
+    }
+    return largest;
+}
+
+ALWAYS_INLINE bool outputs_in_form(winograd_form form, const winograd_sums *shared) {
     const winograd_sums s = *shared;
     vi32 largest = {0};
-    for (int64_t tile = 0; tile < s.tiles; tile++)
-        for (int64_t offset = 0; offset < s.columns * 4; offset += VECTOR_BYTES) {
-            sum_vector m[WINOGRAD_MAX_POINTS], bias = (sum_vector)vec_load_i32(s.bias + offset);
-            const uint8_t *from = s.sums + tile * s.tile_stride + offset;
-            UNROLL
-            for (int y = 0; y < side + 2; y++) {
-                UNROLL
-                for (int x = 0; x < side + 2; x++, from += s.point_stride)
-                    m[y * MAX_SPAN + x] = (sum_vector)vec_load_i32(from);
-                output_line(side, m + y * MAX_SPAN, 1);
-            }
-            UNROLL
-            for (int x = 0; x < side; x++) {
-                output_line(side, m + x, MAX_SPAN);
-                uint8_t *to = s.result + (tile * side + x) * s.pixel_stride + offset;
-                UNROLL
-                for (int y = 0; y < side; y++) {
-                    vi32 result = (vi32)unscale_and_add(side, m[y * MAX_SPAN + x], bias);
-                    vec_store_i32(to + y * s.row_stride, result);
-                    if (CAN_BE_WILD)
-                        largest = vec_max_i32(largest, result & INT32_MAX);
-                }
+    for (int64_t first = 0; first < s.tiles; first += s.dilation)
+        for (int64_t phase = 0; phase < s.dilation; phase++) {
+            const uint8_t *from = s.sums + (first + phase) * s.tile_stride;
+            uint8_t *to = s.result + (first * winograd_width(form) + phase) * s.pixel_stride;
+            for (int64_t offset = 0; offset < s.columns * 4; offset += VECTOR_BYTES) {
+                sum_vector bias = (sum_vector)vec_load_i32(s.bias + offset);
+                largest = output_vector(form, &s, from + offset, bias, to + offset, largest);
             }
         }
     UNROLL
@@ -152,21 +169,22 @@ ALWAYS_INLINE bool outputs_of_side(int side, const winograd_sums *shared) {
     return largest[0] < WINOGRAD_WILD_BITS;
 }
 
-static void transform_weights(int side, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride) {
-    if (side == 2)
-        weights_of_side(2, taps, count, terms, point_stride);
-    else
-        weights_of_side(4, taps, count, terms, point_stride);
+/* Gives each form a body of its own. */
+#define FOR_FORM(body, form, ...)                               \
+    ((form) == WINOGRAD_2X2   ? body(WINOGRAD_2X2, __VA_ARGS__) \
+     : (form) == WINOGRAD_4X4 ? body(WINOGRAD_4X4, __VA_ARGS__) \
+                              : body(WINOGRAD_1X4, __VA_ARGS__))
+
+static void transform_weights(winograd_form form, const uint8_t *taps, int64_t count, uint8_t *terms,
+                              int64_t point_stride) {
+    FOR_FORM(weights_in_form, form, taps, count, terms, point_stride);
 }
 
-static void transform_inputs(int side, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
+static void transform_inputs(winograd_form form, const uint8_t *const *pixels, int64_t channels, uint8_t *terms,
                              int64_t point_stride) {
-    if (side == 2)
-        inputs_of_side(2, pixels, channels, terms, point_stride);
-    else
-        inputs_of_side(4, pixels, channels, terms, point_stride);
+    FOR_FORM(inputs_in_form, form, pixels, channels, terms, point_stride);
 }
 
-static bool transform_outputs(int side, const winograd_sums *sums) {
-    return side == 2 ? outputs_of_side(2, sums) : outputs_of_side(4, sums);
+static bool transform_outputs(winograd_form form, const winograd_sums *sums) {
+    return FOR_FORM(outputs_in_form, form, sums);
 }

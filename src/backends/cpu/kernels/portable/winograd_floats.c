@@ -21,8 +21,9 @@ ALWAYS_INLINE term_vector load_weights(const uint8_t *from) {
     return vec_load_f32(from) * (1 / HEADROOM);
 }
 
-ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias) {
-    return vec_fma(vec_splat_f32(HEADROOM / (side == 2 ? 4 : SCALE * SCALE)), sum, bias);
+ALWAYS_INLINE sum_vector unscale_and_add(winograd_form form, sum_vector sum, sum_vector bias) {
+    const float scales[] = {[WINOGRAD_2X2] = 4, [WINOGRAD_4X4] = SCALE * SCALE, [WINOGRAD_1X4] = SCALE};
+    return vec_fma(vec_splat_f32(HEADROOM / scales[form]), sum, bias);
 }
 
 ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a) {

@@ -17,9 +17,14 @@ ALWAYS_INLINE term_vector load_weights(const uint8_t *from) {
     return load_inputs(from);
 }
 
-ALWAYS_INLINE sum_vector unscale_and_add(int side, sum_vector sum, sum_vector bias) {
-    const uint32_t inverse_of_9 = 0x38e38e39; /* modulo 2^32; SCALE squared is 9 << 6 */
-    return (vu32)(side == 2 ? (vi32)sum >> 2 : (vi32)(sum * inverse_of_9) >> 6) + bias;
+ALWAYS_INLINE sum_vector unscale_and_add(winograd_form form, sum_vector sum, sum_vector bias) {
+    /* Modulo 2^32. SCALE is 3 << 3. */
+    const uint32_t inverse_of_3 = 0xaaaaaaab, inverse_of_9 = inverse_of_3 * inverse_of_3;
+    if (form == WINOGRAD_2X2)
+        return (vu32)((vi32)sum >> 2) + bias;
+    if (form == WINOGRAD_1X4)
+        return (vu32)((vi32)(sum * inverse_of_3) >> 3) + bias;
+    return (vu32)((vi32)(sum * inverse_of_9) >> 6) + bias;
 }
 
 ALWAYS_INLINE term_vector scale_terms(coefficient factor, term_vector a) {

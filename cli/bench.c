@@ -212,7 +212,7 @@ static void print_profile(const bench *self) {
         table_add(&rows, "%s", step.kernel);
         add_operators(&rows, step.operators);
         table_add(&rows, "%s", tensor_text(&step.output).text);
-        table_add(&rows, "%s", step.output.name);
+        table_add_tensor(&rows, &step.output);
     }
     table_print(&rows);
     putchar('\n');

@@ -12,6 +12,7 @@
     ROW(verify_command, "verify", "Check a model against the specification") \
     ROW(compare_command, "compare", "Compare two arrays, two folders of them, or two models") \
     ROW(stats_command, "stats", "Report each tensor's range, saturation and headroom") \
+    ROW(blame_command, "blame", "Find the layers that cost a quantized model its accuracy") \
     ROW(cache_command, "cache", "Show, check, merge, prune or convert CLCache files") \
     ROW(devices_command, "devices", "List the OpenCL devices") \
     ROW(reference_model_command, "reference-model", "Stand in for Arm's tosa_reference_model") \

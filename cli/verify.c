@@ -63,8 +63,8 @@ static void say_names(const char *heading, const char *const *names, size_t coun
 static void report_as_text(const settings *chosen, const tosart_report *report) {
     for (size_t i = 0; i < report->problem_count; i++) {
         const tosart_problem *problem = &report->problems[i];
-        say("%s: %s%s%s", verdict_name(problem->status), problem->message, *problem->location ? "; from " : "",
-            problem->location);
+        say("%s: %s%s", verdict_name(problem->status), problem->message,
+            origin_text("; from ", problem->location).text);
     }
     say("%s: %s at level %s", chosen->path, verdict_name(report->verdict), levels[chosen->level]);
     say_names("profiles", report->profiles, report->profile_count, "either");

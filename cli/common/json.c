@@ -76,11 +76,17 @@ json_t *json_shape(int rank, const int64_t *dims) {
     return shape;
 }
 
+void json_add_location(json_t *object, const char *location) {
+    if (!location || !*location)
+        return;
+    json_object_set_new(object, "location", json_text(location));
+    json_object_set_new(object, "origin", json_text(tosart_location_origin(location).text));
+}
+
 json_t *json_tensor(const tosart_tensor_info *tensor) {
     json_t *object = json_pack("{so ss so}", "name", json_text(tensor->name), "type", tosart_type_name(tensor->type),
                                "shape", json_shape(tensor->rank, tensor->dims));
-    if (tensor->location && *tensor->location)
-        json_object_set_new(object, "location", json_text(tensor->location));
+    json_add_location(object, tensor->location);
     return object;
 }
 

@@ -3,7 +3,7 @@
 #define CLI_JSON_H
 
 #include <jansson.h>
-#include <tosart/arrays.h>
+#include <tosart/analysis.h>
 
 /* Takes UTF-8, or UTF-16 with a byte-order mark, and gives every number as a real, since some files hold integers past
  * int64. Exits with the line and the cause if the file is not JSON. */
@@ -19,7 +19,9 @@ json_t *json_texts(const char *const *texts, size_t count);
 json_t *json_finite(double value);
 /* A list with -1 where dynamic; null if unranked. */
 json_t *json_shape(int rank, const int64_t *dims);
-/* An object with "name", "type" and "shape", and "location" if there is one. */
+/* Adds "location" as it is and "origin" as people read it, unless it is NULL or empty. */
+void json_add_location(json_t *object, const char *location);
+/* An object with "name", "type" and "shape", and the location. */
 json_t *json_tensor(const tosart_tensor_info *tensor);
 /* The same with the encoding's type, and "unsigned", or "scale" and "zero_point", where they apply. A scale for each
  * channel makes those two lists, and adds "axis". */

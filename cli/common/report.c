@@ -150,6 +150,14 @@ short_text encoding_text(const tosart_encoding *encoding) {
     return result;
 }
 
+short_text origin_text(const char *lead, const char *location) {
+    short_text result = {""};
+    tosart_origin origin = tosart_location_origin(location);
+    if (*origin.text)
+        snprintf(result.text, sizeof result.text, "%.15s%s", lead, origin.text);
+    return result;
+}
+
 short_text size_text(uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
     double size = (double)bytes;

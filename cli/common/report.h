@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 #include <stdio.h>
-#include <tosart/arrays.h>
+#include <tosart/analysis.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
@@ -35,13 +35,15 @@ char *escape_text(const char *text);
 
 /* Such as "[1, 224, 224, 3]", with "?" where dynamic. It lasts to the end of the statement that asks for it. */
 typedef struct short_text {
-    char text[400];
+    char text[528];
 } short_text;
 short_text shape_text(int rank, const int64_t *dims);
 /* Such as "int8 [1, 10]". */
 short_text tensor_text(const tosart_tensor_info *tensor);
 /* Such as "scale 0.5, zero point -128"; empty for a tensor whose type says all. */
 short_text encoding_text(const tosart_encoding *encoding);
+/* `lead` and then the module and source line that a location gives; empty if it gives none, or is NULL. */
+short_text origin_text(const char *lead, const char *location);
 /* Such as "3.2 MB". */
 short_text size_text(uint64_t bytes);
 

@@ -31,6 +31,11 @@ void table_add(table *rows, const char *format, ...) {
     free(text);
 }
 
+void table_add_tensor(table *rows, const tosart_tensor_info *tensor) {
+    tosart_origin origin = tosart_location_origin(tensor->location);
+    table_add(rows, "%s", *origin.function || *origin.source ? origin.text : tensor->name);
+}
+
 static int cell_width(const char *cell) {
     wchar_t characters[MAX_COLUMN_WIDTH];
     int width = wcswidth(characters, mbstowcs(characters, cell, LENGTH(characters)));

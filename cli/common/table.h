@@ -14,6 +14,8 @@ typedef struct table {
 table table_start(const char *alignment, const char *const *headings);
 /* Adds the next cell, row by row. */
 PRINTF_LIKE(2) void table_add(table *rows, const char *format, ...);
+/* Adds a cell that names a tensor: by its module and source line, if the exporter recorded them. */
+void table_add_tensor(table *rows, const tosart_tensor_info *tensor);
 /* Prints the table and frees it. */
 void table_print(table *rows);
 

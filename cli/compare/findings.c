@@ -59,10 +59,8 @@ void print_pair(const array_pair *pair) {
     }
     say("  largest error %.9g at %s; SQNR %.2f dB", found->largest_error, index_text(&pair->a, found->largest_at).text,
         found->sqnr);
-    if (pair->producer && pair->location)
-        say("  from %s at %s", pair->producer, pair->location);
-    else if (pair->producer)
-        say("  from %s", pair->producer);
+    if (pair->producer)
+        say("  from %s%s", pair->producer, origin_text(" at ", pair->location).text);
 }
 
 /* NaN and infinity stay text. */
@@ -89,8 +87,7 @@ json_t *pair_json(const array_pair *pair) {
     json_object_set_new(entry, "name", json_text(pair->name));
     if (pair->tensor)
         json_object_set_new(entry, "tensor", json_text(pair->tensor));
-    if (pair->location)
-        json_object_set_new(entry, "location", json_text(pair->location));
+    json_add_location(entry, pair->location);
     json_object_set_new(entry, "a", json_string(tensor_text(&pair->a).text));
     json_object_set_new(entry, "b", json_string(tensor_text(&pair->b).text));
     json_object_set_new(entry, "equal", json_boolean(pair_is_equal(pair)));

@@ -100,7 +100,7 @@ static void start_partnership(model_pair *models, size_t index, size_t partner) 
     tosart_tensor_info tensor = tosart_program_output(a->program, index);
     entry->partner = partner;
     entry->pair.name = entry->pair.tensor = tensor.name;
-    entry->pair.location = tensor.location && *tensor.location ? tensor.location : NULL;
+    entry->pair.location = tensor.location;
     if (partner == NO_PARTNER)
         return;
     tosart_encoding *encoding_a = &a->output_encodings[index], *encoding_b = &b->output_encodings[partner];

@@ -117,8 +117,8 @@ static void print_inner(const model_pair *models, const partnership *parting) {
     if (!parting)
         return;
     const array_pair *pair = &parting->pair;
-    say("the models part at '%s', from %s%s%s", pair->tensor, pair->producer ? pair->producer : "the last operator",
-        pair->location ? " at " : "", pair->location ? pair->location : "");
+    say("the models part at '%s', from %s%s", pair->tensor, pair->producer ? pair->producer : "the last operator",
+        origin_text(" at ", pair->location).text);
     if (parting->partner == NO_PARTNER)
         say("  no tensor of %s has its values", models->b->model_path);
 }

@@ -63,6 +63,9 @@ static void print_tensor_lines(const tosart_tensor *tensor) {
 
 static void print_operator_lines(const tosart_operator *op) {
     print_label_line(tosart_op_name(op->op));
+    tosart_origin origin = tosart_location_origin(op->location);
+    if (*origin.text)
+        print_label_line(origin.text);
     for (size_t i = 0; i < op->attribute_count; i++) {
         if (op->attributes[i].kind == TOSART_ATTRIBUTE_TEXT && op->attributes[i].text)
             print_label_line(op->attributes[i].text);

@@ -41,8 +41,7 @@ static json_t *operator_json(const tosart_operator *op) {
     json_object_set_new(entry, "inputs", json_texts(op->inputs, op->input_count));
     json_object_set_new(entry, "outputs", json_texts(op->outputs, op->output_count));
     json_object_set_new(entry, "attributes", attributes);
-    if (op->location && *op->location)
-        json_object_set_new(entry, "location", json_text(op->location));
+    json_add_location(entry, op->location);
     return entry;
 }
 

@@ -118,8 +118,7 @@ static void print_operand(const inspection *model, const char *role, const tosar
 }
 
 static void print_operator(const inspection *model, const tosart_operator *op) {
-    say("%s%s%s", tosart_op_name(op->op), op->location && *op->location ? "  from " : "",
-        op->location ? op->location : "");
+    say("%s%s", tosart_op_name(op->op), origin_text("  from ", op->location).text);
     for (size_t i = 0; i < op->input_count; i++)
         print_operand(model, "in", &op->input_tensors[i]->info);
     for (size_t i = 0; i < op->output_count; i++)

@@ -23,15 +23,16 @@ static void print_heading(const session *job, const result *output) {
     short_text kind = tensor_text(
         &(tosart_tensor_info){.type = heading->encoding.type, .rank = heading->rank, .dims = heading->dims});
     short_text meaning = encoding_text(&heading->encoding);
-    const char *comma = *meaning.text ? ", " : "", *location = output->tensor.location;
+    const char *comma = *meaning.text ? ", " : "";
     if (output->role == ROLE_OUTPUT) {
         say("output %zu: '%s' %s%s%s", output->number, output->tensor.name, kind.text, comma, meaning.text);
         return;
     }
     say("tensor '%s' %s%s%s, from %s", output->tensor.name, kind.text, comma, meaning.text,
         session_producer_name(job, output->number));
-    if (location && *location)
-        say("  location: %s", location);
+    tosart_origin origin = tosart_location_origin(output->tensor.location);
+    if (*origin.text)
+        say("  location: %s", origin.text);
 }
 
 void print_summary(const session *job, const result *output) {

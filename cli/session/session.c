@@ -1,6 +1,7 @@
 #include "session/session.h"
 
 #include "common/report.h"
+#include "session/program_inputs.h"
 
 #include <stdlib.h>
 
@@ -81,24 +82,6 @@ void session_load(session *job) {
     free(inputs);
 }
 
-/* The value of an input that the program can treat as a constant, or NULL. */
-static void *fixed_value(const session *job, size_t index) {
-    const input_source *source = &job->sources[index];
-    tosart_tensor_info input = tosart_model_input(job->model, index);
-    bool is_constant = source->file && !source->has_samples;
-    if (input.type == TOSART_SHAPE && !is_constant)
-        die("%s: '%s' is a shape, so it needs an array, and the same one for every sample", job->model_path,
-            input.name);
-    if (!is_constant || !input.is_parameter)
-        return NULL;
-    input.rank = source->shape.rank;
-    input.dims = source->shape.dims;
-    size_t element_bytes = tosart_type_size(input.type) + tosart_type_size(input.scale_type);
-    void *value = allocate(source->array.stored.count, element_bytes);
-    read_tensor(&source->array, source->file->path, &input, &job->input_encodings[index], value);
-    return value;
-}
-
 /* `cause` says why the whole model cannot run. */
 static bool create_for_tensors_alone(session *job, tosart_program_options options, const char *cause) {
     if (!job->tensors_suffice || job->tensors.count == 0 || !session_keep_tensors_before_custom(job))
@@ -113,15 +96,7 @@ static bool create_for_tensors_alone(session *job, tosart_program_options option
 }
 
 static void create_session_program(session *job) {
-    tosart_input *inputs = allocate(job->input_count, sizeof *inputs);
-    for (size_t i = 0; i < job->input_count; i++) {
-        const input_shape *shape = &job->sources[i].shape;
-        inputs[i].value = fixed_value(job, i);
-        if (shape->rank >= 0) {
-            inputs[i].rank = shape->rank;
-            inputs[i].dims = shape->dims;
-        }
-    }
+    tosart_input *inputs = session_program_inputs(job);
     tosart_program_options options = job->options;
     options.inputs = inputs;
     options.input_count = job->input_count;
@@ -131,9 +106,7 @@ static void create_session_program(session *job) {
     tosart_status status = create_program(job->model, &options, &job->program, &error);
     if (status == TOSART_UNSUPPORTED && create_for_tensors_alone(job, options, error.message))
         status = TOSART_OK;
-    for (size_t i = 0; i < job->input_count; i++)
-        free((void *)inputs[i].value);
-    free(inputs);
+    release_program_inputs(inputs, job->input_count);
     or_exit(status, &error);
 }
 

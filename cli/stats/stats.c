@@ -87,7 +87,7 @@ static void print_as_json(const stats_report *report) {
 
 static void add_row(table *rows, const stats_row *row) {
     const tosart_summary *values = &row->found.values;
-    table_add(rows, "%s", row->tensor.name);
+    table_add_tensor(rows, &row->tensor);
     table_add(rows, "%s", row->producer);
     table_add(rows, "%s", tensor_text(&row->tensor).text);
     table_add(rows, values->finite ? "%.*g" : "-", row->digits, values->least);

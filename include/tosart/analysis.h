@@ -1,10 +1,21 @@
-/* What a tensor's values are like, and how two arrays differ. */
+/* Where a tensor came from, what its values are like, and how two arrays differ. */
 #ifndef TOSART_ANALYSIS_H
 #define TOSART_ANALYSIS_H
 
 #include <tosart/arrays.h>
 #include <tosart/operators.h>
 #include <tosart/program.h>
+
+/* A location as people read it. Each text is empty where the location does not tell, and is cut to fit. */
+typedef struct tosart_origin {
+    char name[256];    /* a module, such as "layer1.0.conv2"; or else the function */
+    char function[64]; /* such as "conv2d" */
+    char source[128];  /* the line of the model's own code, such as "resnet.py:96" */
+    char text[512];    /* all three: "layer1.0.conv2 (conv2d, resnet.py:96)" */
+} tosart_origin;
+
+/* Reads the record that ExecuTorch leaves as a location. Any other text is its own name. NULL stands for "". */
+TOSART_API tosart_origin tosart_location_origin(const char *location);
 
 /* Zeros are the summary of nothing. NaN and infinity are counted, and take no part in the rest. */
 typedef struct tosart_summary {

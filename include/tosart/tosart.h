@@ -4,6 +4,7 @@
 
 #include <tosart/analysis.h>
 #include <tosart/arrays.h>
+#include <tosart/blame.h>
 #include <tosart/context.h>
 #include <tosart/device.h>
 #include <tosart/graph.h>

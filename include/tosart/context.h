@@ -14,7 +14,9 @@ TOSART_API tosart_status tosart_context_create(tosart_program *program, int thre
 TOSART_API void tosart_context_release(tosart_context *context);
 
 /* Takes one row-major buffer for each of the program's inputs and outputs, of the size that their descriptions
- * give and at any alignment. Allocates nothing. After a failure the outputs are unspecified. */
+ * give and at any alignment. Allocates nothing. After a failure the outputs are unspecified.
+ * An output may be the very buffer of an input. Where the model only SCATTERs into that input, as into a cache, the CPU
+ * then updates it in place. */
 TOSART_API tosart_status tosart_context_run(tosart_context *context, const void *const *inputs, void *const *outputs,
                                             tosart_error *error);
 /* Gives what `count` runs would, with `count` tensors one after another in each buffer. It stops at the first sample

@@ -32,7 +32,13 @@ foreach(module ${modules})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tosart/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
+# tosart.executorch compiles the delegate on request, against the public headers.
+file(MAKE_DIRECTORY ${package}/delegate)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/delegate/tosa_backend.cpp ${package}/delegate/tosa_backend.cpp SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${package}/delegate/include SYMBOLIC)
+
 if(SKBUILD)
+    install(DIRECTORY delegate/ ${PROJECT_SOURCE_DIR}/include DESTINATION tosart/delegate COMPONENT python)
     install(TARGETS tosart_python LIBRARY DESTINATION tosart COMPONENT python)
     if(TARGET tosart_command)
         add_dependencies(tosart_python tosart_command)

@@ -4,6 +4,9 @@ model = tosart.load("model.tosa")
 outputs = model.run(image)
 """
 
+import importlib
+from types import ModuleType
+
 from . import _native, clcache, graph, litert, reference_model, tflite_micro
 from ._custom import CustomOperator
 from ._program import Step
@@ -69,3 +72,10 @@ __all__ = [
     "reference_model",
     "tflite_micro",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These need PyTorch, which is optional and takes seconds to import."""
+    if name in ("torch", "executorch"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

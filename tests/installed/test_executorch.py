@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 DYNAMIC_SHAPES = """
 import tosart.reference_model
@@ -28,3 +29,8 @@ print([model.inputs[0].shape.count(-1) for model in tosart.reference_model._cach
 
 def test_dynamic_shapes_need_no_other_program(run, with_wheel):
     assert run(os.environ["TOSART_EXPORT_PYTHON"], "-c", DYNAMIC_SHAPES, env=with_wheel).splitlines()[-1] == "[2]"
+
+
+def test_convert_files_and_delegate(run, with_wheel, tmp_path):
+    cases = Path(__file__).with_name("torch_cases.py")
+    run(os.environ["TOSART_EXPORT_PYTHON"], cases, env={**with_wheel, "XDG_CACHE_HOME": str(tmp_path)})

@@ -3,6 +3,7 @@
  *   dot_words(sum, a, b)   adds to each 32-bit lane the two products of its int16 halves
  *   dot_bytes(sum, a, b)   the same for its four bytes, where DOT_BYTES is defined. `b` is signed. `a` is unsigned if
  *                          DOT_BYTES_UNSIGNED is true, else signed.
+ *   dot_slice(sum, a, b)   dot_bytes for the same four bytes in every lane, which dot_load_slice(from) gives
  *   dot_load_words(from)   widens half a vector of int8
  *
  * On x86 they are assembly, because gcc 12 moves or spills the sums round the intrinsics. */
@@ -29,6 +30,16 @@ ALWAYS_INLINE vi32 dot_bytes(vi32 sum, vi8 a, vi8 b) {
     return sum;
 }
 
+ALWAYS_INLINE vi32 dot_load_slice(const uint8_t *from) {
+    int32_t bits;
+    memcpy(&bits, from, sizeof bits);
+    return vec_splat_i32(bits);
+}
+
+ALWAYS_INLINE vi32 dot_slice(vi32 sum, vi8 a, vi8 b) {
+    return dot_bytes(sum, a, b);
+}
+
 #elif defined(KERNEL_AVX2) || defined(KERNEL_AVX512BW)
 ALWAYS_INLINE vi32 dot_words(vi32 sum, vi16 a, vi16 b) {
     vi32 products;
@@ -50,6 +61,18 @@ ALWAYS_INLINE vi32 dot_words(vi32 sum, vi16 a, vi16 b) {
 
 ALWAYS_INLINE vi32 dot_bytes(vi32 sum, vi8 a, vi8 b) {
     return vdotq_s32(sum, (int8x16_t)a, (int8x16_t)b);
+}
+
+/* Only into the first lane: filling the others would take a turn in the units that multiply. So would the move that gcc
+ * adds to any load but this. */
+ALWAYS_INLINE vi32 dot_load_slice(const uint8_t *from) {
+    vi32 first;
+    __asm__("ldr %s0, %1" : "=w"(first) : "m"(*(const uint8_t(*)[4])from));
+    return first;
+}
+
+ALWAYS_INLINE vi32 dot_slice(vi32 sum, vi8 a, vi8 b) {
+    return vdotq_laneq_s32(sum, (int8x16_t)b, (int8x16_t)a, 0);
 }
 #endif
 

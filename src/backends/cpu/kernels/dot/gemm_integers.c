@@ -81,10 +81,21 @@ ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
 #endif
 }
 
+ALWAYS_INLINE vi32 load_slice(tile_kind kind, const uint8_t *from) {
+#ifdef DOT_BYTES
+    if (kind.product == TILE_BYTES)
+        return dot_load_slice(from);
+#endif
+    (void)kind;
+    int32_t bits;
+    memcpy(&bits, from, sizeof bits);
+    return vec_splat_i32(bits);
+}
+
 ALWAYS_INLINE vi32 add_products(tile_kind kind, vi32 sum, vi32 row, vi32 columns) {
 #ifdef DOT_BYTES
     if (kind.product == TILE_BYTES)
-        return dot_bytes(sum, (vi8)row, (vi8)columns);
+        return dot_slice(sum, (vi8)row, (vi8)columns);
 #endif
     (void)kind;
     return dot_words(sum, (vi16)row, (vi16)columns);
@@ -103,11 +114,10 @@ ALWAYS_INLINE const uint8_t *tile_slice(tile_kind kind, tile *t, int64_t offset,
     }
     UNROLL
     for (int r = 0; r < t->rows; r++) {
-        int32_t bits;
-        memcpy(&bits, t->input[r] + offset, sizeof bits);
+        vi32 row = load_slice(kind, t->input[r] + offset);
         UNROLL
         for (int v = 0; v < t->vectors; v++)
-            t->sums[r][v] = add_products(kind, t->sums[r][v], vec_splat_i32(bits), columns[v]);
+            t->sums[r][v] = add_products(kind, t->sums[r][v], row, columns[v]);
     }
     return weights;
 }

@@ -28,6 +28,7 @@ static gemm_output begin_output(const cpu_builder *builder, const plan_finish *f
     return (gemm_output){
         .finish = finish,
         .finishes = builder->target->kernels.finishes,
+        .copy_rows = builder->target->kernels.copies->rows,
         .rescale = {.min = INT32_MIN, .max = INT32_MAX},
         .size = (int64_t)tosart_type_size(finish->type),
     };
@@ -78,26 +79,33 @@ void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_st
     output->address = cpu_locate(builder, &output->view);
 }
 
+/* The task, with whole vectors of results of `size` bytes in `spare`. */
+static gemm_task diverted(const gemm_task *task, const gemm_kernel *kernel, uint8_t *spare, int64_t size) {
+    gemm_task whole = *task;
+    whole.columns = (task->columns + kernel->lanes - 1) & -kernel->lanes;
+    whole.result = spare;
+    whole.result_stride = whole.columns * size;
+    return whole;
+}
+
 void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
                         uint8_t *spare) {
     task->tail = tail;
-    if (output->in_registers && (task->columns & (kernel->granule - 1)) == 0) {
-        task->rescale = output->finish->multiplier ? &output->rescale : NULL;
-        kernel->multiply(task);
-        return;
-    }
-    gemm_task summing = *task;
-    summing.rescale = NULL;
-    summing.columns = (task->columns + kernel->lanes - 1) & -kernel->lanes;
-    summing.result = spare;
-    summing.result_stride = summing.columns * (int64_t)sizeof(int32_t);
-    kernel->multiply(&summing);
-    gemm_tile tile = {spare,      task->result, summing.result_stride, task->result_stride,
-                      task->rows, task->column, task->columns};
-    if (output->finish->multiplier)
+    task->rescale = output->in_registers && output->finish->multiplier ? &output->rescale : NULL;
+    if (!output->in_registers) {
+        gemm_task summing = diverted(task, kernel, spare, sizeof(int32_t));
+        kernel->multiply(&summing);
+        gemm_tile tile = {spare,      task->result, summing.result_stride, task->result_stride,
+                          task->rows, task->column, task->columns};
         output->finishes->rescale(&tile, &output->rescale, output->finish->type);
-    else /* narrowing to 32 bits is a copy */
-        output->finishes->narrow(&tile, &output->rescale, output->finish->type);
+    } else if (task->columns & (kernel->granule - 1)) {
+        gemm_task whole = diverted(task, kernel, spare, output->size);
+        kernel->multiply(&whole);
+        copy_plane plane = {.size = output->size, .from_row = whole.result_stride, .to_row = task->result_stride};
+        output->copy_rows(&plane, spare, task->result, task->rows, task->columns);
+    } else {
+        kernel->multiply(task);
+    }
 }
 
 static void check_sums(const cpu_thread *thread, const plan_finish *finish, const gemm_tile *tile) {

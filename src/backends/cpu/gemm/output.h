@@ -7,6 +7,7 @@
 typedef struct gemm_output {
     const plan_finish *finish;
     const gemm_finishes *finishes;
+    copy_kernel *copy_rows;
     gemm_tail_plan tail;
     rescale_parameters rescale;
     gemm_wide_scales wide_scales;
@@ -19,7 +20,8 @@ typedef struct gemm_output {
 
 void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel);
 /* Runs a task whose slices are the last of their dot products, and whose `columns` may be any number. Sums that the
- * kernel cannot finish pass through `spare`, which has a row of whole vectors for each of the task's. */
+ * kernel cannot finish, and results that it cannot store, pass through `spare`, which has a row of whole vectors for
+ * each of the task's. */
 void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
                         uint8_t *spare);
 

@@ -31,8 +31,12 @@ static value_range range_of(const prover *p, const ir_tensor *tensor) {
 
 static const value_range *input_ranges(const prover *p, const ir_node *node) {
     value_range *inputs = NEW_ARRAY(p->scratch, value_range, node->inputs.count);
-    for (int i = 0; i < node->inputs.count; i++)
-        inputs[i] = range_of(p, node->inputs.at[i]);
+    for (int i = 0; i < node->inputs.count; i++) {
+        const ir_tensor *input = node->inputs.at[i];
+        /* The analysis trusts a constant parameter to be legal, which its type's range is not. */
+        bool is_trusted = ir_is_parameter(node->op, i) && ir_is_constant(input);
+        inputs[i] = is_trusted ? range_of_data(input, input->data) : range_of(p, input);
+    }
     return inputs;
 }
 

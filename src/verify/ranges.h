@@ -23,8 +23,8 @@ bool range_needs_check(const ir_node *node, ir_checks checks);
 enum { RANGE_INPUTS = 8 };
 
 /* Whether `checks` hold for a node of a program's graph with any inputs within `inputs`, which has a range for each.
- * It may look at the data of constant inputs. `output` gets bounds on the first output that are true of every run
- * that passes the checks. Allocates nothing. */
+ * It may look at the data of constant inputs, and the ranges of constant parameters must be their own. `output` gets
+ * bounds on the first output that are true of every run that passes the checks. Allocates nothing. */
 bool range_proves(const ir_node *node, ir_checks checks, const value_range *inputs, value_range *output);
 
 /* The same for a contraction, from each channel's own weights. The bounds are far tighter, but it reads every weight.

@@ -240,6 +240,15 @@ def test_a_check_takes_no_step_of_its_own(tosart, tmp_path, rule):
     assert "reference" not in kernels(tosart, *arguments)
 
 
+def test_a_rescale_of_very_many_channels_is_checked(tosart, tmp_path):
+    operator = rescale(0, 2**30, 2)
+    channels = 5000
+    operator.operands[:3] = [np.full(channels, value, t) for value, t in [(1, "int32"), (2**30, "int32"), (2, "int8")]]
+    operator.operands[0][-1] = 8
+    operator.shape, operator.fields["per_channel"] = [channels], True
+    assert f"but is {2**31}" in run(tosart, operator.case(tmp_path), code=1).stderr
+
+
 def kernels(tosart, *arguments):
     shown = tosart("bench", *arguments, "--runs=1", "--profile", "--json").stdout
     return re.findall(r'"kernel": *"([^"]*)"', shown)

@@ -7,7 +7,7 @@
     ROW(run_command, "run", "Run a model on arrays") \
     ROW(bench_command, "bench", "Time a model, or each of its steps") \
     ROW(inspect_command, "inspect", "Show what a model holds") \
-    ROW(convert_command, "convert", "Write a .tflite model as TOSA, with the same integers") \
+    ROW(convert_command, "convert", "Write a .tflite or .pte model as TOSA, with the same integers") \
     ROW(upgrade_command, "upgrade", "Rewrite a model as TOSA 1.0 or 1.1, for Arm's current tools") \
     ROW(verify_command, "verify", "Check a model against the specification") \
     ROW(compare_command, "compare", "Compare two arrays, two folders of them, or two models") \

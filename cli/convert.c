@@ -84,9 +84,10 @@ static int rewrite(int argc, char **argv, const char *arguments, const char *pur
 }
 
 int convert_command(int argc, char **argv) {
-    return rewrite(argc, argv, "MODEL.tflite -o MODEL.tosa",
-                   "Write a .tflite model as standard TOSA that gives the same integers, in Arm's tools too. TOSA has "
-                   "no place for scales and zero points: `tosart inspect MODEL.tflite' shows them.");
+    return rewrite(
+        argc, argv, "MODEL.tflite -o MODEL.tosa",
+        "Write a .tflite or .pte model as standard TOSA that gives the same integers, in Arm's tools too. TOSA has "
+        "no place for scales and zero points: `tosart inspect MODEL.tflite' shows them.");
 }
 
 int upgrade_command(int argc, char **argv) {

@@ -24,7 +24,8 @@ static void print_version(FILE *stream, struct argp_state *state) {
 }
 
 static void print_usage(FILE *stream) {
-    fputs("Usage: tosart COMMAND [ARGUMENT...]\nLoad, verify and run TOSA and TensorFlow Lite models.\n\nCommands:\n",
+    fputs("Usage: tosart COMMAND [ARGUMENT...]\nLoad, verify and run TOSA, TensorFlow Lite and ExecuTorch models.\n\n"
+          "Commands:\n",
           stream);
     for (size_t i = 0; i < LENGTH(commands); i++)
         fprintf(stream, "  %-17s %s\n", commands[i].name, commands[i].summary);

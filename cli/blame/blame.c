@@ -3,7 +3,7 @@
 #include "commands.h"
 #include "common/output.h"
 #include "common/progress.h"
-#include "session/program_inputs.h"
+#include "session/session.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -78,13 +78,10 @@ static tosart_status read_sample(void *user, void *const *inputs, bool *is_done,
     progress_show("samples", sample, job->sample_count);
     for (size_t i = 0; i < job->input_count; i++) {
         const input_source *source = &job->sources[i];
-        size_t count = element_count(source->shape.rank, source->shape.dims);
-        TRY(npy_read(&source->array, &job->input_encodings[i], source->has_samples ? sample * count : 0, count,
-                     inputs[i], error));
-        if (!source->array.fortran)
-            file_evict_all(source->array.mapping);
+        if (!source->has_samples)
+            TRY(npy_read(&source->array, &job->input_encodings[i], 0, source->array.stored.count, inputs[i], error));
     }
-    return TOSART_OK;
+    return session_read_sample(job, sample, inputs, error);
 }
 
 static const tosart_blame_report *find_blame(inquiry *self) {

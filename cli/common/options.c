@@ -112,7 +112,7 @@ static error_t parse_model_option(int key, char *text, struct argp_state *state)
 static const struct argp_option model_options[] = {
     {0, 0, 0, 0, "Loading, and limits:", 20},
     {"tosa-version", KEY_TOSA_VERSION, "VERSION", 0, "Version of an old file that carries none, such as 0.50", 0},
-    {"signature", KEY_SIGNATURE, "NAME", 0, "Which signature of a .tflite file to load (its first subgraph)", 0},
+    {"signature", KEY_SIGNATURE, "NAME", 0, "Which .tflite signature or .pte method to load (the first)", 0},
     {"max-rank", KEY_MAX_RANK, "N", 0, "Largest rank of a tensor (32)", 0},
     {"max-nesting", KEY_MAX_NESTING, "N", 0, "Deepest nesting of COND_IF and WHILE_LOOP (64)", 0},
     {"max-operators", KEY_MAX_OPERATORS, "N", 0, "Most operators in a model (4000000)", 0},

@@ -61,10 +61,14 @@ static bool has_identifier(const char *path, const char *identifier) {
     return found;
 }
 
+static bool has_signatures(const char *path) {
+    return has_identifier(path, "TFL3") || has_identifier(path, "ET12");
+}
+
 static bool wants_models(const session *job) {
     bool has_run_options = job->sampling != ONE_RUN || job->shapes.count || job->tensor_patterns.count;
     return job->arguments.count > 1 || has_run_options || has_identifier(job->model_path, "TOSA") ||
-           has_identifier(job->model_path, "TFL3");
+           has_signatures(job->model_path);
 }
 
 /* B has the options of A. --signature is for whichever of them has signatures. */
@@ -72,9 +76,9 @@ static void compare_two_models(comparison *found, session *a, json_t *report) {
     session b = {.model_path = a->arguments.items[0], .load = a->load, .options = a->options, .sampling = a->sampling};
     a->arguments.count--;
     memmove(a->arguments.items, a->arguments.items + 1, a->arguments.count * sizeof *a->arguments.items);
-    if (!has_identifier(b.model_path, "TFL3"))
+    if (!has_signatures(b.model_path))
         b.load.signature = NULL;
-    else if (!has_identifier(a->model_path, "TFL3"))
+    else if (!has_signatures(a->model_path))
         a->load.signature = NULL;
     compare_models(found, a, &b, report);
     session_close(&b);

@@ -119,7 +119,7 @@ int inspect_command(int argc, char **argv) {
     static const struct argp_child children[] = {{.argp = &model_argp}, {0}};
     static const struct argp parser = {options, parse_option, "MODEL",
                                        "Show a model's version, inputs, outputs, scales, operators and weights. A "
-                                       ".tflite file is shown as the TOSA graph that it becomes.",
+                                       ".tflite or .pte file is shown as the TOSA graph that it becomes.",
                                        .children = children};
     settings chosen = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &chosen);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define SHOWN_ITEMS 32
 
@@ -145,9 +146,14 @@ static void print_operators(const inspection *model, const tosart_block *block, 
     }
 }
 
+static const char *format_lead(const tosart_model *model) {
+    if (is_tflite(model))
+        return "TensorFlow Lite, read as ";
+    return strcmp(tosart_model_format(model), "pte") == 0 ? "ExecuTorch, read as " : "";
+}
+
 void inspect_as_text(const inspection *model, bool list_operators) {
-    say("%s: %sTOSA %s", model->path, is_tflite(model->model) ? "TensorFlow Lite, read as " : "",
-        tosart_model_version(model->model));
+    say("%s: %sTOSA %s", model->path, format_lead(model->model), tosart_model_version(model->model));
     putchar('\n');
     print_interface(model);
     print_signatures(model->model);

@@ -182,11 +182,11 @@ int run_command(int argc, char **argv) {
         {0},
     };
     static const struct argp_child children[] = {{.argp = &sampled_session_argp}, {0}};
-    static const struct argp parser = {
-        options, parse_option, SESSION_ARGUMENTS,
-        "Run a .tosa or .tflite model. Arrays without a name go to the remaining inputs in the model's order. Floats "
-        "for a quantized input are real values.",
-        .children = children};
+    static const struct argp parser = {options, parse_option, SESSION_ARGUMENTS,
+                                       "Run a .tosa, .tflite or .pte model. Arrays without a name go to the remaining "
+                                       "inputs in the model's order. Floats "
+                                       "for a quantized input are real values.",
+                                       .children = children};
     run self = {.job.tensors_suffice = true, .results.format = &npy_format, .lock = PTHREAD_MUTEX_INITIALIZER};
     self.results.job = &self.job;
     argp_parse(&parser, argc, argv, 0, NULL, &self);

@@ -1,6 +1,5 @@
-#include "session/program_inputs.h"
-
 #include "common/report.h"
+#include "session/session.h"
 
 #include <stdlib.h>
 

@@ -60,15 +60,14 @@ void runner_select(runner *self, size_t place) {
         self->outputs[i] = (char *)self->output_stacks[i] + place * tosart_program_output(job->program, i).bytes;
 }
 
-static tosart_status load_sample(runner *self, size_t sample, tosart_error *error) {
-    const session *job = self->job;
+tosart_status session_read_sample(const session *job, size_t sample, void *const *inputs, tosart_error *error) {
     for (size_t i = 0; i < job->input_count; i++) {
         const input_source *source = &job->sources[i];
         if (!source->has_samples)
             continue;
         const npy_array *array = &source->array;
         size_t count = element_count(source->shape.rank, source->shape.dims), bytes = count * array->stored.item_size;
-        TRY(npy_read(array, &job->input_encodings[i], sample * count, count, self->inputs[i], error));
+        TRY(npy_read(array, &job->input_encodings[i], sample * count, count, inputs[i], error));
         /* In Fortran order every sample touches every page. */
         if (!array->fortran && sample * bytes % RESIDENT_INPUT_BYTES < bytes)
             file_evict_all(array->mapping);
@@ -86,7 +85,7 @@ tosart_status runner_run(runner *self, bool check, tosart_error *error) {
 static tosart_status run_sample(runner *self, size_t sample, bool check, tosart_error *error) {
     if (self->job->sampling == BATCH)
         TRY(tosart_context_reset_variables(self->context, error));
-    TRY(load_sample(self, sample, error));
+    TRY(session_read_sample(self->job, sample, self->inputs, error));
     return runner_run(self, check, error);
 }
 
@@ -106,7 +105,7 @@ static tosart_status run_together(runner *self, size_t first, size_t count, size
     tosart_error unread = {0};
     for (; loaded < count; loaded++) {
         runner_select(self, loaded);
-        if (load_sample(self, first + loaded, &unread) != TOSART_OK)
+        if (session_read_sample(self->job, first + loaded, self->inputs, &unread) != TOSART_OK)
             break;
     }
     TRY(tosart_context_run_batch(self->context, loaded, (const void *const *)self->input_stacks, self->output_stacks,

@@ -1,7 +1,6 @@
 #include "session/session.h"
 
 #include "common/report.h"
-#include "session/program_inputs.h"
 
 #include <stdlib.h>
 

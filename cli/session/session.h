@@ -72,6 +72,11 @@ void session_select_tensors(session *job);
 bool session_keep_tensors_before_custom(session *job);
 /* The name of the operator that produces one of `tensors`, or "input". */
 const char *session_producer_name(const session *job, size_t index);
+/* The inputs' shapes and fixed values, as the library takes them. */
+tosart_input *session_program_inputs(const session *job);
+void release_program_inputs(tosart_input *inputs, size_t count);
+/* Fills the inputs that differ from sample to sample. */
+tosart_status session_read_sample(const session *job, size_t sample, void *const *inputs, tosart_error *error);
 void session_prepare(session *job);
 void session_close(session *job);
 

@@ -113,6 +113,16 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status ? raise_error(&error) : record_to_python(&difference_layout, &difference);
 }
 
+static PyObject *location_origin(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *given;
+    if (!PyArg_ParseTuple(arguments, "O", &given))
+        return NULL;
+    OWNED PyObject *kept = PyList_New(0);
+    const char *location = text_from_python(kept, given);
+    return location ? text_to_python(tosart_location_origin(location).text) : NULL;
+}
+
 PyMethodDef analysis_functions[] = {
-    FUNCTION(create_stats), FUNCTION(add_to_stats), FUNCTION(tensor_stats), FUNCTION(compare), {0},
+    FUNCTION(create_stats), FUNCTION(add_to_stats),    FUNCTION(tensor_stats),
+    FUNCTION(compare),      FUNCTION(location_origin), {0},
 };

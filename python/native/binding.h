@@ -52,6 +52,6 @@ bool is_interrupted(void);
 #define FAST_FUNCTION(name) \
     { #name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL }
 
-extern PyMethodDef analysis_functions[], array_functions[], clcache_functions[], device_functions[], graph_functions[],
-    model_functions[], program_functions[], shortcut_functions[];
+extern PyMethodDef analysis_functions[], array_functions[], blame_functions[], clcache_functions[], device_functions[],
+    graph_functions[], model_functions[], program_functions[], shortcut_functions[];
 bool set_up_shortcut(void);

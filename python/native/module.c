@@ -105,8 +105,9 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tosart._native", .m_size = -1};
-    PyMethodDef *tables[] = {analysis_functions, array_functions, clcache_functions, device_functions,
-                             graph_functions,    model_functions, program_functions, shortcut_functions};
+    PyMethodDef *tables[] = {analysis_functions, array_functions,   blame_functions,
+                             clcache_functions,  device_functions,  graph_functions,
+                             model_functions,    program_functions, shortcut_functions};
     OWNED PyObject *module = PyModule_Create(&definition);
     if (!module || !import_numpy() || !set_up_interrupts() || !set_up_shortcut())
         return NULL;

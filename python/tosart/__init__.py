@@ -8,6 +8,7 @@ import importlib
 from types import ModuleType
 
 from . import _native, clcache, graph, litert, reference_model, tflite_micro
+from ._blame import BlameReport, Layer, blame
 from ._custom import CustomOperator
 from ._program import Step
 from .analysis import Difference, Histogram, TensorStats, compare
@@ -35,6 +36,7 @@ from .verification import Problem, Report
 __version__: str = _native.VERSION
 
 __all__ = [
+    "BlameReport",
     "BlockScaled",
     "Builder",
     "CancelledError",
@@ -48,6 +50,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidFileError",
     "InvalidGraphError",
+    "Layer",
     "LimitError",
     "Limits",
     "MismatchError",
@@ -62,6 +65,7 @@ __all__ = [
     "TensorStats",
     "UnpredictableError",
     "UnsupportedError",
+    "blame",
     "build",
     "clcache",
     "compare",

@@ -82,6 +82,11 @@ class TensorInfo:
     is_unsigned: bool = False  # an int8 or int16 tensor whose bits the graph treats as unsigned
 
     @property
+    def origin(self) -> str:
+        """`location` as people read it, such as "layer1.0.conv2 (conv2d, resnet.py:96)"."""
+        return _native.location_origin(self.location)
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return numpy_type(self.type)
 

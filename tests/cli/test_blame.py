@@ -93,6 +93,13 @@ def test_scales_are_fitted_where_a_file_has_none(blame, files, as_tosa, network)
         assert (layers[name]["scale"], layers[name]["zero_point"]) == (pytest.approx(scale, rel=0.03), zero_point), name
 
 
+def test_coarse_weights_do_not_bend_the_scales_after_them(blame, files, as_tosa):
+    pair = make_pair("cnn", "coarse_weights", seed=0)
+    floats, quantized, samples = files(pair)
+    layers = by_name(blame(floats, as_tosa(quantized), samples))
+    assert layers[pair.culprit]["scale"] == pytest.approx(pair.scales[pair.culprit][0], rel=0.25)
+
+
 def test_a_given_input_scale(blame, files, as_tosa):
     floats, quantized, samples = files(make_pair("cnn"))
     found = by_name(blame(floats, as_tosa(quantized), samples, "--input-scale=0.03125"))["input"]

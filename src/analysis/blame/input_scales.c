@@ -4,7 +4,7 @@
  * use too few levels. */
 #include <math.h>
 
-#include "analysis/blame/bias_scale.h"
+#include "analysis/blame/parameter_scales.h"
 #include "analysis/blame/replay.h"
 #include "analysis/summary.h"
 
@@ -61,7 +61,7 @@ static tosart_status refit(study *self, replay *floats, int count, double *misfi
         trial tried = {.stage = floats->cut.by_id[at->partner->id], .order = at->order};
         TRY(replay_try(floats, at, &tried, 1, error));
         if (i >= self->quantized.block->inputs.count)
-            fit_scale(&tried.found, at);
+            find_scale(self, at, &tried.found);
         *misfit += log(fit_unexplained_with_ends(&tried.found, at) + LEAST_UNEXPLAINED);
     }
     return TOSART_OK;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <tosart/analysis.h>
 
+#include "analysis/blame/parameter_scales.h"
 #include "analysis/blame/replay.h"
 #include "base/numbers.h"
 
@@ -157,8 +158,8 @@ static tosart_status pair_point(pairing *self, point *at, bool *is_paired, tosar
     }
     *is_paired = best != NULL;
     if (best) {
-        fit_scale(&best->found, at);
         take_partner(self, at, best->stage, &best->order);
+        find_scale(self->study, at, &best->found);
     }
     return TOSART_OK;
 }

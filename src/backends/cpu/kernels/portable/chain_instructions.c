@@ -50,6 +50,10 @@ static void run_chain(const instruction *self, block_operand *operands, int64_t 
     run_region(self->links, operands, 2, rows, spans, halves);
     run_region(self->links, operands, STRIP_VECTORS, rows, halves, vectors);
     run_region(self->links, operands, STRIP_VECTORS, rows, vectors, columns);
+#if VECTOR_BYTES > 16
+    /* gcc expects a callee to do this, but not one that takes vectors. Without it, the next SSE instruction stalls. */
+    _mm256_zeroupper();
+#endif
 }
 
 ALWAYS_INLINE void load(strip s, vi32 *v, element_format format) {

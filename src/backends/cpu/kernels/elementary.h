@@ -43,13 +43,29 @@ ALWAYS_INLINE vf32 vec_maximum_number(vf32 a, vf32 b) {
 
 /* Ties go to even. */
 ALWAYS_INLINE vf32 vec_round(vf32 x) {
+#if VECTOR_BYTES == 64
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT);
+#elif VECTOR_BYTES == 32
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(VECTOR_NEON)
+    return vrndnq_f32(x);
+#else
     vf32 magnitude = vec_abs(x);
     return vec_select_f32(magnitude < 0x1p23f, vec_flip_sign((magnitude + 0x1p23f) - 0x1p23f, x), x);
+#endif
 }
 
 ALWAYS_INLINE vf32 vec_floor(vf32 x) {
+#if VECTOR_BYTES == 64
+    return _mm512_floor_ps(x);
+#elif VECTOR_BYTES == 32
+    return _mm256_floor_ps(x);
+#elif defined(VECTOR_NEON)
+    return vrndmq_f32(x);
+#else
     vf32 nearest = vec_round(x);
     return vec_select_f32(nearest > x, nearest - 1, nearest);
+#endif
 }
 
 ALWAYS_INLINE vf32 vec_polynomial(vf32 x, const float *coefficients, int count) {

@@ -42,34 +42,34 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
     return __builtin_convertvector(whole, vi32) | ((number >= 0x1p31f) & INT32_MAX);
 }
 
-#define VARIANTS(X)                                    \
-    LIGHT_BINARY(X, FLOAT_ADD, add)                    \
-    LIGHT_BINARY(X, FLOAT_SUBTRACT, subtract)          \
-    LIGHT_BINARY(X, FLOAT_MULTIPLY, multiply)          \
-    UNARY(X, FLOAT_SQUARE, square, 1)                  \
-    LIGHT_BINARY(X, FLOAT_LEAK, leak)                  \
-    BINARY(X, FLOAT_MINIMUM, minimum, 1)               \
-    BINARY(X, FLOAT_MAXIMUM, maximum, 1)               \
-    BINARY(X, FLOAT_MINIMUM_NUMBER, minimum_number, 2) \
-    BINARY(X, FLOAT_MAXIMUM_NUMBER, maximum_number, 2) \
-    LIGHT_TERNARY(X, FLOAT_CLAMP, clamp)               \
-    LIGHT_BINARY(X, FLOAT_EQUAL, equal)                \
-    BINARY(X, FLOAT_GREATER, greater, 1)               \
-    BINARY(X, FLOAT_GREATER_EQUAL, greater_equal, 1)   \
-    UNARY(X, CEIL, round_up_to_whole, 3)               \
-    UNARY(X, FLOOR, round_down_to_whole, 3)            \
-    UNARY(X, RECIPROCAL, reciprocal, 4)                \
-    UNARY(X, RSQRT, reciprocal_root, 9)                \
-    UNARY(X, EXP, exponential, 5)                      \
-    UNARY(X, LOG, logarithm, 9)                        \
-    BINARY(X, POW, power, 25)                          \
-    UNARY(X, SIN, sine, 12)                            \
-    UNARY(X, COS, cosine, 12)                          \
-    UNARY(X, ERF, error_function, 12)                  \
-    UNARY(X, TANH, hyperbolic_tangent, 7)              \
-    UNARY(X, SIGMOID, sigmoid, 7)                      \
-    UNARY(X, TO_FLOAT, to_float, 1)                    \
-    UNARY(X, TO_FLOAT_STICKY, to_float_sticky, 2)      \
+#define VARIANTS(X)                                       \
+    LIGHT_BINARY(X, FLOAT_ADD, add)                       \
+    LIGHT_BINARY(X, FLOAT_SUBTRACT, subtract)             \
+    LIGHT_BINARY(X, FLOAT_MULTIPLY, multiply)             \
+    UNARY(X, FLOAT_SQUARE, square, 1)                     \
+    LIGHT_BINARY(X, FLOAT_LEAK, leak)                     \
+    BINARY(X, FLOAT_MINIMUM, minimum, 1)                  \
+    BINARY(X, FLOAT_MAXIMUM, maximum, 1)                  \
+    BINARY(X, FLOAT_MINIMUM_NUMBER, minimum_number, 2)    \
+    LIGHT_BINARY(X, FLOAT_MAXIMUM_NUMBER, maximum_number) \
+    LIGHT_TERNARY(X, FLOAT_CLAMP, clamp)                  \
+    LIGHT_BINARY(X, FLOAT_EQUAL, equal)                   \
+    BINARY(X, FLOAT_GREATER, greater, 1)                  \
+    BINARY(X, FLOAT_GREATER_EQUAL, greater_equal, 1)      \
+    UNARY(X, CEIL, round_up_to_whole, 2)                  \
+    UNARY(X, FLOOR, round_down_to_whole, 1)               \
+    UNARY(X, RECIPROCAL, reciprocal, 4)                   \
+    UNARY(X, RSQRT, reciprocal_root, 9)                   \
+    UNARY(X, EXP, exponential, 5)                         \
+    UNARY(X, LOG, logarithm, 9)                           \
+    BINARY(X, POW, power, 25)                             \
+    UNARY(X, SIN, sine, 12)                               \
+    UNARY(X, COS, cosine, 12)                             \
+    UNARY(X, ERF, error_function, 12)                     \
+    UNARY(X, TANH, hyperbolic_tangent, 7)                 \
+    UNARY(X, SIGMOID, sigmoid, 7)                         \
+    UNARY(X, TO_FLOAT, to_float, 1)                       \
+    UNARY(X, TO_FLOAT_STICKY, to_float_sticky, 2)         \
     UNARY(X, TO_INTEGER, to_integer, 3)
 
 VARIANTS(LANE_LINK)

@@ -113,10 +113,10 @@ ALWAYS_INLINE void multiply_tile(tile_kind kind, int rows, int vectors, const ge
     const uint8_t *weights = task->weights;
     const int64_t *offsets = task->slice_offsets + task->slices;
     const bool is_full = vectors == PANEL_VECTORS && rows == TILE_ROWS;
-    const bool unrolls = rows == 1 || (kind.unrolls && is_full);
+    const bool unrolls = rows <= 2 || (kind.unrolls && is_full);
     if (unrolls && task->in_fours && 4 * ahead->stride <= CACHE_LINE)
         for (int64_t slice = -task->slices; slice; slice += 4) {
-            if (rows > 1)
+            if (rows > 2)
                 look_ahead(ahead, 4);
             int64_t offset = offsets[slice];
             UNROLL
@@ -141,6 +141,10 @@ ALWAYS_INLINE void multiply_rows(tile_kind kind, int vectors, const gemm_task *t
     int64_t row = 0, left = task->rows;
     if (left == 1) {
         multiply_tile(kind, 1, vectors, task, 0, 1, &ahead);
+        return;
+    }
+    if (left == 2 && vectors == PANEL_VECTORS) {
+        multiply_tile(kind, 2, vectors, task, 0, 2, &ahead);
         return;
     }
     if (vectors == PANEL_VECTORS && task->prefetches) {

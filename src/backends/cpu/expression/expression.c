@@ -5,6 +5,7 @@
 /* Rows that lie at one stride in every view. */
 typedef struct block {
     int64_t indices[VIEW_MAX_RANK]; /* of its first element */
+    int moved_axes;                 /* the domain's rank, or 0 if all those indices are 0 */
     int64_t rows, columns, pitch;
     const uint8_t *source;
     int64_t source_stride;
@@ -21,15 +22,11 @@ static inline void place(block_operand *operand, const void *at, int64_t row_str
 
 static void place_view(block_operand *operand, const slot *s, const cpu_thread *thread, const block *b) {
     const plan_view *view = s->view;
-    int last = view->rank - 1;
-    int64_t offset = 0, row_stride = last ? view->strides[last - 1] * s->size : 0;
-    for (int axis = 0; axis <= last; axis++)
+    int64_t offset = 0;
+    for (int axis = 0; axis < b->moved_axes; axis++)
         offset += b->indices[axis] * view->strides[axis];
     uint8_t *at = (uint8_t *)cpu_resolve(thread, s->address) + offset * s->size;
-    if (s->kind == SLOT_ROW_VIEW)
-        place(operand, at, 0, row_stride, false);
-    else
-        place(operand, at, row_stride, view->dims[last] == 1 ? s->size : view->strides[last] * s->size, false);
+    place(operand, at, s->row_stride, s->column_stride, false);
 }
 
 static void place_slot(block_operand *operand, const cpu_expression *code, const slot *s, const cpu_thread *thread,
@@ -95,6 +92,7 @@ void cpu_expression_run(const cpu_expression *code, const cpu_thread *thread, co
             b.source = tile->source
                            ? (const uint8_t *)tile->source + (row * tile->source_stride + column) * code->source_size
                            : NULL;
+            b.moved_axes = tile->row + row || tile->column + column ? code->domain->rank : 0;
             run_block(code, thread, &b);
         }
     }

@@ -21,7 +21,8 @@ typedef struct slot {
     int size; /* of an element */
     void *constant;
     const plan_view *view;
-    cpu_address address; /* of a view; a register has only an offset */
+    int64_t row_stride, column_stride; /* of a view, as its block_operand has them */
+    cpu_address address;               /* of a view; a register has only an offset */
 } slot;
 
 struct cpu_expression {

@@ -49,7 +49,6 @@ term *checked_argument(assembler *a, const plan_value *value, term *x, term *y, 
 }
 
 term *checked_sum(assembler *a, const plan_value *value, term *sum, term *row) {
-    term *halves = assemble(a, (operation){DO_SHIFT_RIGHT, TOSART_INT32, .inputs = {row, integer_term(a, 16)}});
-    term *high_halves = assemble(a, (operation){DO_REDUCE_SUM, TOSART_INT32, .inputs = {halves}});
+    term *high_halves = assemble(a, (operation){DO_REDUCE_HIGH_HALVES, TOSART_INT32, .inputs = {row}});
     return passed_through(a, (operation){DO_CHECK_SUM, .inputs = {sum, high_halves}, {.check = value->check}});
 }

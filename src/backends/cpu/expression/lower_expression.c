@@ -219,10 +219,19 @@ static term *lower_float(assembler *a, const plan_value *value, term *x, term *y
     }
 }
 
+static bool is_result_with(const term *value, opcode code, int32_t constant) {
+    return is_result_of(value, code) && value->inputs[1]->is_constant && value->inputs[1]->bits == constant;
+}
+
 static term *lower_reduction(assembler *a, const plan_value *value, term *x) {
     opcode code = reduction_opcode(value->op, value->type, value->attrs->nan_mode);
     if (code == DO_REDUCE_FLOAT_SUM && is_result_of(x, DO_FLOAT_SQUARE))
         return apply(a, DO_REDUCE_FLOAT_SQUARES, value->type, x->inputs[0], NULL);
+    /* A sum that may not fit int32 is spelled as these two. */
+    if (code == DO_REDUCE_SUM && is_result_with(x, DO_SHIFT_RIGHT, 16))
+        return apply(a, DO_REDUCE_HIGH_HALVES, value->type, x->inputs[0], NULL);
+    if (code == DO_REDUCE_SUM && is_result_with(x, DO_AND, UINT16_MAX))
+        return apply(a, DO_REDUCE_LOW_HALVES, value->type, x->inputs[0], NULL);
     if (code != DO_REDUCE_SUM || !(is_result_of(x, DO_OFFSET) || is_result_of(x, DO_AFFINE)))
         return apply(a, code, value->type, x, NULL);
     /* The sum of a line through bytes is a line through their sum, and bytes add up four times as fast. */

@@ -31,39 +31,60 @@ static lifetime *find_lifetimes(const assembler *a) {
     return lives;
 }
 
-/* Numbers the registers, in their offsets, and returns how many there are. Slots are in the order of their births. */
-static int number_registers(const assembler *a) {
-    slot *slots = a->code->slots.at;
-    const lifetime *lives = find_lifetimes(a);
-    int *holder = NEW_ARRAY(a->builder->memory, int, a->code->slots.count), count = 0;
-    for (int next = 0; next < a->code->slots.count; next++) {
-        if (slots[next].kind < SLOT_BLOCK)
-            continue;
-        /* Only slots of one layout share, so an instruction may overwrite what it has just read. */
-        int chosen = 0;
-        for (; chosen < count; chosen++) {
-            int old = holder[chosen];
-            if (lives[old].last <= lives[next].first && slots[old].kind == slots[next].kind &&
-                slots[old].size == slots[next].size)
-                break;
-        }
-        if (chosen == count)
-            count++;
-        holder[chosen] = next;
-        slots[next].address.offset = chosen;
+static bool is_register(const slot *s) {
+    return s->kind >= SLOT_BLOCK;
+}
+
+static void renumber_operands(cpu_expression *code, const uint16_t *numbers) {
+    for (instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count; each++) {
+        each->input = numbers[each->input];
+        each->second = numbers[each->second];
+        each->result = numbers[each->result];
     }
+    for (chain_link *link = code->links.at; link != code->links.at + code->links.count; link++)
+        for (int i = 0; i < LINK_OPERANDS; i++)
+            link->operands[i] = numbers[link->operands[i]];
+}
+
+/* Leaves one slot for each register, since every block has to place them all. Slots are in the order of their births.
+ */
+static void share_registers(const assembler *a) {
+    cpu_expression *code = a->code;
+    slot *slots = code->slots.at;
+    lifetime *lives = find_lifetimes(a);
+    uint16_t *numbers = NEW_ARRAY(a->builder->memory, uint16_t, code->slots.count);
+    int kept = 0;
+    for (int next = 0; next < code->slots.count; next++) {
+        /* Only slots of one layout share, so an instruction may overwrite what it has just read. */
+        int chosen = is_register(&slots[next]) ? 0 : kept;
+        for (; chosen < kept; chosen++)
+            if (lives[chosen].last <= lives[next].first && slots[chosen].kind == slots[next].kind &&
+                slots[chosen].size == slots[next].size)
+                break;
+        if (chosen == kept)
+            kept++;
+        slots[chosen] = slots[next];
+        lives[chosen] = lives[next];
+        numbers[next] = (uint16_t)chosen;
+    }
+    code->slots.count = kept;
+    renumber_operands(code, numbers);
+}
+
+static int count_registers(const cpu_expression *code) {
+    int count = 0;
+    for (int i = 0; i < code->slots.count; i++)
+        if (is_register(&code->slots.at[i]))
+            count++;
     return count;
 }
 
 /* For each element of a block. */
 static int64_t bytes_in_cache(const cpu_expression *code) {
-    int64_t bytes = 0, registers = 0;
+    int64_t bytes = 0;
     for (const slot *each = code->slots.at; each != code->slots.at + code->slots.count; each++) {
-        bool is_new = each->kind >= SLOT_BLOCK && each->address.offset == registers;
         bool varies = each->kind == SLOT_VIEW && (each->view->rank == 1 || each->view->strides[each->view->rank - 2]);
-        if (is_new)
-            registers++;
-        if (each->kind == SLOT_SOURCE || varies || (is_new && each->kind == SLOT_BLOCK))
+        if (each->kind == SLOT_SOURCE || each->kind == SLOT_BLOCK || varies)
             bytes += each->size;
     }
     return max64(bytes, 1);
@@ -83,7 +104,7 @@ static bool views_leave_no_gaps(const cpu_expression *code) {
 
 void assign_registers(assembler *a, bool whole_rows) {
     cpu_expression *code = a->code;
-    int registers = number_registers(a);
+    share_registers(a);
     code->pads_rows = whole_rows || !views_leave_no_gaps(code);
     /* A block's registers share the first-level cache with the tensors that pass through. */
     int64_t room = l1_eighths(a->builder->target, EXPRESSION_BLOCK_EIGHTHS);
@@ -93,13 +114,14 @@ void assign_registers(assembler *a, bool whole_rows) {
         int64_t pitch = round_up(code->domain->dims[code->domain->rank - 1], code->lanes);
         block = max64(block, pitch * clamp64(EXPRESSION_MAX_BLOCK / pitch, 1, STRIP_VECTORS));
     }
-    code->block_elements = registers ? block : max64(block, UNBOUNDED_BLOCK);
+    code->block_elements = count_registers(code) ? block : max64(block, UNBOUNDED_BLOCK);
     /* The gap keeps registers from lying a multiple of a page apart, which makes loads wait for unrelated stores. */
     int64_t register_bytes = round_up(block * 4, CACHE_LINE) + 5 * (int64_t)CACHE_LINE;
     for (slot *each = code->slots.at; each != code->slots.at + code->slots.count; each++)
-        if (each->kind >= SLOT_BLOCK)
-            each->address.offset *= register_bytes;
-    code->operands_offset = (size_t)(registers * register_bytes);
+        if (is_register(each)) {
+            each->address.offset = (int64_t)code->operands_offset;
+            code->operands_offset += (size_t)register_bytes;
+        }
     cpu_reserve_expression_scratch(a->builder,
                                    code->operands_offset + (size_t)code->slots.count * sizeof(block_operand));
 }

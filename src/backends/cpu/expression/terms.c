@@ -103,10 +103,18 @@ bool has_adjacent_elements(const plan_view *view) {
 
 int add_view(assembler *a, const plan_view *view) {
     a->code->has_scalar_moves |= !is_per_row(view) && !has_adjacent_elements(view);
-    return add_slot(a, (slot){.kind = is_per_row(view) ? SLOT_ROW_VIEW : SLOT_VIEW,
-                              .size = (int)tosart_type_size(view->type),
-                              .view = view,
-                              .address = cpu_locate(a->builder, view)});
+    const int last = view->rank - 1, size = (int)tosart_type_size(view->type);
+    const int64_t row_stride = last ? view->strides[last - 1] * size : 0;
+    slot added = {.size = size, .view = view, .address = cpu_locate(a->builder, view)};
+    if (is_per_row(view)) {
+        added.kind = SLOT_ROW_VIEW;
+        added.column_stride = row_stride;
+    } else {
+        added.kind = SLOT_VIEW;
+        added.row_stride = row_stride;
+        added.column_stride = view->dims[last] == 1 ? size : view->strides[last] * size;
+    }
+    return add_slot(a, added);
 }
 
 term *view_term(assembler *a, const plan_view *view) {

@@ -125,7 +125,9 @@ typedef enum opcode {
     DO_REDUCE_FLOAT_MAXIMUM,
     DO_REDUCE_FLOAT_MINIMUM_NUMBER,
     DO_REDUCE_FLOAT_MAXIMUM_NUMBER,
-    DO_REDUCE_FLOAT_SQUARES, /* their sum */
+    DO_REDUCE_FLOAT_SQUARES, /* these three give the sum of what they name */
+    DO_REDUCE_HIGH_HALVES,   /* a >> 16 */
+    DO_REDUCE_LOW_HALVES,    /* a & 65535 */
 } opcode;
 
 typedef struct instruction_parameters {

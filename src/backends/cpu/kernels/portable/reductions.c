@@ -43,11 +43,22 @@ ALWAYS_INLINE vi32 combine_each(combiner *combine, vi32 *vectors) {
     return vectors[0];
 }
 
-ALWAYS_INLINE vi32 load_elements(bool squares, const void *from) {
-    return squares ? float_product(vec_load_i32(from), vec_load_i32(from)) : vec_load_i32(from);
+/* Loads what a row's reduction combines. */
+typedef vi32 loader(const void *from);
+
+ALWAYS_INLINE vi32 load_squares(const void *from) {
+    return float_product(vec_load_i32(from), vec_load_i32(from));
 }
 
-ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, bool squares, const instruction *self,
+ALWAYS_INLINE vi32 load_high_halves(const void *from) {
+    return vec_load_i32(from) >> 16;
+}
+
+ALWAYS_INLINE vi32 load_low_halves(const void *from) {
+    return vec_load_i32(from) & UINT16_MAX;
+}
+
+ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, loader *load, const instruction *self,
                                block_operand *operands, int64_t rows, int64_t columns) {
     const block_operand in = operands[self->input];
     int32_t *results = (int32_t *)operands[self->result].at;
@@ -55,16 +66,24 @@ ALWAYS_INLINE void reduce_rows(combiner *combine, int32_t neutral, bool squares,
     const vi32 in_last = vec_lane_numbers() < (int32_t)(columns - whole * LANES);
     const int64_t grouped_rows = rows & -LANES;
     vi32 totals[LANES];
-    for (int64_t row = 0; row < rows; row++) {
+    int64_t row = 0;
+    /* Rows of one vector stay in registers. */
+    for (; !whole && row < grouped_rows; row += LANES) {
+        vi32 each[LANES];
+        UNROLL
+        for (int i = 0; i < LANES; i++)
+            each[i] = vec_select_i32(in_last, load(in.at + (row + i) * in.row_stride), vec_splat_i32(neutral));
+        vec_store_i32(results + row, combine_each(combine, each));
+    }
+    for (; row < rows; row++) {
         const uint8_t *from = in.at + row * in.row_stride;
-        vi32 total = vec_select_i32(in_last, load_elements(squares, from + whole * stride), vec_splat_i32(neutral));
+        vi32 total = vec_select_i32(in_last, load(from + whole * stride), vec_splat_i32(neutral));
         int64_t left = whole;
         for (; left >= CHAINS; left -= CHAINS, from += CHAINS * stride)
-            total = combine(total, combine(combine(load_elements(squares, from), load_elements(squares, from + stride)),
-                                           combine(load_elements(squares, from + 2 * stride),
-                                                   load_elements(squares, from + 3 * stride))));
+            total = combine(total, combine(combine(load(from), load(from + stride)),
+                                           combine(load(from + 2 * stride), load(from + 3 * stride))));
         for (; left > 0; left--, from += stride)
-            total = combine(total, load_elements(squares, from));
+            total = combine(total, load(from));
         totals[row & (LANES - 1)] = total;
         if (row >= grouped_rows)
             results[row] = combine_lanes(combine, total);
@@ -152,6 +171,10 @@ ALWAYS_INLINE void reduce_columns_of(combiner *combine, element_format format, i
     r.format = format;
     for (; vectors > 1 && columns - done > (int64_t)(vectors - 1) * LANES; done += (int64_t)vectors * LANES)
         reduce_vectors(combine, vectors, r, from + done * size, to + done * result_size, columns - done);
+    if (vectors > 2 && columns - done > LANES) {
+        reduce_vectors(combine, 2, r, from + done * size, to + done * result_size, columns - done);
+        done += 2 * (int64_t)LANES;
+    }
     for (; done < columns; done += LANES)
         reduce_vectors(combine, 1, r, from + done * size, to + done * result_size, columns - done);
 }
@@ -184,12 +207,17 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, bool integers, column_reduc
     X(REDUCE_MINIMUM, vec_min_i32, vec_min_i16, INT8_MAX) \
     X(REDUCE_MAXIMUM, vec_max_i32, vec_max_i16, INT8_MIN)
 
+#define SUMS_OF_FUNCTIONS(X)              \
+    X(REDUCE_FLOAT_SQUARES, squares, 0)   \
+    X(REDUCE_HIGH_HALVES, high_halves, 0) \
+    X(REDUCE_LOW_HALVES, low_halves, 0)
+
 #define ROW_KERNEL(name, body, ...)                                                                     \
     static void name(const instruction *self, block_operand *operands, int64_t rows, int64_t columns) { \
         body(__VA_ARGS__, self, operands, rows, columns);                                               \
     }
 #define KERNELS(code, combine, neutral)                                                                           \
-    ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral, false)                                              \
+    ROW_KERNEL(combine##_rows, reduce_rows, combine, neutral, vec_load_i32)                                       \
     static void combine##_columns(const column_reduction *r, const uint8_t *from, uint8_t *to, int64_t columns) { \
         reduce_columns(combine, DO_##code < DO_REDUCE_FLOAT_SUM, *r, from, to, columns);                          \
     }
@@ -200,9 +228,11 @@ ALWAYS_INLINE void reduce_columns(combiner *combine, bool integers, column_reduc
 
 REDUCTIONS(KERNELS)
 BYTE_REDUCTIONS(BYTE_KERNEL)
-ROW_KERNEL(squares_rows, reduce_rows, float_sum, 0, true)
+ROW_KERNEL(squares_rows, reduce_rows, float_sum, 0, load_squares)
+ROW_KERNEL(high_halves_rows, reduce_rows, vec_add_i32, 0, load_high_halves)
+ROW_KERNEL(low_halves_rows, reduce_rows, vec_add_i32, 0, load_low_halves)
 
-static const instruction_variant variants[] = {VARIANT(REDUCE_FLOAT_SQUARES, squares, 0) REDUCTIONS(VARIANT)
+static const instruction_variant variants[] = {SUMS_OF_FUNCTIONS(VARIANT) REDUCTIONS(VARIANT)
                                                    BYTE_REDUCTIONS(BYTE_VARIANT)};
 const instruction_list FOR_ISA(row_instructions) = {variants, COUNT_OF(variants), LANES};
 

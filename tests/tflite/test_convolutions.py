@@ -108,6 +108,29 @@ def test_fully_connected(rng, form):
     return layer.case(output)
 
 
+@pytest.mark.parametrize("form", FORMS)
+@agrees
+def test_fully_connected_to_one_number(rng, form):
+    depth = between(rng, 32, 100) * choice(rng, 8, 32)
+    layer = Layer(rng, form, [1, depth])
+    inputs, output = [layer.input, layer.weights([1, depth]), layer.bias(1)], layer.output([1, 1], depth)
+    options = {"quantizedBiasType": Tensor(layer.form.bias, []).type_code()}
+    layer.graph.op("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions", **options)
+    return layer.case(output)
+
+
+@pytest.mark.parametrize("form", ["int8", "uint8", "int16"])
+@agrees
+def test_depthwise_conv_2d_down_the_height(rng, form):
+    height, taps, channels = between(rng, 1, 12), between(rng, 1, 9), between(rng, 1, 150)
+    layer = Layer(rng, form, [1, height, 1, channels])
+    inputs = [layer.input, layer.weights([1, taps, 1, channels], axis=3), layer.bias(channels)]
+    output = layer.output([1, height, 1, channels], taps)
+    options = {"padding": SAME, "strideH": 1, "strideW": 1, "depthMultiplier": 1}
+    layer.graph.op("DEPTHWISE_CONV_2D", inputs, output, "DepthwiseConv2DOptions", **options)
+    return layer.case(output)
+
+
 @pytest.mark.parametrize("form", ["float32", "int8", "int16", "hybrid", "hybrid-per-channel"])
 @agrees
 def test_batch_matmul(rng, form):

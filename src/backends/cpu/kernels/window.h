@@ -116,6 +116,7 @@ typedef struct depthwise_staging {
 } depthwise_staging;
 
 typedef struct depthwise_sums {
+    const uint8_t *const *pixels; /* for sum_lone: `depth` input pixels for each dot product */
     const int32_t *staged;
     const int64_t *taps; /* for each dot product, the lane of the first pixel's first channel */
     int64_t tap_count, turns, pixel_lanes;
@@ -125,13 +126,17 @@ typedef struct depthwise_sums {
     tosart_type type;
 } depthwise_sums;
 
+typedef void depthwise_sum_function(const depthwise_sums *sums, const window_run *run);
+
 typedef struct depthwise_method {
     const char *name;
     int depth;                                       /* 2 for int16 operands, 4 for int8 */
     int32_t input_lift;                              /* what staging adds to each input */
     void (*stage)(const depthwise_staging *staging); /* NULL if the level has no such method */
     /* Reads staged vectors up to a multiple of DEPTHWISE_PIXELS. */
-    void (*sum)(const depthwise_sums *sums, const window_run *run);
+    depthwise_sum_function *sum;
+    /* For one pixel and one turn. It needs no staging. */
+    depthwise_sum_function *sum_lone;
 } depthwise_method;
 
 typedef struct depthwise_integers {

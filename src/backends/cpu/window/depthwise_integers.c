@@ -8,11 +8,20 @@
 #include "backends/cpu/window/depthwise.h"
 #include "base/numbers.h"
 
+/* An input of a row's only pixel: its row and its byte, from the window's top row. */
+typedef struct lone_pixel {
+    int64_t row, offset;
+} lone_pixel;
+
 typedef struct integer_job {
     depthwise_job job;
     const depthwise_method *method;
     rescale_parameters rescale;
     bool wide; /* the bias and the RESCALE need 64 bits, so the kernel gives raw sums */
+
+    /* Set if rows have one pixel, as where a signal runs down the height. Then nothing is staged. */
+    const lone_pixel *lone_pixels;
+    int64_t lone_pixel_count;
 
     int64_t stacks, phases;
     /* A strip is the input pixels under a tile. Taps far apart, or a long stride, take a strip for each column. */
@@ -67,7 +76,7 @@ static bool needs_wide_sums(const plan *planned, const plan_contraction *c) {
     const void *bias = plan_constant(planned, &c->bias);
     if (!bias || !c->finish.multiplier)
         return true;
-    int64_t largest = (int64_t)c->height.kernel * c->width.kernel * INT8_MIN * INT16_MIN;
+    int64_t largest = depthwise_turns(c) * c->height.kernel * c->width.kernel * INT8_MIN * INT16_MIN;
     for (int64_t channel = 0; channel < c->bias.dims[0]; channel++) {
         /* Only a scale of 1 or more can make a sum of 32 bits fail the finish's check. */
         if (c->finish.check && c->finish.multiplier[channel] >> min64(c->finish.shift[channel], 31))
@@ -141,15 +150,30 @@ static void stage_rows(const integer_job *state, const window_place *place, cons
     }
 }
 
+static void list_pixels(const integer_job *state, const window_place *place) {
+    const plan_axis *axis = &state->job.window.height;
+    const int64_t top = place->y * axis->stride - axis->pad, count = state->lone_pixel_count;
+    const uint64_t height = (uint64_t)axis->input;
+    const uint8_t *first = place->image + top * state->job.window.input_row_stride, *padding = state->padding_row;
+    const lone_pixel *wanted = state->lone_pixels;
+    const uint8_t **pixels = (const uint8_t **)place->scratch;
+    for (int64_t i = 0; i < count; i++)
+        pixels[i] = (uint64_t)(top + wanted[i].row) < height ? first + wanted[i].offset : padding;
+}
+
 static void compute(const window_job *window, const window_place *place, const window_run *run) {
     const integer_job *state = (const integer_job *)window;
     const plan_finish *finish = &state->job.contraction->finish;
     int64_t phase = (uint32_t)place->rows_done % (uint32_t)state->phases, taps = state->stacks * window->columns.kernel;
     int64_t turns = depthwise_turns(state->job.contraction);
-    if (!phase)
+    depthwise_sum_function *sum = state->lone_pixels ? state->method->sum_lone : state->method->sum;
+    if (state->lone_pixels)
+        list_pixels(state, place);
+    else if (!phase)
         stage_rows(state, place, run);
     const int32_t *packed = depthwise_weights(&state->job, place, run);
     depthwise_sums sums = {
+        .pixels = (const uint8_t *const *)place->scratch,
         .staged = (const int32_t *)place->scratch,
         .taps = run->channels == window->block_channels ? state->taps : state->last_taps,
         .tap_count = taps,
@@ -164,13 +188,13 @@ static void compute(const window_job *window, const window_place *place, const w
         window_run raw = *run;
         raw.output = place->scratch + state->sums_at;
         raw.output_stride = run->channels * (int64_t)sizeof(int32_t);
-        state->method->sum(&sums, &raw);
+        sum(&sums, &raw);
         finish_wide(state, place->thread, (const int32_t *)raw.output, run);
         return;
     }
     sums.rescale = finish->multiplier ? &state->rescale : NULL;
     sums.type = finish->type;
-    state->method->sum(&sums, run);
+    sum(&sums, run);
 }
 
 static void choose_tiles(integer_job *state, const cpu_target *target) {
@@ -200,6 +224,26 @@ static const int64_t *find_taps(arena *memory, const integer_job *state, int64_t
     return taps;
 }
 
+static void find_lone_pixels(arena *memory, integer_job *state) {
+    const window_job *window = &state->job.window;
+    const window_columns *columns = &window->columns;
+    const int depth = state->method->depth;
+    lone_pixel *pixels = NEW_ARRAY(memory, lone_pixel, state->stacks * columns->kernel * depth);
+    for (int64_t tap = 0; tap < state->stacks * columns->kernel; tap++) {
+        int64_t x = tap % columns->kernel * columns->dilation - columns->pad;
+        for (int j = 0; j < depth; j++) {
+            /* A row past the kernel has no weights, but in bands it may not exist. */
+            int64_t y = tap / columns->kernel * depth + j, row = y * window->height.dilation;
+            bool is_read = y < window->height.kernel && x >= 0 && x < columns->width;
+            pixels[state->lone_pixel_count++] =
+                is_read ? (lone_pixel){row, row * window->input_row_stride + x * columns->pixel_stride}
+                        : (lone_pixel){.row = INT64_MAX / 2};
+        }
+    }
+    state->lone_pixels = pixels;
+    state->sums_at = state->lone_pixel_count * (int64_t)sizeof(void *);
+}
+
 static void make_padding(arena *memory, integer_job *state) {
     const plan_contraction *c = state->job.contraction;
     uint32_t lifted = (uint32_t)(c->input_zero_point + state->method->input_lift);
@@ -224,7 +268,8 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     state->method = choose_method(kernels, c);
     state->stacks = ceil_div(c->height.kernel, state->method->depth);
     int64_t spare_rows = state->stacks * state->method->depth - c->height.kernel;
-    state->phases = c->height.dilation == 1 ? spare_rows / c->height.stride + 1 : 1;
+    bool is_lone = c->width.output == 1 && depthwise_turns(c) == 1;
+    state->phases = c->height.dilation == 1 && !is_lone ? spare_rows / c->height.stride + 1 : 1;
     state->wide = needs_wide_sums(builder->plan, c);
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
@@ -237,6 +282,8 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     choose_tiles(state, builder->target);
     state->taps = find_taps(builder->memory, state, window->block_channels);
     state->last_taps = find_taps(builder->memory, state, window->channels % window->block_channels);
+    if (is_lone)
+        find_lone_pixels(builder->memory, state);
     make_padding(builder->memory, state);
     depthwise_pack(builder, job, (depthwise_layout){state->method, .phases = state->phases, .is_wide = state->wide});
     job->bias = cpu_locate_exactly(builder, &c->bias);

@@ -224,6 +224,27 @@ ir_tensor *tfl_scale_sums(lowering *l, const tfl_product *product, const tfl_fac
     return sums->type == TOSART_FP32 ? sums : requantize_sums(l, product, factors, sums, first_channel);
 }
 
+/* A product's lanes are its channels, so a lone channel would leave them idle. As a depthwise convolution it has a
+ * partial sum in each. Returns how many there should be, or 0. */
+static int64_t count_partial_sums(const tfl_factors *factors) {
+    enum { LEAST_DEPTH = 256, MOST_DEPTH = 1 << 15 /* no sum overflows */, MOST_SUMS = 32, LEAST_SUMS = 8 };
+    const ir_tensor *x = factors->input;
+    int64_t depth = ir_count(factors->weights);
+    if (x->type != TOSART_INT8 || ir_count(x) != depth || x->dims[0] != 1 || depth < LEAST_DEPTH || depth > MOST_DEPTH)
+        return 0;
+    int64_t count = min64(depth & -depth, MOST_SUMS);
+    return count >= LEAST_SUMS ? count : 0;
+}
+
+static ir_tensor *sum_in_parts(lowering *l, tfl_factors factors, const ir_attrs *attrs, int64_t count) {
+    ir_tensor *bias = factors.bias;
+    factors.input = tfl_reshape(l, factors.input, TFL_DIMS(1, -1, 1, count));
+    factors.weights = tfl_reshape(l, factors.weights, TFL_DIMS(-1, 1, count, 1));
+    factors.bias = tfl_filled(l, TOSART_INT32, TFL_DIMS(count), 0);
+    ir_tensor *parts = tfl_convolve(l, TOSART_OP_DEPTHWISE_CONV2D, &factors, attrs);
+    return plus(l, tfl_reduce(l, TOSART_OP_REDUCE_SUM, parts, 3), bias);
+}
+
 ir_tensor *tfl_dense(lowering *l, tfl_product product, ir_tensor *rows) {
     static const int32_t ones[] = {1, 1}, zeros[] = {0, 0, 0, 0};
     const ir_tensor *weights = product.weights->value;
@@ -236,7 +257,10 @@ ir_tensor *tfl_dense(lowering *l, tfl_product product, ir_tensor *rows) {
     tfl_factors factors = tfl_prepare_factors(l, &product, tfl_reshape(l, rows, TFL_DIMS(rows->dims[0], 1, 1, depth)));
     factors.weights = tfl_reshape(l, factors.weights, TFL_DIMS(channels, 1, 1, depth));
     ir_attrs attrs = {.pad = {zeros, 4}, .stride = {ones, 2}, .dilation = {ones, 2}, .acc_type = factors.sum_type};
-    return tfl_scale_sums(l, &product, &factors, tfl_convolve(l, TOSART_OP_CONV2D, &factors, &attrs), 0);
+    int64_t parts = count_partial_sums(&factors);
+    ir_tensor *sums =
+        parts ? sum_in_parts(l, factors, &attrs, parts) : tfl_convolve(l, TOSART_OP_CONV2D, &factors, &attrs);
+    return tfl_scale_sums(l, &product, &factors, sums, 0);
 }
 
 ir_tensor *tfl_reshape_rows(lowering *l, ir_tensor *x, int rank, const int64_t *dims) {

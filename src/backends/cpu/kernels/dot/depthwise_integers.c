@@ -57,23 +57,34 @@ ALWAYS_INLINE int32_t *fill(int32_t *staged, int64_t count, int32_t lane) {
     return staged + count;
 }
 
+ALWAYS_INLINE int depth_of(staging_kind kind) {
+    return kind == STAGE_BYTES ? 4 : 2;
+}
+
+/* One vector, or four of STAGE_BYTES. */
+ALWAYS_INLINE void stage_channels(staging_kind kind, const uint8_t *const *rows, int64_t first, int32_t *staged) {
+    if (kind == STAGE_WIDENED)
+        vec_store_i32(staged, pair_widened(rows[0] + first, rows[1] + first));
+    else if (kind == STAGE_WORDS)
+        vec_store_i32(staged, pair_words(vec_load_u16(rows[0] + 2 * first), vec_load_u16(rows[1] + 2 * first)));
+#ifdef DOT_BYTES
+    else
+        interleave_bytes(rows, first, staged);
+#endif
+}
+
+ALWAYS_INLINE int64_t channels_staged_at_once(staging_kind kind) {
+    return kind == STAGE_BYTES ? VECTOR_BYTES : LANES;
+}
+
 ALWAYS_INLINE void stage(staging_kind kind, const depthwise_staging *shared) {
     depthwise_staging s = *shared;
-    const int depth = kind == STAGE_BYTES ? 4 : 2;
     int32_t *staged = fill(s.staged, s.before, s.padding);
     for (int64_t run = 0; run < s.runs; run++, staged += s.run_length) {
-        for (int64_t i = 0; i < s.run_length; i += kind == STAGE_BYTES ? VECTOR_BYTES : LANES) {
-            if (kind == STAGE_WIDENED)
-                vec_store_i32(staged + i, pair_widened(s.rows[0] + i, s.rows[1] + i));
-            else if (kind == STAGE_WORDS)
-                vec_store_i32(staged + i, pair_words(vec_load_u16(s.rows[0] + 2 * i), vec_load_u16(s.rows[1] + 2 * i)));
-#ifdef DOT_BYTES
-            else
-                interleave_bytes(s.rows, i, staged + i);
-#endif
-        }
+        for (int64_t i = 0; i < s.run_length; i += channels_staged_at_once(kind))
+            stage_channels(kind, s.rows, i, staged + i);
         UNROLL
-        for (int j = 0; j < depth; j++)
+        for (int j = 0; j < depth_of(kind); j++)
             s.rows[j] += s.run_strides[j];
     }
     fill(staged, s.after, s.padding);
@@ -198,10 +209,10 @@ ALWAYS_INLINE void sum_to_bytes(bool bytes, bool grouped, rescale_form form, con
 }
 
 ALWAYS_INLINE void finish_any(rescale_form form, const depthwise_sums *s, const window_run *run, int64_t c, int64_t x,
-                              const vi32 *sums) {
+                              int count, const vi32 *sums) {
     int lanes = run->channels - c < LANES ? (int)(run->channels - c) : LANES;
     rescale_lanes scale = s->rescale ? rescale_load(form, s->rescale, run->channel + c) : (rescale_lanes){0};
-    for (int i = 0; i < DEPTHWISE_PIXELS && x + i < run->pixels; i++) {
+    for (int i = 0; i < count && x + i < run->pixels; i++) {
         vi32 value = s->rescale ? rescale_finish_i32(s->rescale, rescale_apply(form, &scale, sums[i])) : sums[i];
         uint8_t *output = run->output + (x + i) * run->output_stride;
         if (s->type == TOSART_INT8)
@@ -223,7 +234,7 @@ ALWAYS_INLINE void sum_as(bool bytes, bool grouped, rescale_form form, const dep
         for (int64_t x = 0; x < run->pixels; x += DEPTHWISE_PIXELS) {
             vi32 sums[DEPTHWISE_PIXELS];
             sum_pixels(bytes, grouped, DEPTHWISE_PIXELS, s, c, x, sums);
-            finish_any(form, s, run, c, x, sums);
+            finish_any(form, s, run, c, x, DEPTHWISE_PIXELS, sums);
         }
     }
 }
@@ -249,6 +260,75 @@ __attribute__((noinline)) static void sum_grouped(bool bytes, const depthwise_su
     sum(bytes, true, sums, run);
 }
 
+enum { LONE_VECTORS = 4 };
+
+/* The sums of so many vectors of channels, whose inputs are staged in registers. */
+ALWAYS_INLINE void add_lone_taps(staging_kind kind, int vectors, const depthwise_sums *s, int64_t channel, vi32 *sums) {
+    const int64_t first = (int64_t)((uint64_t)channel / LANES) * s->weight_lanes;
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        sums[v] = vec_load_i32(s->bias + first + v * s->weight_lanes);
+    for (int64_t tap = 0; tap < s->tap_count; tap++) {
+        vi32 inputs[LONE_VECTORS];
+        UNROLL
+        for (int64_t i = 0; i < vectors * LANES; i += channels_staged_at_once(kind))
+            stage_channels(kind, s->pixels + tap * depth_of(kind), channel + i, (int32_t *)inputs + i);
+        UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[v] = add_products(kind == STAGE_BYTES, sums[v], inputs[v],
+                                   vec_load_i32(s->weights + first + v * s->weight_lanes + tap * LANES));
+    }
+}
+
+ALWAYS_INLINE void sum_lone_as(staging_kind kind, rescale_form form, const depthwise_sums *s, const window_run *run) {
+    vi32 sums[LONE_VECTORS];
+    int64_t c = 0;
+    for (; c + VECTOR_BYTES <= run->channels; c += VECTOR_BYTES) {
+        add_lone_taps(kind, LONE_VECTORS, s, c, sums);
+        if (s->type != TOSART_INT8) {
+            UNROLL
+            for (int v = 0; v < LONE_VECTORS; v++)
+                finish_any(form, s, run, c + v * LANES, 0, 1, &sums[v]);
+            continue;
+        }
+        UNROLL
+        for (int v = 0; v < LONE_VECTORS; v++) {
+            rescale_lanes scale = rescale_load(form, s->rescale, run->channel + c + v * LANES);
+            sums[v] = rescale_apply(form, &scale, sums[v]);
+        }
+        vec_store_bytes(run->output + c, rescale_finish_i8(s->rescale, sums[0], sums[1], sums[2], sums[3]));
+    }
+    for (; c < run->channels; c += LANES) {
+        add_lone_taps(kind, 1, s, c, sums);
+        finish_any(form, s, run, c, 0, 1, sums);
+    }
+}
+
+ALWAYS_INLINE void sum_lone(staging_kind kind, const depthwise_sums *s, const window_run *run) {
+    switch (s->rescale ? s->rescale->form : RESCALE_SINGLE) {
+    case RESCALE_SINGLE:
+        sum_lone_as(kind, RESCALE_SINGLE, s, run);
+        break;
+    case RESCALE_DOUBLE_FLOORED:
+        sum_lone_as(kind, RESCALE_DOUBLE_FLOORED, s, run);
+        break;
+    case RESCALE_DOUBLE:
+        sum_lone_as(kind, RESCALE_DOUBLE, s, run);
+        break;
+    case RESCALE_ANY:
+        sum_lone_as(kind, RESCALE_ANY, s, run);
+        break;
+    }
+}
+
+static void sum_lone_widened(const depthwise_sums *sums, const window_run *run) {
+    sum_lone(STAGE_WIDENED, sums, run);
+}
+
+static void sum_lone_words(const depthwise_sums *sums, const window_run *run) {
+    sum_lone(STAGE_WORDS, sums, run);
+}
+
 static void stage_widened(const depthwise_staging *staging) {
     stage(STAGE_WIDENED, staging);
 }
@@ -269,6 +349,10 @@ static void stage_bytes(const depthwise_staging *staging) {
     stage(STAGE_BYTES, staging);
 }
 
+static void sum_lone_bytes(const depthwise_sums *sums, const window_run *run) {
+    sum_lone(STAGE_BYTES, sums, run);
+}
+
 static void sum_bytes(const depthwise_sums *sums, const window_run *run) {
     if (sums->turns > 1)
         sum_grouped(true, sums, run);
@@ -280,9 +364,9 @@ static void sum_bytes(const depthwise_sums *sums, const window_run *run) {
 const depthwise_integers FOR_ISA(depthwise_integers) = {
     .lanes = LANES,
 #ifdef DOT_BYTES
-    .bytes = {"i8_dot4", 4, DOT_BYTES_UNSIGNED ? 128 : 0, stage_bytes, sum_bytes},
+    .bytes = {"i8_dot4", 4, DOT_BYTES_UNSIGNED ? 128 : 0, stage_bytes, sum_bytes, sum_lone_bytes},
     .walk = FOR_ISA(compute_depthwise_3x3),
 #endif
-    .widened = {"i8_dot2", 2, 0, stage_widened, sum_words},
-    .words = {"i16_dot2", 2, 0, stage_words, sum_words},
+    .widened = {"i8_dot2", 2, 0, stage_widened, sum_words, sum_lone_widened},
+    .words = {"i16_dot2", 2, 0, stage_words, sum_words, sum_lone_words},
 };

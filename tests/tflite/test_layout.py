@@ -223,6 +223,14 @@ def test_pack_and_unpack(rng):
     return case(graph, [packed, *again])
 
 
+@agrees
+def test_concatenation_of_single_channels(rng):
+    graph, x = start(rng, [int(rng.integers(1, 4)), int(rng.integers(16, 50)), 1], MOVED)
+    parts = [x] + [graph.input(values(rng, x.type, x.shape), x.scale, x.zero_point) for _ in range(rng.integers(1, 9))]
+    joined = same(x, resized(x.shape, 2, len(parts)))
+    return case(graph, graph.op("CONCATENATION", parts, joined, "ConcatenationOptions", axis=-1))
+
+
 @pytest.mark.parametrize("types", [MOVED, ["uint8"]], ids=["same_scales", "different_scales"])
 @agrees
 def test_concatenation(rng, types):

@@ -17,6 +17,22 @@ static ir_tensor *in_scale_of(lowering *l, const tfl_tensor *input, const tfl_te
     return tfl_table(l, input->value, table);
 }
 
+/* Parts that give one element each to every row would be copied one element at a time. Stacked and then transposed,
+ * they move as vectors. */
+static ir_tensor *join(lowering *l, int axis, int count, ir_tensor **parts) {
+    enum { LEAST_ROWS = 16 };
+    ir_tensor *joined = tfl_concat(l, axis, count, parts);
+    int64_t rows = tfl_span(joined, 0, axis);
+    bool interleaves = count > 1 && rows >= LEAST_ROWS && !ir_is_constant(joined);
+    for (int i = 0; i < count; i++)
+        interleaves &= ir_count(parts[i]) == rows;
+    if (!interleaves)
+        return joined;
+    for (int i = 0; i < count; i++)
+        parts[i] = tfl_reshape(l, parts[i], TFL_DIMS(1, rows));
+    return tfl_reshape_like(l, tfl_transpose(l, tfl_concat(l, 0, count, parts), TFL_DIMS(1, 0)), joined);
+}
+
 static void lower_concatenation(lowering *l) {
     enum { AXIS, ACTIVATION };
     const tfl_tensor *output = tfl_output(l, 0);
@@ -28,8 +44,7 @@ static void lower_concatenation(lowering *l) {
     }
     if (tfl_byte_option(l, ACTIVATION, 0))
         tfl_unsupported(l, "it has a fused activation, which neither TFLite Micro nor LiteRT takes");
-    tfl_set_output(l, 0,
-                   tfl_concat(l, tfl_axis(l, tfl_int_option(l, AXIS, 0), parts[0]->rank), l->inputs.count, parts));
+    tfl_set_output(l, 0, join(l, tfl_axis(l, tfl_int_option(l, AXIS, 0), parts[0]->rank), l->inputs.count, parts));
 }
 
 static void lower_pack(lowering *l) {
@@ -42,7 +57,7 @@ static void lower_pack(lowering *l) {
     ir_tensor **parts = NEW_ARRAY(l->scratch, ir_tensor *, l->inputs.count);
     for (int i = 0; i < l->inputs.count; i++)
         parts[i] = tfl_reshape(l, tfl_input(l, i)->value, first->rank + 1, dims);
-    tfl_set_output(l, 0, tfl_concat(l, axis, l->inputs.count, parts));
+    tfl_set_output(l, 0, join(l, axis, l->inputs.count, parts));
 }
 
 static const int64_t *read_padding(lowering *l, const ir_tensor *x) {

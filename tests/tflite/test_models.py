@@ -1,5 +1,6 @@
 """Real models against their oracles. TOSART_TFLITE_MODELS names a folder to test in place of the usual ones."""
 
+import copy
 import os
 from pathlib import Path
 
@@ -63,6 +64,33 @@ def test_a_model_equals_its_oracle_on_tuned_kernels(path):
     for index, (arrays, truths) in enumerate(zip(frames, wanted, strict=True)):
         assert_agree(model.run(*arrays), truths, tolerance, f"frame {index}, against {oracle}")
     assert [step.operators for step in steps if step.kernel == "reference"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", REQUANTIZED_TOLERANCES)
+def test_with_the_oracles_floats_every_integer_is_exact(shared, name):
+    described = schema.ModelT.InitFromPackedBuf((shared / "data" / "tflite" / f"{name}.tflite").read_bytes())
+    described.signatureDefs = None
+    graph, rng = described.subgraphs[0], np.random.default_rng(0)
+    makers = [op for op in graph.operators if any(graph.tensors[i].type == schema.TensorType.INT8 for i in op.outputs)]
+    quantizers = [op for op in makers if graph.tensors[op.inputs[0]].type == schema.TensorType.FLOAT32]
+    integers = [int(index) for op in makers for index in op.outputs]
+    floats = [int(op.inputs[0]) for op in quantizers]
+    assert floats
+    inputs = tosart.load(pack(described)).inputs
+    frames = [[random_input(rng, info) for info in inputs] for _ in range(STATEFUL_FRAMES)]
+    graph.outputs = floats + integers
+    oracle, wanted = tflite_oracles.expected(pack(described), frames)
+
+    graph.outputs = integers
+    for op in quantizers:
+        graph.tensors.append(copy.copy(graph.tensors[op.inputs[0]]))
+        op.inputs = [len(graph.tensors) - 1]
+        graph.inputs = [*graph.inputs, *op.inputs]
+    model = tosart.load(pack(described), threads=1)
+    for index, (arrays, truths) in enumerate(zip(frames, wanted, strict=True)):
+        results = model.run(*arrays, *truths[: len(floats)])
+        assert_agree(results, truths[len(floats) :], 0, f"frame {index}, against {oracle}")
 
 
 @pytest.mark.slow

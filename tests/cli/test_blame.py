@@ -97,7 +97,7 @@ def test_coarse_weights_do_not_bend_the_scales_after_them(blame, files, as_tosa)
     pair = make_pair("cnn", "coarse_weights", seed=0)
     floats, quantized, samples = files(pair)
     layers = by_name(blame(floats, as_tosa(quantized), samples))
-    assert layers[pair.culprit]["scale"] == pytest.approx(pair.scales[pair.culprit][0], rel=0.25)
+    assert layers[pair.culprit]["scale"] == pytest.approx(pair.scales[pair.culprit][0], rel=0.03)
 
 
 def test_a_given_input_scale(blame, files, as_tosa):

@@ -43,21 +43,24 @@ static const ir_tensor *before_moves(const ir_tensor *tensor) {
 }
 
 typedef struct weight_fit {
-    double scale; /* 0 if all are 0 */
+    double scale; /* 0 if all levels are 0, or are not those weights rounded */
     double level_squares;
 } weight_fit;
 
+/* Each weight lies within half a step of its level, which bounds the step from both sides. */
 static weight_fit fit_weights(twins layer, int64_t channel) {
     const ir_tensor *levels = layer.quantized->inputs.at[WEIGHTS], *values = layer.floats->inputs.at[WEIGHTS];
     int64_t length = ir_count(levels) / levels->dims[0];
     int64_t zero_point = ir_int_at(layer.quantized->inputs.at[WEIGHT_ZERO_POINT], 0);
-    double products = 0, squares = 0;
+    double low = 0, high = INFINITY, squares = 0;
     for (int64_t i = channel * length; i < (channel + 1) * length; i++) {
-        double level = (double)(ir_int_at(levels, i) - zero_point);
-        products += level * load_float(values->type, values->data, i);
+        double level = fabs((double)(ir_int_at(levels, i) - zero_point));
+        double size = fabs(load_float(values->type, values->data, i));
+        low = fmax(low, size / (level + 0.5));
+        high = level > 0 ? fmin(high, size / (level - 0.5)) : high;
         squares += level * level;
     }
-    return (weight_fit){products > 0 ? products / squares : 0, squares};
+    return (weight_fit){isfinite(high) && high > LEAST_AGREEMENT * low ? (low + high) / 2 : 0, squares};
 }
 
 static double input_scale_of(twins layer) {

@@ -6,7 +6,7 @@
  *   SPY_FAIL_READ=N    the same for the Nth read; and SPY_FAIL_WRITE for a write
  *   SPY_COMPLAIN=N     the context's callback hears of an error at the Nth kernel
  *   SPY_NO_CLOCK=1     no kernel can be timed
- *   SPY_GROUP_SIZE=N   the device is a GPU, on which no kernel can have larger work-groups
+ *   SPY_GROUP_SIZE=N   the device is a GPU of one compute unit, on which no kernel can have larger work-groups
  *   SPY_PROFILE=TEXT   the device's profile; likewise SPY_EXTENSIONS
  *   SPY_ROUGH_DIVIDE=1 the device does not promise exact division
  *   SPY_ARGUMENTS=N    a kernel can have so many arguments
@@ -43,7 +43,7 @@ void *clCreateUserEvent(void *context, int *code);
 int clSetUserEventStatus(void *event, int status);
 
 enum { OUT_OF_RESOURCES = -5, NO_PROFILING = -7, INVALID_BINARY = -42, INVALID_WORK_GROUP_SIZE = -54 };
-enum { TYPE_CPU = 2, TYPE_GPU = 4 };
+enum { TYPE_CPU = 2, TYPE_GPU = 4, COMPUTE_UNITS = 0x1002 };
 enum { PARAMETER_SIZE = 0x1017, SINGLE_FP_CONFIG = 0x101B, PROFILE = 0x102E, EXTENSIONS = 0x1030 };
 enum { CAPABILITY_MAJOR = 0x4000, CAPABILITY_MINOR = 0x4001 };
 
@@ -78,6 +78,10 @@ int clGetDeviceInfo(void *device, uint32_t property, size_t room, void *value, s
                                                 : NULL;
     if (property == SINGLE_FP_CONFIG && setting("SPY_ROUGH_DIVIDE"))
         return 0;
+    if (property == COMPUTE_UNITS && setting("SPY_GROUP_SIZE")) {
+        *(uint32_t *)value = 1;
+        return 0;
+    }
     if (property == PARAMETER_SIZE && setting("SPY_ARGUMENTS")) {
         *(size_t *)value = (size_t)setting("SPY_ARGUMENTS") * sizeof(void *);
         return 0;
@@ -120,7 +124,7 @@ void *clCreateProgramWithSource(void *context, uint32_t count, const char **text
         raise(SIGINT);
     const char *folder = getenv("SPY_SOURCES");
     if (folder)
-        save_source(folder, taken, text);
+        save_source(folder, taken, texts[0]);
     const char *parts[] = {setting("SPY_NVIDIA") ? "#define __asm__(...)\n" : "", text};
     (void)count, (void)sizes;
     void *program = NAMED(clCreateProgramWithSource)(context, 2, parts, NULL, code);

@@ -54,7 +54,7 @@ def test_a_long_launch_is_cut_up_for_the_watchdog(tosart, spy, tmp_path):
     operands = [graph.input("x", "fp32", x.shape), graph.const("fp32", weights), *(graph.const("fp32", [0]),) * 2]
     model = graph.save(tmp_path / "model.tosa", [graph.op("MATMUL", operands, "fp32", x.shape)])
     np.save(tmp_path / "x.npy", x)
-    env = {**spy, "SPY_GROUP_SIZE": "256", "POCL_MAX_PTHREAD_COUNT": "1"}
+    env = {**spy, "SPY_GROUP_SIZE": "256"}
     said = tosart("run", model, tmp_path / "x.npy", *UNTUNED, "-o", tmp_path / "out", env=env).stderr
     np.testing.assert_array_equal(np.load(tmp_path / "out" / "output-0.npy"), x @ weights)
     assert said.count("spy: clEnqueueNDRangeKernel") == 2 * 2  # in a trial, and in the run

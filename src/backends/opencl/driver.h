@@ -84,6 +84,7 @@ enum {
         const cl_event *, cl_event *) \
     ROW(int, Flush, cl_command_queue) \
     ROW(int, Finish, cl_command_queue) \
+    ROW(int, WaitForEvents, uint32_t, const cl_event *) \
     ROW(int, GetEventInfo, cl_event, uint32_t, size_t, void *, size_t *) \
     ROW(int, GetEventProfilingInfo, cl_event, uint32_t, size_t, void *, size_t *) \
     ROW(int, RetainProgram, cl_program) \

@@ -104,7 +104,9 @@ static tosart_status check_command(const command *ended, tosart_error *error) {
     if (!code && state != CL_COMPLETE)
         return fail(error, TOSART_DEVICE_ERROR, "the OpenCL driver failed to %s: it was terminated (status %d)",
                     ended->action, state);
-    return driver_check(code, ended->action, error);
+    TRY(driver_check(code, ended->action, error));
+    /* Intel's CPU driver calls a terminated command complete, and owns up only to a wait for it. */
+    return driver_check(cl.WaitForEvents(1, &ended->event), ended->action, error);
 }
 
 static tosart_status finish(const command_queue *queue, tosart_error *error) {

@@ -38,8 +38,8 @@ static tosart_status fill_pruned(const void *argument, arena *memory, tosart_clc
         has_match |= is_match;
         if (selected)
             backends[i].programs.count = 0;
-        /* MNN holds even an empty list to the backend's driver. Before it knew of drivers, it could need the list. */
-        if (selected && backends[i].driver_version)
+        /* MNN holds even an empty list to the backend's driver. Before it named devices, it could need the list. */
+        if (selected && backends[i].device_name)
             backends[i].programs.at = NULL;
         if (!selected || options->keep_tunings)
             backends[draft.backends.count++] = backends[i];

@@ -142,6 +142,17 @@ def test_prune(tosart, flatc, tmp_path):
     assert prune("--binaries", out=fleet) == list(map(without_programs, entries))
 
 
+def test_pruning_binaries_saves_the_tunings_from_another_driver_or_none(tosart, flatc, tmp_path):
+    """MNN 3.6.1 overwrites the file as it was, and leaves the pruned one alone."""
+    entry = backend()
+    unnamed = {field: value for field, value in entry.items() if field != "driverVersion"}
+    cache = flatc.encode({"backends": [entry, {**entry, "driverVersion": "r2"}, unnamed]}, tmp_path / "cache")
+    said = tosart("cache", "check", "--mnn", cache, code=2).stderr
+    assert "two drivers" in said and "no driverVersion" in said
+    tosart("cache", "prune", cache, "--binaries", "-o", cache)
+    tosart("cache", "check", "--mnn", cache)
+
+
 @pytest.mark.parametrize("more", [[], ["--binaries"]])
 @pytest.mark.parametrize("typo", [["--device-name=Mail"], ["--driver-version=r9"], ["-n", "Adreno", "-d", "r2"]])
 def test_keeping_what_is_not_there_is_refused(tosart, flatc, tmp_path, typo, more):

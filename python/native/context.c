@@ -158,14 +158,21 @@ static PyObject *new_outputs(context_object *self) {
     return outputs;
 }
 
-static bool bind_outputs(context_object *self, PyObject *outputs, bool are_new) {
+static bool bind_outputs(context_object *self, PyObject *outputs, bool are_new, bool *overwrites_inputs) {
     if (are_new)
         return find_elements(outputs, self->count - self->input_count, self->buffers + self->input_count);
-    return bind(self, outputs, self->input_count, self->count, NDARRAY_ROW_MAJOR | NDARRAY_WRITABLE) &&
-           outputs_are_apart(self->buffers, self->bytes, self->input_count, self->count);
+    if (!bind(self, outputs, self->input_count, self->count, NDARRAY_ROW_MAJOR | NDARRAY_WRITABLE))
+        return false;
+    *overwrites_inputs = !outputs_are_apart(self->buffers, self->bytes, self->input_count, self->count);
+    if (!*overwrites_inputs)
+        return true;
+    /* The library lets outputs replace inputs, as a cache's do. But a journal reads the inputs after the run. */
+    size_t first = self->input_count;
+    return !self->journal && outputs_are_apart(self->buffers + first, self->bytes + first, 0, self->count - first);
 }
 
-/* After a Ctrl-C whose Python handler chooses to carry on, the run starts again. The handler may have used this very
+/* After a Ctrl-C whose Python handler chooses to carry on, the run starts again, unless it may have changed its
+ * inputs. The handler may have used this very
  * context, so the arrays are bound anew. */
 static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out, run_kind kind, double *step_seconds) {
     /* The copies keep the arrays alive, whatever other threads do to the caller's lists. */
@@ -177,12 +184,13 @@ static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out
         return NULL;
     tosart_error error;
     tosart_status status;
+    bool overwrites_inputs = false;
     do {
         if (!bind(self, inputs, 0, self->input_count, NDARRAY_ROW_MAJOR) ||
-            !bind_outputs(self, outputs, out == Py_None))
+            !bind_outputs(self, outputs, out == Py_None, &overwrites_inputs))
             return Py_NewRef(Py_None);
         status = attempt(self, kind, step_seconds, &error);
-    } while (status == TOSART_CANCELLED && PyErr_CheckSignals() == 0);
+    } while (status == TOSART_CANCELLED && PyErr_CheckSignals() == 0 && !overwrites_inputs);
     return status ? raise_error(&error) : Py_NewRef(outputs);
 }
 

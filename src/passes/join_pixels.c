@@ -74,8 +74,7 @@ static bool join(rewriter *sweep, ir_node *rescale) {
     scaled->inputs.at[0] = sums;
     for (int i = 1; i <= 2 && scaled->attrs.per_channel; i++)
         scaled->inputs.at[i] = repeat(sweep, scaled->inputs.at[i], y[3], pixels);
-    emit_node(sweep, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){joined, emit_shape(sweep, 4, y)}, output);
-    return true;
+    return emit_reshape_to(sweep, joined, output);
 }
 
 void join_pixels(const pass_context *context) {

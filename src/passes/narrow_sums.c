@@ -5,14 +5,6 @@
 /* No sum of so many narrow integers overflows. */
 enum { MAX_LENGTH = 1 << 15 };
 
-static bool has_columns(const ir_node *sum) {
-    const ir_tensor *input = sum->inputs.at[0];
-    for (int axis = sum->attrs.axis + 1; axis < input->rank; axis++)
-        if (input->dims[axis] > 1)
-            return true;
-    return false;
-}
-
 /* NULL unless the node only widens an int8 or int16 tensor to int32, and takes `*zero_point` off it. */
 static ir_tensor *widened_by(const ir_node *node, int64_t *zero_point) {
     if (!node || (node->op != TOSART_OP_CAST && node->op != TOSART_OP_RESCALE) || node->attrs.input_unsigned)
@@ -35,7 +27,7 @@ static bool narrow_sum(rewriter *sweep, ir_node *sum) {
     ir_tensor *wide = sum->inputs.at[0], *output = sum->outputs.at[0];
     int64_t length = wide->dims[sum->attrs.axis], zero_point;
     ir_tensor *narrow = wide->type == TOSART_INT32 ? widened_by(wide->producer, &zero_point) : NULL;
-    if (!narrow || length > MAX_LENGTH || !has_columns(sum))
+    if (!narrow || length > MAX_LENGTH || count_after(wide, sum->attrs.axis) == 1)
         return false;
     sum->inputs.at[0] = narrow;
     if (!zero_point)

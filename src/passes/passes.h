@@ -31,6 +31,10 @@ void join_pixels(const pass_context *context);
 void narrow_sums(const pass_context *context);
 /* Makes a CONCAT of single channels a transposition of their planes. */
 void stack_planes(const pass_context *context);
+/* Gives the batches of a MATMUL that share a tiled factor one copy of it. */
+void share_factors(const pass_context *context);
+/* Lets a SCATTER write into a cache as it is laid out, instead of between TRANSPOSEs. */
+void scatter_in_layout(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
 /* Marks the nodes whose REQUIREs range analysis shows to hold. */

@@ -86,11 +86,17 @@ ir_node *emit_copy(rewriter *sweep, ir_tensor *output) {
     return node;
 }
 
+bool emit_reshape_to(rewriter *sweep, ir_tensor *input, ir_tensor *output) {
+    emit_node(sweep, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){input, emit_shape(sweep, output->rank, output->dims)},
+              output);
+    return true;
+}
+
 ir_tensor *emit_reshape(rewriter *sweep, ir_tensor *input, int rank, const int64_t *dims) {
     if (rank == input->rank && (!rank || !memcmp(dims, input->dims, (size_t)rank * sizeof *dims)))
         return input;
     ir_tensor *output = emit_tensor(sweep, input->type, rank, dims);
-    emit_node(sweep, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){input, emit_shape(sweep, rank, dims)}, output);
+    emit_reshape_to(sweep, input, output);
     return output;
 }
 

@@ -33,6 +33,8 @@ ir_tensor *emit_shape(rewriter *sweep, int count, const int64_t *values);
 ir_node *emit_node(rewriter *sweep, tosart_op op, int input_count, ir_tensor *const *inputs, ir_tensor *output);
 /* The current node again, with its own list of inputs, writing `output`. */
 ir_node *emit_copy(rewriter *sweep, ir_tensor *output);
+/* Writes `output`, which has as many elements as `input`. Returns true. */
+bool emit_reshape_to(rewriter *sweep, ir_tensor *input, ir_tensor *output);
 /* These two return `input` itself where they would change nothing. */
 ir_tensor *emit_reshape(rewriter *sweep, ir_tensor *input, int rank, const int64_t *dims);
 ir_tensor *emit_transpose(rewriter *sweep, ir_tensor *input, const int32_t *perms);
@@ -40,4 +42,12 @@ ir_tensor *emit_transpose(rewriter *sweep, ir_tensor *input, const int32_t *perm
 /* The node that writes `tensor`, if it is an `op`. */
 static inline ir_node *produced_by(const ir_tensor *tensor, tosart_op op) {
     return tensor->producer && tensor->producer->op == op ? tensor->producer : NULL;
+}
+
+/* The product of the sizes after `axis`. */
+static inline int64_t count_after(const ir_tensor *tensor, int axis) {
+    int64_t count = 1;
+    while (++axis < tensor->rank)
+        count *= tensor->dims[axis];
+    return count;
 }

@@ -20,9 +20,7 @@ static bool stack(rewriter *sweep, ir_node *concat) {
     ir_tensor *stacked = emit_tensor(sweep, output->type, 2, (int64_t[]){count, elements});
     emit_node(sweep, TOSART_OP_CONCAT, count, planes, stacked);
     ir_tensor *woven = emit_transpose(sweep, stacked, (int32_t[]){1, 0});
-    emit_node(sweep, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){woven, emit_shape(sweep, output->rank, output->dims)},
-              output);
-    return true;
+    return emit_reshape_to(sweep, woven, output);
 }
 
 void stack_planes(const pass_context *context) {

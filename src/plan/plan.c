@@ -104,6 +104,7 @@ static tosart_status build_plan(void *argument, tosart_error *error) {
     p->plan->outputs = NEW_ARRAY(p->memory, plan_view, main->outputs.count);
     for (int i = 0; i < main->outputs.count; i++)
         p->plan->outputs[i] = dense_view_of(p, main->outputs.at[i]);
+    merge_variable_copies(p);
     find_lifetimes(p);
     plan_assign_offsets(p->plan, 0, p->scratch);
     return TOSART_OK;

@@ -110,5 +110,8 @@ const char *describe_fusion(planner *p, const char *first, const fusion *members
 void join_short_rows(planner *p, plan_expression *expression);
 void lengthen_blocks(plan_expression *expression);
 
+/* variables.c */
+void merge_variable_copies(planner *p);
+
 /* memory.c */
 void find_lifetimes(planner *p);

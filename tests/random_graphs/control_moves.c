@@ -112,8 +112,14 @@ ir_tensor *move_variable(generator *gen, ir_tensor *x) {
     variable->variable_name = variable->name;
     variable->data = new_constant(gen, x->type, shape_of(x), largest(gen, x))->data;
     ir_tensor *old = RESULT(OP(g, VARIABLE_READ, x->type, shape_of(x), variable));
-    ir_tensor *next = add_residual(gen, old, x);
+    bool scatters = one_in(gen, 2) && allows(TOSART_OP_SCATTER, x->type);
+    ir_tensor *next = scatters ? add_scatter(gen, old) : add_residual(gen, old, x);
+    /* Each of these reads may or may not keep the variable from being updated in place. */
+    if (one_in(gen, 3))
+        x = RESULT(OP(g, VARIABLE_READ, x->type, shape_of(x), variable));
     ir_node *write = ir_add_node(g->graph, g->block, TOSART_OP_VARIABLE_WRITE, 1, &next, NULL);
     PUSH(&g->graph->memory, write->outputs, variable);
-    return add_residual(gen, old, next);
+    if (one_in(gen, 2))
+        next = RESULT(OP(g, VARIABLE_READ, x->type, shape_of(x), variable));
+    return add_residual(gen, one_in(gen, 3) ? old : x, next);
 }

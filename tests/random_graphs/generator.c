@@ -15,7 +15,7 @@ static const struct {
     {move_pad, 4},      {move_concat, 5},           {move_repeat, 4},   {move_index, 2},
     {move_linear, 3},   {move_convolution, 12},     {move_matmul, 4},   {move_bottleneck, 2},
     {move_pool, 4},     {move_resize, 2},           {move_branch, 2},   {move_loop, 2},
-    {move_variable, 1}, {move_groups, 4},
+    {move_variable, 2}, {move_groups, 4},
 };
 
 static move *pick_move(generator *gen) {

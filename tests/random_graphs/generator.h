@@ -66,5 +66,6 @@ ir_tensor *add_activation(generator *gen, ir_tensor *x);
 ir_tensor *add_clamp(generator *gen, ir_tensor *x);
 ir_tensor *add_condition(generator *gen, ir_tensor *x);
 ir_tensor *add_slice(generator *gen, ir_tensor *x, test_shape start, test_shape size);
+ir_tensor *add_scatter(generator *gen, ir_tensor *x);
 ir_tensor *add_residual(generator *gen, ir_tensor *a, ir_tensor *b);
 tosart_nan_mode pick_nan_mode(generator *gen);

@@ -138,16 +138,29 @@ static ir_tensor *pick_indices(generator *gen, int64_t batches, int64_t width, i
 }
 
 /* GATHER or SCATTER. */
+ir_tensor *add_scatter(generator *gen, ir_tensor *x) {
+    ir_tensor *table = to_rank(gen, x, 3);
+    int64_t width = pick(gen, 1, (int)table->dims[1]);
+    ir_tensor *indices = pick_indices(gen, table->dims[0], width, table->dims[1]);
+    ir_tensor *rows = any_operand(gen, x->type, SHAPE(table->dims[0], width, table->dims[2]), largest(gen, x));
+    return to_shape(gen, RESULT(OP(gen->g, SCATTER, x->type, shape_of(table), table, indices, rows)), shape_of(x));
+}
+
+/* As a decoder's cache is updated. */
+static ir_tensor *scatter_between_transposes(generator *gen, ir_tensor *x) {
+    const ir_ints swap = ir_copy_ints(gen->g->graph, 3, (int32_t[]){1, 0, 2});
+    ir_tensor *by_row = graph_transpose(gen->g, x, swap);
+    ir_tensor *table = to_shape(gen, by_row, SHAPE(1, x->dims[1], x->dims[0] * x->dims[2]));
+    return graph_transpose(gen->g, to_shape(gen, add_scatter(gen, table), shape_of(by_row)), swap);
+}
+
 ir_tensor *move_index(generator *gen, ir_tensor *x) {
     if (!allows(TOSART_OP_GATHER, x->type))
         return NULL;
     x = to_rank(gen, x, 3);
-    bool gathers = one_in(gen, 2);
-    int64_t rows = x->dims[1], width = pick(gen, 1, (int)rows + (gathers ? 3 : 0));
+    if (one_in(gen, 2))
+        return one_in(gen, 3) ? scatter_between_transposes(gen, x) : add_scatter(gen, x);
+    int64_t rows = x->dims[1], width = pick(gen, 1, (int)rows + 3);
     ir_tensor *indices = pick_indices(gen, x->dims[0], width, rows);
-    test_shape selection = SHAPE(x->dims[0], width, x->dims[2]);
-    if (gathers)
-        return RESULT(OP(gen->g, GATHER, x->type, selection, x, indices));
-    return RESULT(
-        OP(gen->g, SCATTER, x->type, shape_of(x), x, indices, any_operand(gen, x->type, selection, largest(gen, x))));
+    return RESULT(OP(gen->g, GATHER, x->type, SHAPE(x->dims[0], width, x->dims[2]), x, indices));
 }

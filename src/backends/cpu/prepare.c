@@ -1,5 +1,6 @@
 /* From an optimised graph to a cpu_program. */
 #include "backends/cpu/bands/bands.h"
+#include "backends/cpu/gemm/few_rows.h"
 #include "backends/cpu/movement/wide_cast.h"
 #include "backends/cpu/runtime/program.h"
 #include "backends/cpu/runtime/threads.h"
@@ -31,7 +32,8 @@ static void build_step(cpu_builder *builder, const plan_step *step) {
             cpu_build_gemm(builder, step);
         break;
     case STEP_MATMUL:
-        cpu_build_gemm(builder, step);
+        if (!cpu_build_few_rows(builder, step))
+            cpu_build_gemm(builder, step);
         break;
     case STEP_DEPTHWISE:
         cpu_build_depthwise(builder, step);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/kernels/copy.h"
+#include "backends/cpu/kernels/few_rows.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/instructions.h"
 #include "backends/cpu/kernels/reduction.h"
@@ -18,6 +19,7 @@ typedef struct kernel_table {
     const gemm_kernel *gemms[MAX_GEMM_KERNELS]; /* one for each pair of operand types */
     int gemm_count;
     const gemm_finishes *finishes;
+    few_rows_kernel *multiply_few_rows;
     winograd_kernels winograd_floats, winograd_integers;
 
     const window_kernels *windows;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/runtime/in_place.h"
 #include "backends/cpu/runtime/program.h"
 #include "backends/cpu/runtime/sharing.h"
 #include "backends/cpu/runtime/threads.h"
@@ -12,6 +13,8 @@ _Static_assert(sizeof(cpu_thread) % CACHE_LINE == 0, "each thread writes to its 
 typedef struct cpu_context {
     const cpu_program *program;
     uint8_t **buffers;
+    lendable_buffers lendable;
+    uint8_t **own_buffers; /* where those are when they are not in the caller's memory */
     cpu_thread *threads;
     plan_fault *faults; /* by thread */
     int thread_count;
@@ -37,6 +40,8 @@ static tosart_status create_context(const void *state, int threads, arena *memor
     cpu_context *context = *created = NEW(memory, cpu_context);
     context->program = program;
     context->buffers = place_buffers(program, memory);
+    context->lendable = cpu_find_lendable_buffers(program->plan, memory);
+    context->own_buffers = arena_copy(memory, context->buffers, (size_t)program->plan->buffers.count * sizeof(void *));
     context->thread_count = cpu_useful_threads(program, threads > 0 ? threads : program->threads);
     context->threads = arena_buffer(memory, (size_t)context->thread_count * sizeof(cpu_thread));
     context->faults = NEW_ARRAY(memory, plan_fault, context->thread_count);
@@ -145,7 +150,7 @@ static tosart_status run_steps(cpu_context *context, const backend_run *run, tos
 static void transfer(cpu_context *context, const cpu_transfer *layout, const void *from, void *to) {
     cpu_copying copying = {layout, from, to};
     cpu_job job = cpu_transfer_job(&copying);
-    if (job.items)
+    if (job.items && from != to)
         run_job(context, &job, 0);
 }
 
@@ -155,11 +160,22 @@ static void copy_variable(const cpu_context *context, const plan_view *view, con
         memcpy(to, from, bytes);
 }
 
+static void borrow_buffers(cpu_context *context, const backend_run *run) {
+    for (int i = 0; i < context->lendable.count; i++) {
+        int b = context->lendable.at[i].buffer;
+        uint8_t *lent = cpu_lent_address(context->program->plan, &context->lendable.at[i], run);
+        context->buffers[b] = lent ? lent : context->own_buffers[b];
+        for (int t = 0; t < context->thread_count; t++)
+            context->threads[t].buffers[b] = context->buffers[b];
+    }
+}
+
 static tosart_status run_once(cpu_context *context, const backend_run *run, tosart_error *error) {
     const plan *planned = context->program->plan;
     const ir_block *main = planned->graph->main;
     if (context->shares)
         pool_begin(context->pool);
+    borrow_buffers(context, run);
     for (int i = 0; i < main->inputs.count; i++)
         transfer(context, &context->program->inputs[i], run->inputs[i], context->buffers[planned->inputs[i].buffer]);
     TRY(run_steps(context, run, error));

@@ -11,6 +11,7 @@ extern const reduction_kernels FOR_ISA(reduction_kernels);
 extern const instruction_list FOR_ISA(chain_instructions), FOR_ISA(integer_instructions), FOR_ISA(float_instructions),
     FOR_ISA(check_instructions), FOR_ISA(data_instructions), FOR_ISA(row_instructions);
 
+few_rows_kernel FOR_ISA(multiply_few_rows);
 kernel_installer FOR_ISA(install_portable);
 
 /* What it leaves of narrower vectors' kernels, the row of dot/ for this width replaces. */
@@ -21,6 +22,7 @@ void FOR_ISA(install_portable)(kernel_table *table) {
     table->finishes = &FOR_ISA(gemm_finishes);
     table->winograd_floats = (winograd_kernels){&FOR_ISA(winograd_floats), floats, floats, floats};
     table->winograd_integers.transforms = &FOR_ISA(winograd_integers);
+    table->multiply_few_rows = FOR_ISA(multiply_few_rows);
     table->windows = &FOR_ISA(window_kernels);
     table->copies = &FOR_ISA(copy_kernels);
     table->reductions = &FOR_ISA(reduction_kernels);

@@ -48,10 +48,21 @@ static bool trace(const rewriter *sweep, const ir_tensor *part, branch *found) {
     return true;
 }
 
+/* The joined kernel adds in 32 bits, which hold so many products of an int16 and a byte less its zero point. */
+enum { MAX_INT16_PRODUCTS = INT32_MAX / (2 * INT8_MIN * INT16_MIN) };
+
+static bool has_joinable_types(const ir_node *convolution) {
+    const ir_tensor *weights = convolution->inputs.at[WEIGHTS];
+    tosart_type type = convolution->inputs.at[0]->type;
+    if (type == TOSART_INT16)
+        return weights->type == TOSART_INT8 && ir_count(weights) / weights->dims[0] <= MAX_INT16_PRODUCTS;
+    return type == TOSART_INT8 || type == TOSART_FP32;
+}
+
 static bool is_worth_joining(const ir_node *convolution, int lanes) {
     tosart_type type = convolution->inputs.at[0]->type;
     const int64_t *w = convolution->inputs.at[WEIGHTS]->dims;
-    if ((type != TOSART_INT8 && type != TOSART_FP32) || w[0] != w[CHANNELS] || lanes % w[0])
+    if (!has_joinable_types(convolution) || w[0] != w[CHANNELS] || lanes % w[0])
         return false;
     /* An integer lane holds several rows of the window, so a window of one row fills little of it. */
     return type == TOSART_FP32 || w[1] > 1 || w[0] < lanes;

@@ -55,23 +55,31 @@ static void grouped(test_graph *g, bool large) {
     const case_axis typical = {28, 28, 3, 1, 1, 1, 1};
     case_axis y = large ? typical : case_window(g, 9, 5, 2, 2);
     case_axis x = large ? typical : case_window(g, 30, graph_pick(g, 0, 1) ? 3 : 5, 2, graph_pick(g, 1, 2));
-    bool floats = graph_pick(g, 0, 1);
-    tosart_type type = floats ? TOSART_FP32 : TOSART_INT8, sum_type = floats ? TOSART_FP32 : TOSART_INT32;
+    static const struct {
+        tosart_type input, weights, sum;
+        double magnitude; /* of a typical sum */
+    } forms[] = {{TOSART_FP32, TOSART_FP32, TOSART_FP32, 1},
+                 {TOSART_INT8, TOSART_INT8, TOSART_INT32, 5e4},
+                 {TOSART_INT16, TOSART_INT8, TOSART_INT48, 1e7}};
+    int form = graph_pick(g, 0, 2);
+    tosart_type type = forms[form].input, weight_type = forms[form].weights, sum_type = forms[form].sum;
+    bool floats = type == TOSART_FP32;
     int width = 1 << graph_pick(g, large ? 2 : 0, 4), batch = graph_pick(g, 1, 2);
     int count = large ? 256 / width : graph_pick(g, 2, graph_pick(g, 0, 5) ? 9 : 40);
     ir_tensor *image = case_input(g, type, SHAPE(batch, y.input, x.input, width * count + !graph_pick(g, 0, 5)));
     ir_tensor *first = graph_first_group(g, image, width);
-    double largest = floats ? 1 : 128, magnitude = floats ? 1 : 5e4;
-    ir_tensor *weights = graph_constant(g, type, SHAPE(width, y.kernel, x.kernel, width), -largest, largest);
+    double largest = floats ? 1 : 128, magnitude = forms[form].magnitude;
+    ir_tensor *weights = graph_constant(g, weight_type, SHAPE(width, y.kernel, x.kernel, width), -largest, largest);
     ir_tensor *bias = graph_constant(g, sum_type, SHAPE(graph_pick(g, 0, 5) ? width : 1), -magnitude, magnitude);
     ir_tensor *input_zero_point = graph_zero_point(g, type);
-    ir_tensor *weight_zero_point = graph_pick(g, 0, 3) ? graph_scalar(g, type, 0) : graph_zero_point(g, type);
+    ir_tensor *weight_zero_point =
+        graph_pick(g, 0, 3) ? graph_scalar(g, weight_type, 0) : graph_zero_point(g, weight_type);
     ir_node *node = OP(g, CONV2D, sum_type, SHAPE(batch, y.output, x.output, width), first, weights, bias,
                        input_zero_point, weight_zero_point);
     set_window(g, node, y, x);
     node->attrs.dilation = INTS(g, y.dilation, x.dilation);
     node->attrs.acc_type = sum_type;
-    bool each_rescales = !floats && graph_pick(g, 0, 2);
+    bool each_rescales = type == TOSART_INT16 || (!floats && graph_pick(g, 0, 2));
     ir_tensor *part =
         each_rescales ? graph_rescale(g, RESULT(node), type, 50 / magnitude, graph_pick(g, 0, 3)) : RESULT(node);
     ir_tensor *whole = graph_repeat_group(g, first, part, count, !large && !graph_pick(g, 0, 3));

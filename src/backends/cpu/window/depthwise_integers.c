@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/cpu/expression/wide_rescale.h"
+#include "backends/cpu/runtime/wide_sums.h"
 #include "backends/cpu/window/depthwise.h"
 #include "base/numbers.h"
 
@@ -67,25 +68,6 @@ static void pack_channel(const depthwise_job *job, const void *weights, const vo
     /* Padding is staged as the zero point, so every output is too large by the same amount. */
     int64_t excess = total * (c->input_zero_point + state->method->input_lift);
     *packed = state->wide ? 0 : (int32_t)(load_int(c->bias.type, bias, 0) - excess);
-}
-
-/* Whether int16 inputs can give a sum that, with its bias, does not fit 32 bits. */
-static bool needs_wide_sums(const plan *planned, const plan_contraction *c) {
-    if (c->input.type != TOSART_INT16)
-        return false;
-    const void *bias = plan_constant(planned, &c->bias);
-    if (!bias || !c->finish.multiplier)
-        return true;
-    int64_t largest = depthwise_turns(c) * c->height.kernel * c->width.kernel * INT8_MIN * INT16_MIN;
-    for (int64_t channel = 0; channel < c->bias.dims[0]; channel++) {
-        /* Only a scale of 1 or more can make a sum of 32 bits fail the finish's check. */
-        if (c->finish.check && c->finish.multiplier[channel] >> min64(c->finish.shift[channel], 31))
-            return true;
-        int64_t value = load_int(c->bias.type, bias, channel * c->bias.strides[0]);
-        if (value > INT32_MAX - largest || value < INT32_MIN + largest)
-            return true;
-    }
-    return false;
 }
 
 static void finish_wide(const integer_job *state, const cpu_thread *thread, const int32_t *sums,
@@ -270,7 +252,7 @@ void build_integer_depthwise(cpu_builder *builder, const plan_step *step) {
     int64_t spare_rows = state->stacks * state->method->depth - c->height.kernel;
     bool is_lone = c->width.output == 1 && depthwise_turns(c) == 1;
     state->phases = c->height.dilation == 1 && !is_lone ? spare_rows / c->height.stride + 1 : 1;
-    state->wide = needs_wide_sums(builder->plan, c);
+    state->wide = cpu_needs_wide_sums(builder->plan, c, depthwise_turns(c) * c->height.kernel * c->width.kernel);
     depthwise_job *job = &state->job;
     *job = (depthwise_job){.contraction = c,
                            .lanes = kernels->lanes,

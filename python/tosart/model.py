@@ -255,8 +255,17 @@ class Model:
         """The program for these inputs, and the inputs as it takes them."""
         if self._has_plain_inputs and (latest := self._latest) and not named and latest.takes(arrays):
             return latest, arrays
+        if self._has_plain_inputs and not named and self._needs_no_conversion(arrays):
+            return self._use(Specialization(tuple(array.shape for array in arrays), (None,) * len(arrays))), arrays
         key, inputs = self._convert(arrays, named)
         return self._use(key), inputs
+
+    def _needs_no_conversion(self, arrays: Sequence[Any]) -> bool:
+        """A cache that grows has new shapes in every call. Preparing the program checks them."""
+        return len(arrays) == len(self.inputs) and all(
+            type(array) is ndarray and array.dtype == info.dtype and array.flags.c_contiguous and array.size
+            for info, array in zip(self.inputs, arrays, strict=True)
+        )
 
     def _bind_with_tensors(
         self, arrays: Sequence[Any], named: Mapping[str, Any], names: tuple[str, ...]

@@ -92,6 +92,36 @@ def test_a_concatenation_of_single_channels(run, count):
     np.testing.assert_array_equal(joined, np.concatenate(parts, axis=2))
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_row_gather(run, rows):
+    table, indices = integers("int8", (2, 9, 8)), np.int32([[0, 6, 2], [5, 5, 1]])
+    graph = Graph("1.1")
+    operands = [graph.input("table", "int8", table.shape), graph.input("indices", "int32", indices.shape)]
+    result = graph.op("ROW_GATHER", [*operands, graph.const("int32", np.int32([rows]))], "int8", [2, 3 * rows, 8])
+    each = (indices[..., None] + np.arange(rows)).reshape(2, -1, 1)
+    np.testing.assert_array_equal(run(graph, [result], table, indices)[0][0], np.take_along_axis(table, each, 1))
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (11, 1, 512), (3, 8, 16), (2, 32, 2)])
+@pytest.mark.parametrize("form", ["real", "forward", "inverse"])
+def test_fourier_transforms(run, tosart, save, tmp_path, shape, form):
+    parts = RANDOM.normal(size=(1 if form == "real" else 2, *shape)).astype(np.float32)
+    graph = Graph()
+    inputs = [graph.input(f"x{index}", "fp32", shape) for index in range(len(parts))]
+    if form == "real":
+        expected, fields = np.fft.rfft2(parts[0]), {}
+    else:
+        values, fields = parts[0] + 1j * parts[1], {"inverse": form == "inverse"}
+        expected = np.fft.ifft2(values, norm="forward") if form == "inverse" else np.fft.fft2(values)
+    results = [graph.tensor(name, "fp32", expected.shape) for name in ("real", "imaginary")]
+    graph.node("RFFT2D" if form == "real" else "FFT2D", inputs, results, local_bound=False, **fields)
+    (real, imaginary), _ = run(graph, results, *parts)
+    np.testing.assert_allclose(real + 1j * imaginary, expected, atol=1e-4)
+    for special in (0, np.inf):
+        parts[-1].flat[-1] = special
+        tosart("run", tmp_path / "model.tosa", *(save(f"x{i}.npy", part) for i, part in enumerate(parts)), "--check")
+
+
 @pytest.mark.parametrize("is_kept", [False, True])
 def test_a_scatter_copies_its_table_only_if_that_is_still_needed(run, is_kept):
     table, update = integers("int8", (1, 9, 8)), integers("int8", (1, 1, 8))

@@ -195,6 +195,20 @@ ir_tensor *move_bottleneck(generator *gen, ir_tensor *x) {
     return maybe_residual(gen, y, x);
 }
 
+/* As the heads of attention share keys: either each matrix several times over, or all of them again and again. */
+static ir_tensor *repeated_matrices(generator *gen, tosart_type type, test_shape shape, double bound) {
+    test_shape tiled = factorize(gen, shape.dims[0], 2);
+    tiled = SHAPE(tiled.dims[0], tiled.dims[1], shape.dims[1], shape.dims[2]);
+    test_shape single = tiled, multiples = SHAPE(1, 1, 1, 1);
+    int axis = one_in(gen, 4) ? 0 : 1;
+    single.dims[axis] = 1;
+    multiples.dims[axis] = tiled.dims[axis];
+    if (!allows(TOSART_OP_TILE, type))
+        return any_operand(gen, type, shape, bound);
+    ir_tensor *matrices = any_operand(gen, type, single, bound);
+    return to_shape(gen, RESULT(OP(gen->g, TILE, type, tiled, matrices, graph_shape(gen->g, multiples))), shape);
+}
+
 ir_tensor *move_matmul(generator *gen, ir_tensor *x) {
     test_graph *g = gen->g;
     x = to_rank(gen, to_kernel_type(gen, x), 3);
@@ -203,10 +217,12 @@ ir_tensor *move_matmul(generator *gen, ir_tensor *x) {
     if (columns * ir_count(x) > PRODUCTS_PER_ELEMENT * gen->size || columns * ir_count(x) / x->dims[1] > 4 * gen->size)
         return NULL;
     double bound = type_is_float(type) ? 2 / sqrt((double)x->dims[2]) : INT16_MAX;
-    ir_tensor *right = one_in(gen, 2)
-                           ? any_operand(gen, type, SHAPE(x->dims[0], x->dims[2], columns), bound)
-                           : graph_transpose(g, any_operand(gen, type, SHAPE(x->dims[0], columns, x->dims[2]), bound),
-                                             INTS(g, 0, 2, 1));
+    bool is_transposed = one_in(gen, 2);
+    test_shape shape = is_transposed ? SHAPE(x->dims[0], columns, x->dims[2]) : SHAPE(x->dims[0], x->dims[2], columns);
+    ir_tensor *right =
+        one_in(gen, 3) ? repeated_matrices(gen, type, shape, bound) : any_operand(gen, type, shape, bound);
+    if (is_transposed)
+        right = graph_transpose(g, right, INTS(g, 0, 2, 1));
     ir_tensor *zero_point = graph_zero_point(g, type);
     tosart_type sums = type == TOSART_BF16 || (type == TOSART_FP16 && one_in(gen, 2)) ? TOSART_FP32 : sum_type(type);
     ir_node *node =

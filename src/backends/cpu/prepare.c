@@ -1,5 +1,6 @@
 /* From an optimised graph to a cpu_program. */
 #include "backends/cpu/bands/bands.h"
+#include "backends/cpu/fft/fft.h"
 #include "backends/cpu/gemm/few_rows.h"
 #include "backends/cpu/movement/wide_cast.h"
 #include "backends/cpu/runtime/program.h"
@@ -10,7 +11,7 @@
 
 static void build_call(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
-    if (cpu_build_wide_rescale(builder, step) || cpu_build_wide_cast(builder, step))
+    if (cpu_build_wide_rescale(builder, step) || cpu_build_wide_cast(builder, step) || cpu_build_fft(builder, step))
         return;
     cpu_reserve_shared(builder, plan_call_scratch_bytes(step));
     /* A CUSTOM operator is promised aligned operands. */

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/few_rows.h"
+#include "backends/cpu/kernels/fft.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/instructions.h"
 #include "backends/cpu/kernels/reduction.h"
@@ -24,6 +25,7 @@ typedef struct kernel_table {
 
     const window_kernels *windows;
     const depthwise_integers *depthwise_integers;
+    fft_kernel *transform_lines;
     const copy_kernels *copies;
     const reduction_kernels *reductions;
 

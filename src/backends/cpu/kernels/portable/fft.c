@@ -1,5 +1,6 @@
 #include "backends/cpu/kernels/fft.h"
 
+#include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/kernels/vector.h"
 #include "base/numbers.h"
 

@@ -12,6 +12,7 @@ extern const instruction_list FOR_ISA(chain_instructions), FOR_ISA(integer_instr
     FOR_ISA(check_instructions), FOR_ISA(data_instructions), FOR_ISA(row_instructions);
 
 few_rows_kernel FOR_ISA(multiply_few_rows);
+fft_kernel FOR_ISA(transform_lines);
 kernel_installer FOR_ISA(install_portable);
 
 /* What it leaves of narrower vectors' kernels, the row of dot/ for this width replaces. */
@@ -24,6 +25,7 @@ void FOR_ISA(install_portable)(kernel_table *table) {
     table->winograd_integers.transforms = &FOR_ISA(winograd_integers);
     table->multiply_few_rows = FOR_ISA(multiply_few_rows);
     table->windows = &FOR_ISA(window_kernels);
+    table->transform_lines = FOR_ISA(transform_lines);
     table->copies = &FOR_ISA(copy_kernels);
     table->reductions = &FOR_ISA(reduction_kernels);
 

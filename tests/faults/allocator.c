@@ -47,6 +47,9 @@ static void *counted(void *memory) {
     return memory;
 }
 
+/* With musl, whose symbols have no versions, the linker takes a shared library's calls for calls of the wrapper. */
+#pragma GCC visibility push(default)
+
 #define WRAP(type, name, ...)        \
     type __real_##name(__VA_ARGS__); \
     type __wrap_##name(__VA_ARGS__); \

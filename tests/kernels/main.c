@@ -1,5 +1,5 @@
 /* Checks every kernel as --check does, at every level that this processor has, or times it. */
-#include <argp.h>
+#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -234,33 +234,44 @@ static void report(const harness *h) {
         printf("%d passed, %d failed\n", h->passed, h->failed);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    harness *h = state->input;
-    if (key == 's')
-        h->seed = strtol(text, NULL, 10);
-    else if (key == 'n')
-        h->seeds = strtol(text, NULL, 10);
-    else if (key == 't')
-        h->time = true;
-    else if (key == 'i')
-        h->level = text;
-    else if (key == ARGP_KEY_ARG)
-        h->only = text;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+static const char usage[] =
+    "Usage: kernel_harness [OPTION...] [CASE]\n"
+    "  --seed=N           The first seed\n"
+    "  --seeds=N          How many graphs to build for each case\n"
+    "  --isa=LEVEL        Only this instruction-set level, or modelled; or opencl, for that device instead\n"
+    "  --time             Time the kernels instead of checking them\n";
+
+static void read_options(int argc, char **argv, harness *h) {
+    static const struct option options[] = {
+        {"seed", required_argument, NULL, 's'}, {"seeds", required_argument, NULL, 'n'},
+        {"isa", required_argument, NULL, 'i'},  {"time", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},       {0},
+    };
+    for (int key; (key = getopt_long(argc, argv, "s:n:i:th", options, NULL)) != -1;) {
+        switch (key) {
+        case 's':
+            h->seed = strtol(optarg, NULL, 10);
+            break;
+        case 'n':
+            h->seeds = strtol(optarg, NULL, 10);
+            break;
+        case 't':
+            h->time = true;
+            break;
+        case 'i':
+            h->level = optarg;
+            break;
+        default:
+            fputs(usage, stdout);
+            exit(key != 'h');
+        }
+    }
+    h->only = argv[optind];
 }
 
 int main(int argc, char **argv) {
-    static const struct argp_option options[] = {
-        {"seed", 's', "N", 0, "The first seed", 0},
-        {"seeds", 'n', "N", 0, "How many graphs to build for each case", 0},
-        {"isa", 'i', "LEVEL", 0, "Only this instruction-set level, or modelled; or opencl, for that device instead", 0},
-        {"time", 't', 0, 0, "Time the kernels instead of checking them", 0},
-        {0},
-    };
     harness h = {.seed = 1};
-    argp_parse(&(struct argp){.options = options, .parser = parse, .args_doc = "[CASE]"}, argc, argv, 0, NULL, &h);
+    read_options(argc, argv, &h);
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (isa_level level = 0; level < ISA_COUNT; level++)
         if (isa_available(level))

@@ -1,6 +1,7 @@
 /* Runs random graphs against the oracle. Runs happen in child processes, so that a crash or a hang shrinks too. */
-#include <argp.h>
 #include <err.h>
+#include <getopt.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -94,43 +95,53 @@ static void report_failure(const campaign *c) {
     tosart_model_release(t.g.model);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    campaign *c = state->input;
-    switch (key) {
-    case 's':
-        c->seed = strtol(text, NULL, 10);
-        return 0;
-    case 'n':
-        c->end = strtol(text, NULL, 10);
-        return 0;
-    case 'd':
-        c->device = text;
-        return 0;
-    case 'o':
-        c->failures = text;
-        return 0;
-    case 'e':
-        c->export = text;
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
+static const char usage[] = "Usage: random_graphs [OPTION...]\n"
+                            "  --seed=N           The first seed (0)\n"
+                            "  --graphs=N         How many graphs (1000)\n"
+                            "  --device=DEVICE    cpu (the default: every level), reference or opencl\n"
+                            "  --output=DIR       Where failures go, shrunk (failed_graphs)\n"
+                            "  --export=DIR       Write the graphs for Arm's model, instead of running them\n";
+
+static void read_options(int argc, char **argv, campaign *c) {
+    static const struct option options[] = {
+        {"seed", required_argument, NULL, 's'},
+        {"graphs", required_argument, NULL, 'n'},
+        {"device", required_argument, NULL, 'd'},
+        {"output", required_argument, NULL, 'o'},
+        {"export", required_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    for (int key; (key = getopt_long(argc, argv, "s:n:d:o:e:h", options, NULL)) != -1;) {
+        switch (key) {
+        case 's':
+            c->seed = strtol(optarg, NULL, 10);
+            break;
+        case 'n':
+            c->end = strtol(optarg, NULL, 10);
+            break;
+        case 'd':
+            c->device = optarg;
+            break;
+        case 'o':
+            c->failures = optarg;
+            break;
+        case 'e':
+            c->export = optarg;
+            break;
+        default:
+            fputs(usage, stdout);
+            exit(key != 'h');
+        }
     }
 }
 
 int main(int argc, char **argv) {
-    static const struct argp_option options[] = {
-        {"seed", 's', "N", 0, "The first seed (0)", 0},
-        {"graphs", 'n', "N", 0, "How many graphs (1000)", 0},
-        {"device", 'd', "DEVICE", 0, "cpu (the default: every level), reference or opencl", 0},
-        {"output", 'o', "DIR", 0, "Where failures go, shrunk (failed_graphs)", 0},
-        {"export", 'e', "DIR", 0, "Write the graphs for Arm's model, instead of running them", 0},
-        {0},
-    };
     campaign *c = mmap(NULL, sizeof *c, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (c == MAP_FAILED)
         err(EXIT_FAILURE, "cannot share memory");
     *c = (campaign){.end = 1000, .device = "cpu", .failures = "failed_graphs"};
-    argp_parse(&(struct argp){.options = options, .parser = parse}, argc, argv, 0, NULL, c);
+    read_options(argc, argv, c);
     setvbuf(stdout, NULL, _IOLBF, 0);
     long first = c->seed, failed = 0;
     for (c->end += first; failed < MOST_FAILURES && !succeeds_in_child(run_seeds, c, false); c->seed++) {

@@ -118,9 +118,7 @@ class Partition {
 };
 
 class TosaBackend final : public BackendInterface {
-    bool is_available() const override {
-        return true;
-    }
+    bool is_available() const override { return true; }
 
     Result<DelegateHandle *> init(BackendInitContext &, FreeableBuffer *graph, ArrayRef<CompileSpec>) const override {
         tosart_error error;
@@ -135,9 +133,7 @@ class TosaBackend final : public BackendInterface {
         return static_cast<Partition *>(partition)->run(arguments);
     }
 
-    void destroy(DelegateHandle *partition) const override {
-        delete static_cast<Partition *>(partition);
-    }
+    void destroy(DelegateHandle *partition) const override { delete static_cast<Partition *>(partition); }
 };
 
 TosaBackend backend;

@@ -62,6 +62,7 @@ def lower(module: torch.nn.Module, example: tuple[Any, ...], samples: Iterable[t
         module = _in_float_type(module, recipe.float_type, recipe.kept_in_float)
     with _evaluating(module), torch.no_grad():
         program = torch.export.export(module, example)
+    _copy_buffers(program)
     if recipe.quantizer:
         program = torch.export.export(
             _quantize(program, itertools.chain([example], samples), recipe.quantizer), example
@@ -98,6 +99,13 @@ def _evaluating(module: torch.nn.Module) -> Iterator[None]:
     finally:
         for part, was_training in modes.items():
             part.training = was_training
+
+
+def _copy_buffers(program: Any) -> None:
+    """An export shares them with its module, whose state calibration and later runs must not change."""
+    for name in program.graph_signature.buffers:
+        holder = program.state_dict if name in program.state_dict else program.constants
+        holder[name] = holder[name].clone()
 
 
 def _quantize(program: Any, samples: Iterable[tuple[Any, ...]], quantizer: Any) -> Any:

@@ -26,8 +26,8 @@ from .options import Options
 from .tensors import Array, TensorInfo
 
 _CALL_PARTITION = torch.ops.higher_order.executorch_call_delegate
-# What the reader of .pte files takes.
-_WITHIN_ONE_MODEL = (
+_COPIES = (ops.edge.dim_order_ops._to_dim_order_copy.default, ops.edge.dim_order_ops._clone_dim_order.default)
+_ALWAYS_READ = (
     _CALL_PARTITION,
     operator.getitem,
     ops.edge.quantized_decomposed.quantize_per_tensor.default,
@@ -37,7 +37,7 @@ _WITHIN_ONE_MODEL = (
 
 def open_program(lowered: Any, batching: Batching, options: Options) -> WholeProgram | SplitProgram:
     program = lowered.exported_program()
-    left = {node.target for node in _calls(program.graph_module) if node.target not in _WITHIN_ONE_MODEL}
+    left = {node.target for node in _calls(program.graph_module) if not _is_read_from_pte(node)}
     gives_only_tensors = all(isinstance(output, torch.fx.Node) for output in program.graph.output_node().args[0])
     if left or not gives_only_tensors or program.graph_signature.buffers_to_mutate:
         return SplitProgram(lowered, batching, options, sorted(target.__name__ for target in left))
@@ -136,6 +136,14 @@ class Partition(torch.nn.Module):
         assert outputs is not None
         self._idle_contexts.append(context)
         return outputs
+
+
+def _is_read_from_pte(call: torch.fx.Node) -> bool:
+    """As src/formats/pte decides. Saving the program to find out would spoil it for PyTorch."""
+    if call.target in _COPIES:
+        types = {call.meta["val"].dtype, call.args[0].meta["val"].dtype}
+        return len(types) == 1 or types == {torch.int32, torch.int64}
+    return call.target in _ALWAYS_READ
 
 
 def _graph_modules(root: torch.nn.Module) -> list[torch.fx.GraphModule]:

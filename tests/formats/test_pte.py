@@ -72,6 +72,13 @@ def test_several_partitions_and_saving(in_segments, run, write, tosart, tmp_path
     check(pte_programs.channels_last(), [image], [(image + pte_programs.OFFSETS)[:, ::-1].tolist()])
 
 
+def test_int64_round_a_partition(run, write, tosart, tmp_path):
+    model = write(program(pte_programs.wide_indices()))
+    tosart("convert", model, "-o", tmp_path / "saved.tosa")
+    for path in (model, tmp_path / "saved.tosa"):
+        assert_array_equal(run(path, [np.int64([1, -9, 2**32])])[0], np.int64([8, -2, 7]), strict=True)
+
+
 def test_methods_are_chosen_by_name(run, write, refusal):
     data = program(pte_programs.scalar([1, 1], "other"), pte_programs.scalar())
     assert run(write(data), [np.int32(7)])[0].tolist() == 7
@@ -119,7 +126,8 @@ def test_partitions_that_cannot_run(backend, data, what, refusal):
         (lambda m: m.input("int8", [1] * 33), "max_rank"),
         (lambda m: m.quantize(m.input("float32", [2]), 0, 0), "has a scale of 0"),
         (lambda m: m.quantize(m.input("float32", [2]), 1, 0, bounds=(0, 255)), "has the range 0 to 255"),
-        (lambda m: m.quantize(m.input("int8", [2]), 1, 0), "converts int8 to int8"),
+        (lambda m: m.quantize(m.input("int8", [2]), 1, 0), "takes the real values as int8"),
+        (lambda m: m.copy(m.input("float32", [2]), "int32"), "converts fp32 to int32; run it in ExecuTorch"),
     ],
 )
 def test_bad_values(make, what, refusal):

@@ -15,6 +15,7 @@ methods = [
     pte_programs.loops_and_variables(),
     pte_programs.channels_last(),
     pte_programs.scalar(),
+    pte_programs.wide_indices(),
 ]
 for index, method in enumerate(methods):
     (folder / f"segments-{index}.pte").write_bytes(program(method))

@@ -49,6 +49,21 @@ class Words(nn.Module):
         return {"scores": self.head(self.embedding(tokens) + offsets) * factor, "nothing": None}
 
 
+class Accumulator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.total = nn.Buffer(torch.zeros(1, 3))
+
+    def forward(self, x):
+        self.total += x
+        return self.total * 2
+
+
+class Branching(nn.Module):
+    def forward(self, x):
+        return torch.cond(x.sum() > 0, lambda x: x.topk(3).values.tanh(), lambda x: x.sigmoid(), (x,))
+
+
 def quantizer_for(specification, configuration):
     return arm.TOSAQuantizer(TosaCompileSpec(specification)).set_global(configuration)
 
@@ -185,6 +200,19 @@ class Cases(unittest.TestCase):
             ((tokens,), "expected 3 inputs"),
         ]:
             self.assertRaisesRegex(tosart.InvalidArgumentError, message, converted, *inputs)
+
+    def test_tokens_need_no_pytorch(self):
+        network, tokens = nn.Sequential(nn.Embedding(20, 8), nn.Linear(8, 3)), torch.randint(20, (5, 6))
+        converted = tosart.torch.convert(network, tokens.split(1))
+        self.assertEqual([x.type for x in converted.model.inputs], ["int64"])
+        assert_close(converted(tokens), network(tokens), rtol=0, atol=0.1)
+
+    def test_state_and_branches(self):
+        network, rows = Accumulator(), torch.randn(6, 3)
+        assert_close(tosart.torch.convert(network, rows.split(1), "fp32")(rows), rows.cumsum(0) * 2)
+        assert_equal(network.total, torch.zeros(1, 3))
+        expected = torch.cat([row.topk(3).values.tanh() if row.sum() > 0 else row.sigmoid() for row in rows.split(1)])
+        assert_close(tosart.torch.convert(Branching(), rows.split(1), "fp32")(rows), expected)
 
     def test_the_perplexity_example_computes_what_an_export_does(self):
         example = runpy.run_path(Path(__file__).parents[2] / "examples/perplexity.py")

@@ -56,3 +56,11 @@ def scalar(shape=(), name="forward"):
     method = Method(name)
     x, y = method.input("int32", shape), method.tensor("int32", shape)
     return method.returning(*method.partition(small_models.identity("int32", [1]), [x], [y]))
+
+
+def wide_indices():
+    """Adds 7 to int64 values, in int32."""
+    method = Method()
+    narrow = method.copy(method.input("int64", [3]), "int32")
+    (y,) = method.partition(small_models.add_constant(7), [narrow], [method.tensor("int32", [3])])
+    return method.returning(method.copy(y, "int64"))

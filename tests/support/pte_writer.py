@@ -86,6 +86,11 @@ class Method:
         self.call("quantized_decomposed::dequantize_per_tensor", [q, *numbers, self.value(NONE, {}), result, result])
         return result
 
+    def copy(self, x, dtype):
+        result = self.tensor(dtype, *self.forms[x])
+        self.call("dim_order_ops::_to_dim_order_copy", [x, self.value(NONE, {}), self.value(NONE, {}), result, result])
+        return result
+
     def numbers(self, scale, zero_point, dtype, bounds=None):
         integers = [zero_point, *(bounds or (np.iinfo(dtype).min, np.iinfo(dtype).max)), SCALAR_TYPES[dtype]]
         return [self.value(DOUBLE, {0: np.float64(scale)}), *(self.value(INT, {0: np.int64(n)}) for n in integers)]

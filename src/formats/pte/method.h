@@ -36,6 +36,15 @@ typedef struct pte_call {
     fb_vector arguments; /* the numbers of values */
 } pte_call;
 
+/* Of an operator from one tensor, its first argument, to another of that shape, its last. */
+typedef struct pte_operands {
+    ir_tensor *input, **result;
+    pte_declared from, to;
+} pte_operands;
+
+#define PTE_USE_THE_DELEGATE \
+    "run it in ExecuTorch with tosart's delegate, TOSABackend, which tosart.executorch.register() builds and loads"
+
 /* file.c */
 const char *pte_text(fb_table table, int slot);
 /* `what` names the elements, for the message if there is no such one. */
@@ -52,6 +61,7 @@ tosart_status pte_read_double(pte_method *method, int32_t value, double *number)
 tosart_status pte_declare(pte_method *method, int32_t value, pte_declared *declared);
 /* The tensor of an input, of a constant, or of what an earlier instruction computed. */
 tosart_status pte_use(pte_method *method, int32_t value, ir_tensor **tensor);
+tosart_status pte_read_operands(pte_method *method, pte_call call, int fewest_arguments, pte_operands *operands);
 
 /* emit.c: each adds to the entry block, and names its result after its first operand. */
 const char *pte_unique_name(pte_method *method, name_map *taken, const char *wanted);
@@ -70,6 +80,9 @@ ir_tensor *pte_from_memory_order(pte_method *method, ir_tensor *x, const pte_dec
 /* quantize.c */
 tosart_status pte_quantize(pte_method *method, pte_call call);
 tosart_status pte_dequantize(pte_method *method, pte_call call);
+
+/* copy.c */
+tosart_status pte_copy(pte_method *method, pte_call call);
 
 /* partition.c */
 tosart_status pte_inline_partition(pte_method *method, pte_call call);

@@ -3,34 +3,20 @@
 
 #include "formats/pte/method.h"
 
-/* The last argument is the result. */
-enum { INPUT, SCALE, ZERO_POINT, LEAST, MOST, FEWEST_ARGUMENTS = 7 };
+enum { SCALE = 1, ZERO_POINT, LEAST, MOST, FEWEST_ARGUMENTS = 7 };
 
 typedef struct conversion {
-    ir_tensor *input;
-    pte_declared from, to;
-    ir_tensor **result;
     float scale;
     int64_t zero_point, least, most;
 } conversion;
 
 static tosart_status read_conversion(pte_method *method, pte_call call, conversion *c) {
-    if (call.arguments.count < FEWEST_ARGUMENTS)
-        return fail(method->error, TOSART_INVALID_FILE, "has only %d arguments", call.arguments.count);
-    int32_t input = fb_int32_at(call.arguments, INPUT);
-    int32_t result = fb_int32_at(call.arguments, call.arguments.count - 1);
     double scale = 0;
-    TRY(pte_use(method, input, &c->input));
-    TRY(pte_declare(method, input, &c->from));
-    TRY(pte_declare(method, result, &c->to));
     TRY(pte_read_double(method, fb_int32_at(call.arguments, SCALE), &scale));
     TRY(pte_read_int(method, fb_int32_at(call.arguments, ZERO_POINT), &c->zero_point));
     TRY(pte_read_int(method, fb_int32_at(call.arguments, LEAST), &c->least));
     TRY(pte_read_int(method, fb_int32_at(call.arguments, MOST), &c->most));
     c->scale = (float)scale;
-    c->result = &method->tensors[result];
-    if (c->from.rank != c->to.rank)
-        return fail(method->error, TOSART_INVALID_FILE, "changes the rank from %d to %d", c->from.rank, c->to.rank);
     if (!(c->scale > 0) || isinf(c->scale))
         return fail(method->error, TOSART_INVALID_FILE, "has a scale of %g", scale);
     return TOSART_OK;
@@ -41,8 +27,8 @@ static tosart_status check_types(pte_method *method, const conversion *c, const 
     bool is_real = real->type == TOSART_FP32 || real->type == TOSART_FP16 || real->type == TOSART_BF16;
     bool is_narrow = quantized->type == TOSART_INT8 || quantized->type == TOSART_INT16;
     if (!is_real || (!is_narrow && quantized->type != TOSART_INT32))
-        return fail(method->error, TOSART_UNSUPPORTED, "converts %s to %s", tosart_type_name(c->from.type),
-                    tosart_type_name(c->to.type));
+        return fail(method->error, TOSART_UNSUPPORTED, "takes the real values as %s and the quantized ones as %s",
+                    tosart_type_name(real->type), tosart_type_name(quantized->type));
     int64_t lowest = quantized->is_unsigned ? 0 : type_min(quantized->type);
     int64_t highest = lowest + type_max(quantized->type) - type_min(quantized->type);
     if (c->least < lowest || c->least > c->most || c->most > highest || c->zero_point != (int32_t)c->zero_point)
@@ -71,10 +57,13 @@ static void record_scale(pte_method *method, const conversion *c, ir_tensor *ten
 
 /* It multiplies by the reciprocal and rounds ties to even, where TensorFlow Lite divides and rounds them away. */
 tosart_status pte_quantize(pte_method *method, pte_call call) {
+    pte_operands operands = {0};
     conversion c = {0};
+    TRY(pte_read_operands(method, call, FEWEST_ARGUMENTS, &operands));
     TRY(read_conversion(method, call, &c));
-    TRY(check_types(method, &c, &c.from, &c.to));
-    ir_tensor *steps = pte_with_number(method, TOSART_OP_MUL, pte_cast(method, c.input, TOSART_FP32), 1.0f / c.scale);
+    TRY(check_types(method, &c, &operands.from, &operands.to));
+    ir_tensor *steps =
+        pte_with_number(method, TOSART_OP_MUL, pte_cast(method, operands.input, TOSART_FP32), 1.0f / c.scale);
     steps = pte_unary(method, TOSART_OP_CLAMP, steps, TOSART_FP32);
     steps->producer->attrs = (ir_attrs){
         .min.f = (float)(c.least - c.zero_point),
@@ -84,22 +73,24 @@ tosart_status pte_quantize(pte_method *method, pte_call call) {
     ir_tensor *levels = pte_cast(method, steps, TOSART_INT32);
     if (c.zero_point)
         levels = pte_with_number(method, TOSART_OP_ADD, levels, (double)c.zero_point);
-    *c.result = pte_cast(method, levels, c.to.type);
-    record_scale(method, &c, *c.result, c.to.is_unsigned);
+    *operands.result = pte_cast(method, levels, operands.to.type);
+    record_scale(method, &c, *operands.result, operands.to.is_unsigned);
     return TOSART_OK;
 }
 
 tosart_status pte_dequantize(pte_method *method, pte_call call) {
+    pte_operands operands = {0};
     conversion c = {0};
+    TRY(pte_read_operands(method, call, FEWEST_ARGUMENTS, &operands));
     TRY(read_conversion(method, call, &c));
-    TRY(check_types(method, &c, &c.to, &c.from));
-    record_scale(method, &c, c.input, c.from.is_unsigned);
-    ir_tensor *steps = pte_cast(method, c.input, TOSART_INT32);
-    if (c.from.is_unsigned)
-        steps = pte_with_number(method, TOSART_OP_BITWISE_AND, steps, (1 << type_bits(c.from.type)) - 1);
+    TRY(check_types(method, &c, &operands.to, &operands.from));
+    record_scale(method, &c, operands.input, operands.from.is_unsigned);
+    ir_tensor *steps = pte_cast(method, operands.input, TOSART_INT32);
+    if (operands.from.is_unsigned)
+        steps = pte_with_number(method, TOSART_OP_BITWISE_AND, steps, (1 << type_bits(operands.from.type)) - 1);
     if (c.zero_point)
         steps = pte_with_number(method, TOSART_OP_SUB, steps, (double)c.zero_point);
     ir_tensor *real = pte_with_number(method, TOSART_OP_MUL, pte_cast(method, steps, TOSART_FP32), c.scale);
-    *c.result = pte_cast(method, real, c.to.type);
+    *operands.result = pte_cast(method, real, operands.to.type);
     return TOSART_OK;
 }

@@ -22,6 +22,8 @@ static const struct {
 } operators[] = {
     {"quantized_decomposed::quantize_per_tensor", pte_quantize},
     {"quantized_decomposed::dequantize_per_tensor", pte_dequantize},
+    {"dim_order_ops::_to_dim_order_copy", pte_copy},
+    {"dim_order_ops::_clone_dim_order", pte_copy},
 };
 
 static const struct {
@@ -131,9 +133,7 @@ static tosart_status refuse_other_operators(pte_method *method, instruction_list
                     "has no TOSA partition, and needs %s; export the model with tosart.torch.convert, or lower it with "
                     "TOSAPartitioner",
                     others.text);
-    return fail(method->error, TOSART_UNSUPPORTED,
-                "needs %s outside its TOSA partitions; run it in ExecuTorch with tosart's delegate, TOSABackend, which "
-                "tosart.executorch.register() builds and loads",
+    return fail(method->error, TOSART_UNSUPPORTED, "needs %s outside its TOSA partitions; " PTE_USE_THE_DELEGATE,
                 others.text);
 }
 

@@ -82,6 +82,8 @@ tosart_status pte_declare(pte_method *method, int32_t value, pte_declared *decla
         return fail(method->error, TOSART_UNSUPPORTED, "value %d has PyTorch's type %d, which TOSA lacks", value, type);
     declared->type = types[type];
     declared->is_unsigned = type == PTE_UINT8 || type == PTE_UINT16;
+    if (declared->type == TOSART_INT64)
+        method->graph->version = "1.1.0-draft";
     return read_shape(method, value, declared);
 }
 
@@ -109,5 +111,19 @@ tosart_status pte_use(pte_method *method, int32_t value, ir_tensor **tensor) {
     if (pte_kind_of(method, value) != PTE_TENSOR || !method->tensors[value])
         TRY(read_constant(method, value));
     *tensor = method->tensors[value];
+    return TOSART_OK;
+}
+
+tosart_status pte_read_operands(pte_method *method, pte_call call, int fewest_arguments, pte_operands *operands) {
+    if (call.arguments.count < fewest_arguments)
+        return fail(method->error, TOSART_INVALID_FILE, "has only %d arguments", call.arguments.count);
+    int32_t input = fb_int32_at(call.arguments, 0), result = fb_int32_at(call.arguments, call.arguments.count - 1);
+    TRY(pte_use(method, input, &operands->input));
+    TRY(pte_declare(method, input, &operands->from));
+    TRY(pte_declare(method, result, &operands->to));
+    operands->result = &method->tensors[result];
+    if (operands->from.rank != operands->to.rank)
+        return fail(method->error, TOSART_INVALID_FILE, "changes the rank from %d to %d", operands->from.rank,
+                    operands->to.rank);
     return TOSART_OK;
 }

@@ -160,6 +160,15 @@ def test_mistakes(tosart, files, save):
     assert quantized.read_bytes() == pair.quantized_model
 
 
+def test_a_quantized_model_with_float_ends_cannot_come_first(tosart, save):
+    graph = Subgraph()
+    x = graph.op("QUANTIZE", [graph.input(np.zeros((1, 4), np.float32))], Tensor("int8", [1, 4], 0.1))
+    weights = graph.const(np.eye(4, dtype=np.int8), 1.0)
+    y = graph.op("FULLY_CONNECTED", [x, weights, None], Tensor("int8", [1, 4], 0.1), "FullyConnectedOptions")
+    model = save("q.tflite", graph.finish(graph.op("DEQUANTIZE", [y], Tensor("float32", [1, 4]))))
+    assert "the float model comes first" in tosart("blame", model, model, save("x.npy", graph.arrays[0]), code=2).stderr
+
+
 def test_unrelated_models_are_refused(tosart, save):
     _, quantized, samples = doubling_pair(save)
     graph = Graph()

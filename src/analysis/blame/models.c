@@ -58,6 +58,16 @@ static void find_targets(study *self) {
     }
 }
 
+/* Its inputs and outputs do not tell: those of a .pte file are floats either way. */
+static bool is_quantized(const subject *model) {
+    for (int n = 0; n < model->block->nodes.count; n++) {
+        const ir_node *node = model->block->nodes.at[n];
+        if (ir_op(node->op)->family == FAMILY_CONTRACTION && !type_is_float(node->inputs.at[0]->type))
+            return true;
+    }
+    return false;
+}
+
 tosart_status open_models(study *self, const tosart_model *floats, const tosart_model *quantized, tosart_error *error) {
     const tosart_blame_options *options = self->options;
     size_t count = tosart_model_input_count(floats);
@@ -70,8 +80,8 @@ tosart_status open_models(study *self, const tosart_model *floats, const tosart_
     const tosart_input *given = options->inputs ? options->inputs : NEW_ARRAY(self->memory, tosart_input, count);
     TRY(subject_open(self->memory, floats, given, &self->floats, error));
     find_targets(self);
-    if (self->targets.count == 0)
-        return fail(error, TOSART_INVALID_ARGUMENT, "%s: it computes nothing in fp32; the float model comes first",
+    if (self->targets.count == 0 || is_quantized(&self->floats))
+        return fail(error, TOSART_INVALID_ARGUMENT, "%s: it does not compute in fp32; the float model comes first",
                     floats->graph.name);
 
     self->input_partners = match_inputs(self->memory, floats, quantized);

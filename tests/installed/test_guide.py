@@ -12,52 +12,38 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 @pytest.fixture
 def follow(run, with_wheel, root, tmp_path):
-    """Runs the introduction and one section, whose Python blocks form one script, and returns the printed figures."""
+    """Runs the introduction and one section, whose Python blocks form one script, and returns what they print."""
     introduction, *sections = (root / "docs/accuracy.md").read_text().split("\n## ")
 
-    def follow_section(title, python, appendix=""):
+    def follow_section(title, python):
         text = introduction + next(section for section in sections if section.startswith(title))
         blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.S)
-        script = "".join(code for language, code in blocks if language == "python")
-        (tmp_path / "guide.py").write_text(script + appendix)
-        commands = "".join(code if language == "sh" else "score\n" for language, code in blocks)
-        commands = re.sub(r"(score\n)+", f"'{python}' guide.py\n", commands).replace("/path/to/tosart", f"'{root}'")
-        printed = run("bash", "-ec", re.sub(r"(?m)^pip install .*", "", commands), cwd=tmp_path, env=with_wheel)
-        print(printed)
-        return {name: float(value) for name, value in re.findall(r"(?m)^([\w ]+): ([\d.]+)", printed)}
+        (tmp_path / "guide.py").write_text("".join(code for language, code in blocks if language == "python"))
+        commands = "".join(code for language, code in blocks if language == "sh") + f"'{python}' guide.py"
+        commands = re.sub(r"(?m)^pip install .*", "", commands).replace("/path/to/tosart", f"'{root}'")
+        return run("bash", "-ec", commands, cwd=tmp_path, env=with_wheel)
 
     return follow_section
 
 
-AGAINST_ARMS_MODEL = """
-def outputs():
-    with TosaReferenceModelDispatch():
-        return torch.cat([module(torch.tensor(image)) for image in images[test]])
-
-ours = outputs()
-tosart.reference_model.uninstall()
-print("differences:", int((ours != outputs()).sum()))
-print("cached models:", len(tosart.reference_model._cache.models))
-"""
-
-
 def test_from_pytorch(follow):
-    figures = follow("From PyTorch", os.environ["TOSART_EXPORT_PYTHON"], AGAINST_ARMS_MODEL)
-    assert figures["fp32 accuracy"] > 0.85
-    assert figures["int8 accuracy"] == pytest.approx(figures["fp32 accuracy"], abs=0.03)
-    assert figures["split accuracy"] == pytest.approx(figures["fp32 accuracy"], abs=0.03)
-    assert figures["median error"] < 1
-    assert figures["partitions"] == figures["cached models"] == 2
-    assert figures["differences"] == 0
+    printed = follow("From PyTorch", os.environ["TOSART_EXPORT_PYTHON"])
+    accuracy = {name: float(value) for name, value in re.findall(r"(?m)^(\w+) accuracy: ([\d.]+)", printed)}
+    assert accuracy["fp32"] > 0.85
+    assert accuracy["int8"] < accuracy["fp32"] - 0.1
+    assert accuracy["a16w8"] == pytest.approx(accuracy["fp32"], abs=0.03)
+    assert re.search(r"(?m)^0: .*channel 3", printed), printed
 
 
-def test_from_tflite(follow, digits, tmp_path):
-    labels = np.load(digits / "labels.npy")
+def test_from_a_file(follow, digits, tmp_path):
+    images, labels = np.load(digits / "images.npy").reshape(-1, 1, 8, 8, 1), np.load(digits / "labels.npy")
     (tmp_path / "model.tflite").write_bytes(tflite_digits.classifier(np.load(digits / "images.npy"), labels))
-    figures = follow("From a `.tflite`", sys.executable)
+    np.save(tmp_path / "real.npy", (images.astype(np.float32) + 128) / 240)
+    follow("From a `.tflite`", sys.executable)
 
     source = Interpreter(str(tmp_path / "model.tflite"), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
     classify = source.get_signature_runner()
-    expected = np.array([classify(image=image)["scores"] for image in np.load(digits / "images.npy").reshape(-1, 1, 8, 8, 1)])
-    assert figures["int8 accuracy"] == round(np.mean(expected.reshape(-1, 10).argmax(1) == labels), 3) > 0.85
+    scale, zero_point = source.get_output_details()[0]["quantization"]
+    expected = (np.array([classify(image=image)["scores"] for image in images], np.float32) - zero_point) * scale
+    assert np.mean(expected.reshape(-1, 10).argmax(1) == labels) > 0.85
     np.testing.assert_array_equal(np.load(tmp_path / "scores/output-0.npy"), expected)

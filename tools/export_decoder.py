@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Exports two layers of SmolLM2 with ExecuTorch, as cases like those of export_models.py.
 
-In the quantized and block-scaled types only the linear layers leave fp32.
+In the quantized and block-scaled types only the linear layers leave fp32. grow_cache.py makes a model whose cache
+grows from one of these.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 LAYERS, WORDS = 2, 4096
 # Tokens in a call, and slots in the cache.
-FORMS = {"token": (1, 1024), "prefill": (64, 1024), "token-4096": (1, 4096), "token-growing": (1, None)}
+FORMS = {"token": (1, 1024), "prefill": (64, 1024), "token-4096": (1, 4096)}
 SPECS = {
     "fp32": "TOSA-1.0+FP",
     "bf16": "TOSA-1.0+FP+bf16",
@@ -54,14 +55,14 @@ def export(form: str, dtype: str, folder: Path) -> None:
     length, slots = FORMS[form]
     model = Decoder(LAYERS, WORDS, slots).eval().requires_grad_(False)
     samples = [model.sample(length) for _ in range(8)]
-    if dtype == "fp32" and slots:
-        export_models.write_peer(model, samples, dtype, folder)
+    if dtype == "fp32":
+        # ONNX's ScatterND takes only int64 indices.
+        wide = [(tokens, positions.long(), *rest) for tokens, positions, *rest in samples]
+        export_models.write_peer(model, wide, dtype, folder)
     with tempfile.TemporaryDirectory() as scratch:
         spec = TosaCompileSpec(SPECS[dtype]).dump_intermediate_artifacts_to(scratch)
         module, sample = in_type(model, samples, dtype, spec)
-        growing = {2: torch.export.Dim("length", min=2, max=4095)}
-        dynamic = None if slots else (None, None, None, (growing,) * (2 * LAYERS))
-        export_models.lower(module, sample, spec, dynamic)
+        export_models.lower(module, sample, spec)
         export_models.take_partition(Path(scratch), folder)
     export_models.write_case(export_models.as_arrays(sample), folder)
 

@@ -27,15 +27,11 @@ class Layer(nn.Module):  # type: ignore[misc]
         return x[:, :, None].expand(-1, -1, self.sharing, -1, -1).flatten(1, 2)
 
     def forward(self, x: Any, cos: Any, sin: Any, mask: Any, positions: Any, keys: Any, values: Any) -> Any:
-        """Without `positions` the cache grows; with them it has a fixed number of slots."""
-
         def rotated(x: Any) -> Any:
             low, high = x.chunk(2, -1)
             return x * cos + torch.cat([-high, low], -1) * sin
 
         def updated(cache: Any, new: Any) -> Any:
-            if positions is None:
-                return torch.cat([cache, new], 2)
             return torch.ops.aten.index_put(cache, [None, None, positions], new)
 
         y = self.norms[0](x)
@@ -49,12 +45,9 @@ class Layer(nn.Module):  # type: ignore[misc]
 
 
 class Decoder(nn.Module):  # type: ignore[misc]
-    """The first `layers` layers and `words` words. It takes tokens, their positions, a mask and the cache.
+    """The first `layers` layers and `words` words. It takes tokens, their positions, a mask and the cache."""
 
-    With no `slots` the cache grows, by one token a call.
-    """
-
-    def __init__(self, layers: int, words: int, slots: int | None) -> None:
+    def __init__(self, layers: int, words: int, slots: int) -> None:
         super().__init__()
         source = transformers.AutoModelForCausalLM.from_pretrained(NAME, dtype=torch.float32)
         self.slots = slots
@@ -63,16 +56,16 @@ class Decoder(nn.Module):  # type: ignore[misc]
         self.norm = source.model.norm
         self.head = nn.Linear(source.config.hidden_size, words, bias=False)
         self.head.weight.data = self.embedding.weight.data.clone()
-        every_position = torch.arange(slots or 4096)
+        every_position = torch.arange(slots)
         cos, sin = source.model.rotary_emb(self.head.weight, every_position[None])
         self.cos, self.sin = (nn.Embedding.from_pretrained(table[0]) for table in (cos, sin))
-        self.cache_shape = (1, source.config.num_key_value_heads, slots or 100, self.layers[0].head_size)
+        self.cache_shape = (1, source.config.num_key_value_heads, slots, self.layers[0].head_size)
 
     def forward(self, tokens: Any, positions: Any, mask: Any, *cache: Any) -> Any:
         x, cos, sin = self.embedding(tokens), self.cos(positions), self.sin(positions)
         updated = []
         for layer, keys, values in zip(self.layers, cache[::2], cache[1::2], strict=True):
-            x, keys, values = layer(x, cos, sin, mask, positions if self.slots else None, keys, values)
+            x, keys, values = layer(x, cos, sin, mask, positions, keys, values)
             updated += [keys, values]
         return self.head(self.norm(x)), *updated
 
@@ -81,5 +74,5 @@ class Decoder(nn.Module):  # type: ignore[misc]
         tokens = torch.randint(self.head.out_features, (1, length), dtype=torch.int32)
         cache = [torch.randn(self.cache_shape) for _ in range(2 * len(self.layers))]
         positions = torch.arange(100, 100 + length, dtype=torch.int32)
-        mask = (torch.arange(self.slots or 1) > positions[:, None]) * MASKED
+        mask = (torch.arange(self.slots) > positions[:, None]) * MASKED
         return tokens, positions, mask, *cache

@@ -33,7 +33,8 @@ bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output) {
     case FAMILY_CONTROL:
         return op != TOSART_OP_CUSTOM;
     case FAMILY_OTHER:
-        return op == TOSART_OP_GATHER || op == TOSART_OP_SCATTER || (op == TOSART_OP_RESIZE && fits_lane(input));
+        return op == TOSART_OP_GATHER || op == TOSART_OP_ROW_GATHER || op == TOSART_OP_SCATTER ||
+               op == TOSART_OP_FFT2D || op == TOSART_OP_RFFT2D || (op == TOSART_OP_RESIZE && fits_lane(input));
     case FAMILY_LAYOUT:
     case FAMILY_DATA:
     case FAMILY_SHAPE:
@@ -55,6 +56,9 @@ static bool has_kernel_types(const ir_node *node, const device_abilities *device
         if ((int64_t)node->attrs.stride.at[0] * node->attrs.stride.at[1] > MAX_PHASES)
             return false;
         break;
+    case TOSART_OP_FFT2D: /* a call, which the CPU has a kernel for */
+    case TOSART_OP_RFFT2D:
+    case TOSART_OP_ROW_GATHER:
     case TOSART_OP_MATMUL_T:
         return false;
     case TOSART_OP_MATMUL:

@@ -67,7 +67,7 @@ coverage:
 
 lint: venv
 	@tools/install_packages.sh packages/lint.txt
-	@clang-format --dry-run --Werror $(call sources,'*.c' '*.h')
+	@clang-format --dry-run --Werror $(call sources,'*.c' '*.h' '*.cpp')
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy $(call sources,'*.py' ':!tests')
@@ -76,7 +76,7 @@ lint: venv
 
 format: venv
 	@tools/install_packages.sh packages/lint.txt
-	@clang-format -i $(call sources,'*.c' '*.h')
+	@clang-format -i $(call sources,'*.c' '*.h' '*.cpp')
 	$(VENV)/bin/ruff format .
 
 docs:

@@ -45,8 +45,8 @@ void write_case(trial *t, const char *parent, bool upgrade) {
     arena *memory = &t->g.graph->memory;
     const ir_block *entry = t->g.graph->main;
     const char *folder = arena_printf(memory, "%s/%ld", parent, t->seed);
-    mkdir(parent, ACCESSPERMS);
-    mkdir(folder, ACCESSPERMS);
+    mkdir(parent, 0777);
+    mkdir(folder, 0777);
     tosart_error error;
     if (tosart_model_save_file(t->g.model, arena_printf(memory, "%s/model.tosa", folder),
                                &(tosart_save_options){.upgrade = upgrade}, &error))

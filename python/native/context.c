@@ -11,11 +11,14 @@
 static const double brief_seconds = 0.005;
 /* Even reading the clock shows in the time of a small model. */
 enum { TIMED_EVERY = 64 };
+/* The C library gives a block of this size back to the system, and faulting it in again can take longer than a run. */
+enum { MIN_RECYCLED_BYTES = 128 << 10 };
 
 typedef struct context_object {
     PyObject head;
     PyObject *program_handle;
-    PyObject *forms; /* a tuple, for the inputs and then the outputs, as are `buffers` and `bytes` */
+    PyObject *forms;  /* a tuple, for the inputs and then the outputs, as are `buffers` and `bytes` */
+    PyObject *recent; /* NULL before the first run; then a list with each large output of the last, or None */
     void **buffers;
     size_t *bytes;
     size_t input_count, count;
@@ -41,6 +44,7 @@ static void release(PyObject *object) {
     PyMem_Free(self->buffers);
     PyMem_Free(self->bytes);
     Py_XDECREF(self->forms);
+    Py_XDECREF(self->recent);
     Py_XDECREF(self->program_handle);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -151,10 +155,31 @@ static bool bind(context_object *self, PyObject *arrays, size_t first, size_t en
     return true;
 }
 
+/* The last run's array serves again if nothing else refers to it any more. */
+static PyObject *new_output(context_object *self, size_t index) {
+    PyObject *form = PyTuple_GetItem(self->forms, (Py_ssize_t)(self->input_count + index));
+    if (self->bytes[self->input_count + index] < MIN_RECYCLED_BYTES || !self->recent)
+        return new_ndarray(form);
+    PyObject *last = PyList_GetItem(self->recent, (Py_ssize_t)index);
+    const ndarray *array = as_ndarray(last, NDARRAY_ROW_MAJOR | NDARRAY_WRITABLE);
+    if (array && Py_REFCNT(last) == 1 && has_form(array, form))
+        return Py_NewRef(last);
+    PyObject *fresh = new_ndarray(form);
+    if (fresh)
+        PyList_SetItem(self->recent, (Py_ssize_t)index, Py_NewRef(fresh));
+    return fresh;
+}
+
+/* A context that runs only once, as those of a growing cache do, keeps no array. */
 static PyObject *new_outputs(context_object *self) {
+    size_t count = self->count - self->input_count;
     PyObject *outputs;
-    COLLECT(outputs, self->count - self->input_count,
-            new_ndarray(PyTuple_GetItem(self->forms, (Py_ssize_t)(self->input_count + index))));
+    COLLECT(outputs, count, new_output(self, index));
+    if (outputs && !self->recent) {
+        COLLECT(self->recent, count, Py_NewRef(Py_None));
+        if (!self->recent)
+            Py_CLEAR(outputs);
+    }
     return outputs;
 }
 

@@ -92,3 +92,20 @@ def test_a_growing_cache(tmp_path):
         result, *caches = model.run(query, *news, *caches)
         np.testing.assert_array_equal(caches, grown)
         assert_close(result, attention.expected(query, *grown))
+
+
+def test_a_large_output_is_never_reused_while_any_of_it_is_held():
+    b = tosart.Builder()
+    b.output(b.op("ABS", [b.input("x", "int32", [100_000])], "int32", [100_000]))
+    model, held = b.build(), {}
+    for value in range(12):
+        (y,) = model.run(np.full(100_000, -value, np.int32))
+        assert y.shape == (100_000,) and (y == value).all()
+        if value % 4 == 0:
+            held[value] = y[:5]
+        elif value % 4 == 1:
+            y.flags.writeable = False
+        elif value % 4 == 2:
+            held[value] = memoryview(y)
+        del y
+    assert all(part[0] == value for value, part in held.items())

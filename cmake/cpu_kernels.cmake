@@ -22,6 +22,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_kernels(avx512 64 ${dot} ${avx512} -mavx512vnni)
     add_kernels(avx512vbmi 64 x86/table_vbmi.c ${avx512} -mavx512vbmi)
     add_kernels(avx512bf16 64 x86/gemm_bf16.c ${avx512} -mavx512bf16)
+    add_kernels(amx 64 x86/amx_kernels.c ${avx512})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
     # gcc would move a slice's loads to its start, and spill the sums to make room.
     set_source_files_properties(src/backends/cpu/kernels/portable/gemm_floats.c src/backends/cpu/kernels/dot/gemm_integers.c

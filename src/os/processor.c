@@ -1,13 +1,13 @@
 #include "os/processor.h"
 
-#include <stdbool.h>
-
 #include "os/thread.h"
 
 static os_processor processor;
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 typedef struct registers {
     unsigned eax, ebx, ecx, edx;
@@ -22,6 +22,22 @@ static registers ask(unsigned leaf, unsigned subleaf) {
 
 static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
+}
+
+/* `saved` is XCR0. */
+static bool has_amx(unsigned saved) {
+    enum { TILE_STATE = 3 << 17, BF16_BIT = 1 << 22, TILE_BIT = 1 << 24, INT8_BIT = 1 << 25 };
+    if (!has_all(saved, TILE_STATE) || !has_all(ask(7, 0).edx, BF16_BIT | TILE_BIT | INT8_BIT))
+        return false;
+    registers palette = ask(0x1d, 1);
+    unsigned row_bytes = palette.ebx & 0xffff, tiles = palette.ebx >> 16, rows = palette.ecx & 0xffff;
+    return row_bytes >= 64 && tiles >= 8 && rows >= 16;
+}
+
+bool os_request_amx(void) {
+    /* Linux's numbers. Its own headers are no part of a C library. */
+    enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    return syscall(SYS_arch_prctl, (long)REQUEST_PERMISSION, (long)TILE_DATA) == 0;
 }
 
 static uint32_t find_features(void) {
@@ -47,6 +63,8 @@ static uint32_t find_features(void) {
         features |= FEATURE_AVX512_VBMI;
     if (later.eax & BF16_BIT)
         features |= FEATURE_AVX512_BF16;
+    if (has_amx(saved))
+        features |= FEATURE_AMX;
     return features;
 }
 

@@ -1,6 +1,7 @@
 /* What the processor is and has, as it or the system reports. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A feature is reported only if the system lets programs use it. */
@@ -11,6 +12,7 @@ enum {
     FEATURE_AVX512_VNNI = 1 << 3,
     FEATURE_AVX512_VBMI = 1 << 4,
     FEATURE_AVX512_BF16 = 1 << 5,
+    FEATURE_AMX = 1 << 6, /* TILE, INT8 and BF16, once os_request_amx has succeeded */
     FEATURE_NEON = 1 << 16,
     FEATURE_NEON_DOT = 1 << 17,
     FEATURE_NEON_I8MM = 1 << 18,
@@ -26,6 +28,10 @@ typedef struct os_processor {
 
 /* Found once for the process. */
 const os_processor *os_this_processor(void);
+
+/* On x86: asks the system to let this process and its forks use AMX. Linux refuses while a thread has a signal stack
+ * too small for the tiles, and afterwards refuses such stacks. */
+bool os_request_amx(void);
 
 /* How many threads can run at once: the calling thread's CPUs, or its control groups' quota if that is less. */
 int os_available_cpus(void);

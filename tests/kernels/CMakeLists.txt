@@ -2,12 +2,14 @@ file(GLOB cases CONFIGURE_DEPENDS *cases.c)
 add_library(kernel_cases STATIC ${cases})
 target_link_libraries(kernel_cases PUBLIC test_support)
 
-# Each x86/gemm_NAME.c is compiled again in plain C, over models of its instructions, so that every machine tests it.
+# The matrix kernels of x86/ are compiled again in plain C, over models of their instructions, so that every machine
+# tests them.
 file(GLOB modelled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/x86/gemm_*.c)
 list(TRANSFORM modelled REPLACE ".*/(.+)[.]c" "ROW(install_\\1_modelled)" OUTPUT_VARIABLE rows)
 list(JOIN rows "\n" rows)
 file(GENERATE OUTPUT modelled_rows.inc CONTENT "${rows}\n")
-add_library(modelled_kernels OBJECT modelled/rows.c ${modelled})
+add_library(modelled_kernels OBJECT modelled/rows.c modelled/amx.c ${modelled}
+                                    ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/x86/amx_kernels.c)
 target_link_libraries(modelled_kernels PUBLIC test_support)
 target_include_directories(modelled_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(modelled_kernels PRIVATE KERNEL_ISA=modelled KERNEL_MODELLED KERNEL_GENERIC VECTOR_BYTES=16)

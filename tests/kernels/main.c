@@ -78,7 +78,7 @@ static tosart_status run_once(runner *run, test_graph *g, tosart_program *progra
 static void record_kernels(harness *h, const tosart_program *program, const char *level, const double *seconds) {
     for (size_t s = 0; s < tosart_program_describe(program).step_count; s++) {
         tosart_step_info step = tosart_program_step(program, s);
-        const char *name = arena_printf(&h->memory, "%-9s %s", level, step.kernel);
+        const char *name = arena_printf(&h->memory, "%-12s %s", level, step.kernel);
         kernel_record *record = names_find(&h->by_name, name);
         if (!record) {
             record = NEW(&h->memory, kernel_record);
@@ -238,7 +238,7 @@ static const char usage[] =
     "Usage: kernel_harness [OPTION...] [CASE]\n"
     "  --seed=N           The first seed\n"
     "  --seeds=N          How many graphs to build for each case\n"
-    "  --isa=LEVEL        Only this instruction-set level, or modelled; or opencl, for that device instead\n"
+    "  --isa=LEVEL        Only this instruction-set level, modelled or modelled-amx; or opencl, for that device\n"
     "  --time             Time the kernels instead of checking them\n";
 
 static void read_options(int argc, char **argv, harness *h) {
@@ -276,8 +276,10 @@ int main(int argc, char **argv) {
     for (isa_level level = 0; level < ISA_COUNT; level++)
         if (isa_available(level))
             offer_level(&h, isa_name(level));
-    if (!h.time)
+    if (!h.time) {
         offer_level(&h, "modelled");
+        offer_level(&h, "modelled-amx");
+    }
     long seeds = h.seeds ? h.seeds : h.time ? 20 : 200;
     const kernel_case *test;
     for (int index = 0; (test = kernel_case_at(index)); index++)

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(random_graphs ${sources})
-target_link_libraries(random_graphs PRIVATE test_support)
+target_link_libraries(random_graphs PRIVATE modelled_kernels)
 add_test(NAME random_graphs COMMAND random_graphs)
 add_test(NAME random_graphs_reference COMMAND random_graphs --device reference -n 200)

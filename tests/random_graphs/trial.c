@@ -11,6 +11,7 @@
 #include "backends/cpu/kernels/isa.h"
 #include "backends/cpu/runtime/program.h"
 #include "base/numbers.h"
+#include "kernels/modelled/rows.h"
 
 enum { MOST_THREADS = 4, MOST_TURNS = 200 };
 
@@ -202,11 +203,14 @@ static tosart_status check_levels(run *r, tosart_error *error) {
     for (isa_level level = 0; level < ISA_COUNT; level++) {
         if (!isa_available(level))
             continue;
-        setenv("TOSART_ISA", isa_name(level), 1);
+        use_level(isa_name(level));
         TRY(within(error, check_device(r, "cpu", r->t->seed + level, error), "TOSART_ISA=%s TOSART_L2_BYTES=%s",
                    isa_name(level), cache));
     }
-    return TOSART_OK;
+    use_level("modelled-amx");
+    tosart_status status = check_device(r, "cpu", r->t->seed + ISA_COUNT, error);
+    use_level("");
+    return within(error, status, "over the model of AMX, TOSART_L2_BYTES=%s", cache);
 }
 
 static bool has_floats(const ir_graph *graph) {

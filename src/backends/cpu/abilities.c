@@ -31,6 +31,10 @@ static bool multiplies(const void *facts, const ir_node *product, tosart_type in
     if (product->op == TOSART_OP_CONV2D && product->inputs.at[1]->dims[0] == product->inputs.at[1]->dims[3] &&
         kernels->lanes % product->inputs.at[1]->dims[0] == 0)
         return false;
+    if (kernel_table_unit_gemm(kernels, input, weights)) {
+        const ir_tensor *rows = product->inputs.at[0];
+        return rows->dims[rows->rank - 1] >= UNIT_MIN_FLOAT_CHANNELS;
+    }
     double winograd_products = WINOGRAD_GAIN * kernels->winograd_floats.terms->products;
     return !may_use_winograd(product) || kernel->products > winograd_products;
 }

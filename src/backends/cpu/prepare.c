@@ -75,6 +75,19 @@ static void build_steps(cpu_builder *builder) {
     }
 }
 
+static const char *unit_note(unit_state state) {
+    switch (state) {
+    case UNIT_REFUSED:
+        return "; vectors only: the system refused the matrix unit";
+    case UNIT_FAULTY:
+        return "; vectors only: the matrix unit failed its check";
+    case UNIT_UNTRIED:
+    case UNIT_READY:
+        break;
+    }
+    return "";
+}
+
 static void describe(const cpu_builder *builder, backend_program *prepared) {
     cpu_program *program = builder->program;
     int count = program->plan->steps.count;
@@ -83,7 +96,8 @@ static void describe(const cpu_builder *builder, backend_program *prepared) {
         steps[s] = backend_describe_step(&program->plan->steps.at[s], program->steps[s].kernel);
     size_t each_thread = program->scratch_bytes + program->expression_bytes + program->band_bytes;
     tosart_program_info info = {
-        .device = arena_printf(builder->memory, "cpu (%s)", cpu_target_name(builder->target)),
+        .device =
+            arena_printf(builder->memory, "cpu (%s%s)", cpu_target_name(builder->target), unit_note(builder->unit)),
         .threads = program->threads,
         .step_count = (size_t)count,
         .weight_bytes = program->weight_bytes,

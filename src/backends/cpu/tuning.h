@@ -87,6 +87,15 @@ enum {
 };
 static const double GEMM_CYCLES_PER_RESULT = 0.15;
 
+/* The matrix unit. These follow from loops that were timed alone on Emerald Rapids: the kernels have not been. */
+enum {
+    UNIT_MIN_ROWS = 5,           /* fewer wait for their weights on vectors too, and a tile would be mostly idle */
+    UNIT_MIN_FLOAT_CHANNELS = 8, /* fewer fill so little of a tile that fp32 on vectors keeps up */
+    UNIT_TILE_CYCLES = 15,       /* to start a tile of sums and store it */
+    UNIT_PASS_CYCLES = 64,       /* to add such a tile to 64-bit totals: counted, not timed */
+    UNIT_ENTRY_CYCLES = 1000,    /* for a job: 200 to configure the tiles, and a margin */
+};
+
 /* Winograd. Whether it is chosen decides how floats round, so its estimate asks no cache's size. */
 enum {
     WINOGRAD_MIN_BLOCK_TILES = 26,

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "backends/cpu/kernels/vector.h"
+#include "kernels/modelled/amx.h"
 
 static inline float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;

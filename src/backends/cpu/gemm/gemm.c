@@ -1,12 +1,13 @@
 /* Convolution and MATMUL as matrix products. Pixels are cut into shares, so that a thread keeps the same part of every
  * tensor. An item is a piece of a share's pixels, by a set of panels. */
 #include "backends/cpu/gemm/output.h"
+#include "backends/cpu/gemm/unit.h"
 #include "backends/cpu/gemm/weights.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
-/* 256 products of an int16 and a byte fit 32 bits. */
-enum { WIDE_CHUNK_PRODUCTS = 256 };
+/* So many products fit 32 bits: of an int16 and a byte, and of two bytes. */
+enum { WIDE_CHUNK_PRODUCTS = 256, PLANE_CHUNK_PRODUCTS = 32768 };
 
 typedef struct gemm_job {
     gemm_shape shape;
@@ -67,6 +68,17 @@ static void multiply_panel(const gemm_job *job, gemm_task *task, const gemm_tail
     gemm_output_finish(&job->output, kernel, task, tail, scratch + job->sums);
 }
 
+/* Moves a task that has the first planes of its input and weights on to those of `pass`. */
+static gemm_task start_pass(const gemm_job *job, gemm_task task, int pass, int64_t slice_bytes) {
+    int input_planes = gemm_input_planes(job->kernel);
+    task.input_plane = pass % input_planes;
+    task.weight_plane = pass / input_planes;
+    task.input += task.input_plane * job->window.plane_bytes;
+    if (job->kernel->split)
+        task.weights += task.weight_plane * job->window.slices * slice_bytes;
+    return task;
+}
+
 /* Each chunk's 32-bit sums start from zero, and are added to 64-bit totals. */
 static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, gemm_task task) {
     uint8_t *scratch = thread->scratch;
@@ -87,7 +99,9 @@ static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, g
                         .result_stride = 2 * job->sums_stride,
                         .rows = task.rows,
                         .columns = task.columns};
-    for (int part = 0; part < job->weights.parts; part++, task.weights += task.slices * slice_bytes)
+    const gemm_task whole = task;
+    for (int pass = 0; pass < gemm_passes(job->kernel); pass++) {
+        task = start_pass(job, whole, pass, slice_bytes);
         for (int64_t first = 0; first < job->window.slices; first += job->chunk_slices) {
             start_chunk(job, &task, first, slice_bytes);
             if (job->weights.zero_point_panel.packed) {
@@ -95,10 +109,12 @@ static void multiply_wide_panel(const gemm_job *job, const cpu_thread *thread, g
                 task.row_corrections = scratch + job->row_corrections;
             }
             job->kernel->multiply(&task);
-            job->output.finishes->add_wide(&adding, tile.sums, tile.sums_stride, 8 * part);
+            job->output.finishes->add_wide(&adding, tile.sums, tile.sums_stride,
+                                           8 * (task.input_plane + task.weight_plane));
             tile.sums = adding.result;
             tile.sums_stride = adding.result_stride;
         }
+    }
     gemm_output_finish_int48(&job->output, thread, &tile, task.result);
 }
 
@@ -269,8 +285,8 @@ static void cut_dot_products(gemm_job *job, const cpu_target *target) {
     const gemm_kernel *kernel = job->kernel;
     int64_t widest = min64(kernel->nr, job->shape.columns), most_slices = job->window.slices;
     if (job->wide)
-        most_slices = WIDE_CHUNK_PRODUCTS / kernel->kr;
-    else if (job->window.block_pixels > kernel->mr)
+        most_slices = (gemm_input_planes(kernel) > 1 ? PLANE_CHUNK_PRODUCTS : WIDE_CHUNK_PRODUCTS) / kernel->kr;
+    else if (job->window.block_pixels > kernel->mr && !gemm_is_on_unit(kernel))
         most_slices = l2_eighths(target, GEMM_CHUNK_EIGHTHS) / gemm_slice_bytes(kernel, widest);
     job->chunk_slices = round_up(cut_evenly(job->window.slices, most_slices), 4);
 }
@@ -337,7 +353,7 @@ static size_t lay_out_scratch(gemm_job *job) {
 static double estimate_cycles(const gemm_job *job) {
     const gemm_kernel *kernel = job->kernel;
     double each =
-        (double)(job->window.slices * kernel->kr * job->weights.parts) / kernel->products + GEMM_CYCLES_PER_RESULT;
+        (double)(job->window.slices * kernel->kr * gemm_passes(kernel)) / kernel->products + GEMM_CYCLES_PER_RESULT;
     if (job->output.epilogue)
         each += cpu_expression_cycles(job->output.epilogue);
     return each * (double)(job->shape.batches * (job->shape.pixels + GEMM_ARRIVAL_ROWS)) *
@@ -347,7 +363,7 @@ static double estimate_cycles(const gemm_job *job) {
 void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     gemm_job *job = NEW(builder->memory, gemm_job);
-    job->kernel = kernel_table_gemm(&builder->target->kernels, c->input.type, c->weights.type);
+    job->kernel = gemm_choose_kernel(builder, step);
     job->wide = job->kernel->sums == TOSART_INT48;
     job->input = cpu_locate(builder, &c->input);
     gemm_output_create(builder, &job->output, step, job->kernel);
@@ -356,6 +372,7 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
         gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job, builder->target));
     gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
     job->task.row_offsets = job->window.row_offsets;
+    job->task.groups = job->window.groups;
     job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->kr) == 0;
     job->row_pixels = c->width.output;
     cut_dot_products(job, builder->target);

@@ -42,7 +42,8 @@ static void join_axes(gemm_shape *shape) {
 static void make_channels_an_axis(gemm_shape *shape, int64_t size) {
     const window_axis *width = &shape->axes[WINDOW_WIDTH];
     bool free_axis = is_pointwise(&shape->axes[0]) && shape->axes[0].plan.output == 1;
-    bool fills_slices = size == 4 || width->plan.kernel > 2;
+    /* In bf16 each tap would take a slice of its own. */
+    bool fills_slices = size == 4 || (width->plan.kernel > 2 && shape->type != TOSART_BF16);
     if (shape->channel_stride == size || width->input_stride != size || !free_axis || !fills_slices ||
         shape->channels > INT16_MAX)
         return;

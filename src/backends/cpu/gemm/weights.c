@@ -127,11 +127,16 @@ static int32_t staged_zero_point(const gemm_kernel *kernel, int32_t zero_point) 
 
 /* A row of ones times a panel. */
 static gemm_task make_summing_task(arena *memory, const gemm_weights *weights) {
-    static const uint8_t ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    static const int64_t starts[] = {0, 1, 1};
+    static const uint8_t places[] = {0};
+    static const gemm_row_groups one_row = {.count = 1, .starts = starts, .places = places};
+    size_t length = (size_t)weights->kernel->kr;
+    const uint8_t *ones = memset(arena_buffer(memory, length), 1, length);
     const int64_t *zeros = NEW_ARRAY(memory, int64_t, max64(weights->slices, weights->panel_columns));
     return (gemm_task){.input = ones,
                        .row_offsets = zeros,
                        .slice_offsets = zeros,
+                       .groups = &one_row,
                        .rows = 1,
                        .slices = weights->slices,
                        .bias = (const uint8_t *)zeros};

@@ -56,13 +56,18 @@ static void lay_out_staging(gemm_window *window, const gemm_kernel *kernel) {
         window->staged[a] = (staged_axis){by_window, bytes};
         bytes = saturating_mul(bytes, staged_length(axis, by_window, outputs));
     }
-    window->staged_bytes = min64(bytes, INT64_MAX / 4) + BUFFER_SLACK;
+    window->plane_bytes = round_up(min64(bytes, INT64_MAX / 8) + BUFFER_SLACK, CACHE_LINE);
+    window->planes = gemm_input_planes(kernel);
+    window->staged_bytes = window->planes * window->plane_bytes;
     window->staging = (gemm_staging){shape->channels, shape->channel_stride, zeros, shape->zero_point};
     if (tosart_type_size(type) == 1)
         window->padding = (uint8_t)(shape->zero_point + (type == TOSART_UINT8 ? 128 : 0));
 }
 
 static bool reads_in_place(const gemm_shape *shape, const gemm_kernel *kernel) {
+    /* Its last group of rows may reach far beyond the input. */
+    if (gemm_is_on_unit(kernel))
+        return false;
     return !gemm_shape_has_padding(shape) && !zero_channels(shape, kernel) && shape->type == kernel->staged &&
            shape->channel_stride == (int64_t)tosart_type_size(shape->type);
 }
@@ -117,12 +122,33 @@ static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *
     window->weight_offsets = runs;
 }
 
+/* Groups run on from one line of the image to the next, over the places of its padding. */
+static void group_rows(arena *memory, gemm_window *window) {
+    const int64_t rows = window->block_pixels, *offsets = window->row_offsets;
+    int64_t *starts = NEW_ARRAY(memory, int64_t, rows + 2), count = 0;
+    uint8_t *places = NEW_ARRAY(memory, uint8_t, rows);
+    int64_t spacing = rows > 1 ? offsets[1] - offsets[0] : 0;
+    for (int64_t row = 0; row < rows; count++) {
+        starts[count] = row;
+        for (int place = 0; place < GEMM_GROUP_ROWS && row < rows; place++)
+            if (offsets[row] == offsets[starts[count]] + place * spacing)
+                places[row++] = (uint8_t)(count % 2 * GEMM_GROUP_ROWS + place);
+    }
+    starts[count] = starts[count + 1] = rows;
+    gemm_row_groups *groups = NEW(memory, gemm_row_groups);
+    *groups = (gemm_row_groups){spacing, count, starts, places};
+    window->groups = groups;
+    window->staged_bytes += min64(saturating_mul(GEMM_GROUP_ROWS - 1, spacing), INT64_MAX / 8);
+}
+
 gemm_window gemm_window_create(arena *memory, const gemm_shape *shape, const gemm_kernel *kernel, int64_t pixels) {
     gemm_window window = {.shape = shape, .stage = reads_in_place(shape, kernel) ? NULL : kernel->stage};
     choose_blocks(&window, pixels, kernel->mr);
     if (window.stage)
         lay_out_staging(&window, kernel);
     list_offsets(memory, &window, kernel);
+    if (gemm_is_on_unit(kernel))
+        group_rows(memory, &window);
     window.first_block = gemm_window_block(&window, 0, shape->pixels);
     return window;
 }
@@ -208,10 +234,13 @@ const uint8_t *gemm_window_fetch(const gemm_window *window, const gemm_block *bl
                                  uint8_t *scratch) {
     input += window->shape->input_offset;
     if (window->stage) {
-        if (window->first_axis == WINDOW_WIDTH)
-            stage_width(window, block, input, scratch);
-        else
-            stage_axis(window, block, window->first_axis, input, scratch);
+        for (int plane = 0; plane < window->planes; plane++) {
+            uint8_t *to = scratch + plane * window->plane_bytes;
+            if (window->first_axis == WINDOW_WIDTH)
+                stage_width(window, block, input + plane, to);
+            else
+                stage_axis(window, block, window->first_axis, input + plane, to);
+        }
         return scratch;
     }
     for (int a = 0; a < WINDOW_AXES; a++) {

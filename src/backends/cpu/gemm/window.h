@@ -44,13 +44,16 @@ typedef struct gemm_window {
     gemm_stage_function *stage; /* NULL if the input is read in place */
     gemm_staging staging;
     staged_axis staged[WINDOW_AXES];
-    int first_axis; /* earlier ones have a single position */
-    int64_t staged_bytes;
+    int first_axis;       /* earlier ones have a single position */
+    int64_t staged_bytes; /* of all planes */
+    int64_t plane_bytes;  /* from one plane to the next */
+    int planes;
     uint8_t padding; /* every byte of it */
 
     int64_t run; /* a dot product's elements come in runs of this length, each rounded up to whole slices */
     int64_t runs, slices;
     const int64_t *row_offsets, *slice_offsets;
+    const gemm_row_groups *groups; /* for a matrix unit */
     const int64_t *weight_offsets; /* of each run, in the weights as given */
 } gemm_window;
 

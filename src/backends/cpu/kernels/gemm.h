@@ -33,12 +33,24 @@ typedef struct gemm_tail {
     tail_action actions[MAX_TAIL_ACTIONS];
 } gemm_tail;
 
+enum { GEMM_GROUP_ROWS = 16 };
+
+/* A matrix unit loads GEMM_GROUP_ROWS evenly spaced places at once. A group starts at a row, and takes those that
+ * follow while they lie on its places. Its other places are read too, and their sums are dropped. */
+typedef struct gemm_row_groups {
+    int64_t spacing, count;
+    const int64_t *starts; /* each group's first row, and then the number of rows, twice */
+    const uint8_t *places; /* each row's in its group, plus GEMM_GROUP_ROWS in every second group */
+} gemm_row_groups;
+
 /* Any number of rows by one panel. */
 typedef struct gemm_task {
     const uint8_t *input; /* slice s of row r is at input + row_offsets[r] + slice_offsets[s] */
     const int64_t *row_offsets, *slice_offsets;
-    int64_t rows, slices; /* there may be no slices */
-    bool in_fours;        /* the slices come in fours that are adjacent */
+    int64_t rows, slices;          /* there may be no slices */
+    bool in_fours;                 /* the slices come in fours that are adjacent */
+    const gemm_row_groups *groups; /* for a matrix unit, which needs a slice at least and takes no `bias_stride` */
+    int input_plane, weight_plane; /* which bytes of an int16 these are: 0 for the low ones */
     const uint8_t *weights;
     bool prefetches; /* as many bytes as its own weights have, from the end of those */
 
@@ -83,7 +95,7 @@ typedef struct gemm_kernel {
     const char *name;
     tosart_type input, weights, sums; /* of the products that it serves */
     /* The input as `multiply` reads it. TOSART_UINT8 stands for int8 plus 128. A wider integer has lost its zero
-     * point. */
+     * point. An int16 that is staged as int8 makes two planes: `stage` takes the first byte of each element. */
     tosart_type staged;
 
     int mr, nr, kr;   /* a tile's rows, a panel's columns, and the elements of a slice */
@@ -96,12 +108,27 @@ typedef struct gemm_kernel {
     /* For int16 weights: leaves each one's low byte, unsigned, and puts the high one `bytes` further on. */
     void (*split)(uint8_t *packed, int64_t bytes);
 
+    /* Only for a kernel on a matrix unit: asks the system for the use of it. */
+    bool (*request_unit)(void);
     /* Optional: a thread calls these round its calls of `multiply`. No code of the library's user runs between. */
     void (*enter)(void), (*leave)(void);
     void (*multiply)(const gemm_task *task);
     bool rescales;   /* whether a task may have `rescale` */
     double products; /* a cycle, roughly */
 } gemm_kernel;
+
+static inline bool gemm_is_on_unit(const gemm_kernel *kernel) {
+    return kernel->request_unit != NULL;
+}
+
+static inline int gemm_input_planes(const gemm_kernel *kernel) {
+    return kernel->input == TOSART_INT16 && kernel->staged == TOSART_INT8 ? 2 : 1;
+}
+
+/* A product takes one for each plane of the input with each plane of the weights. */
+static inline int gemm_passes(const gemm_kernel *kernel) {
+    return gemm_input_planes(kernel) * (kernel->weights == TOSART_INT16 ? 2 : 1);
+}
 
 static inline void gemm_enter(const gemm_kernel *kernel) {
     if (kernel->enter)

@@ -105,10 +105,9 @@ ALWAYS_INLINE void write_slices(int unit, const vi32 *quads, int64_t bytes, uint
     }
 }
 
-/* For elements of `size` bytes. A slice has 2, 4 or 8 bytes of each column. */
-ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *to) {
+/* For elements of `size` bytes. A slice has 2, 4 or 8 bytes of each column, and the next is `slice_bytes` on. */
+ALWAYS_INLINE uint8_t *pack_spaced(int size, int kr, const gemm_run *run, uint8_t *to, int64_t slice_bytes) {
     const int unit = size * kr, most = VECTOR_BYTES / size;
-    int64_t slice_bytes = round_up(run->columns, LANES) * unit;
     gemm_run piece = *run;
     for (int64_t k = 0; k < run->length; k += most)
         for (int64_t c = 0; c < run->columns; c += LANES) {
@@ -125,4 +124,8 @@ ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *t
             write_slices(unit, quads, piece.length * size, to + k / kr * slice_bytes + c * unit, slice_bytes);
         }
     return to + ceil_div(run->length, kr) * slice_bytes;
+}
+
+ALWAYS_INLINE uint8_t *pack_as(int size, int kr, const gemm_run *run, uint8_t *to) {
+    return pack_spaced(size, kr, run, to, round_up(run->columns, LANES) * size * kr);
 }

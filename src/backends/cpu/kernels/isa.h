@@ -5,7 +5,7 @@
 
 /* A place in the list of levels, where better ones come later. */
 typedef int isa_level;
-enum { ISA_COUNT = 9 };
+enum { ISA_COUNT = 10 };
 
 const char *isa_name(isa_level level);
 /* The features that a level lets kernels use, where the processor has them. */

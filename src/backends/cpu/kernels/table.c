@@ -33,20 +33,26 @@ uint32_t kernel_table_fill(kernel_table *table, uint32_t features, bool only_if_
 }
 
 /* The count, if no kernel has those types. */
-static int gemm_place(const kernel_table *table, tosart_type input, tosart_type weights) {
+static int gemm_place(const kernel_table *table, tosart_type input, tosart_type weights, bool on_unit) {
     for (int i = 0; i < table->gemm_count; i++)
-        if (table->gemms[i]->input == input && table->gemms[i]->weights == weights)
+        if (table->gemms[i]->input == input && table->gemms[i]->weights == weights &&
+            gemm_is_on_unit(table->gemms[i]) == on_unit)
             return i;
     return table->gemm_count;
 }
 
 const gemm_kernel *kernel_table_gemm(const kernel_table *table, tosart_type input, tosart_type weights) {
-    int place = gemm_place(table, input, weights);
+    int place = gemm_place(table, input, weights, false);
+    return place < table->gemm_count ? table->gemms[place] : NULL;
+}
+
+const gemm_kernel *kernel_table_unit_gemm(const kernel_table *table, tosart_type input, tosart_type weights) {
+    int place = gemm_place(table, input, weights, true);
     return place < table->gemm_count ? table->gemms[place] : NULL;
 }
 
 void kernel_table_put_gemm(kernel_table *table, const gemm_kernel *kernel) {
-    int place = gemm_place(table, kernel->input, kernel->weights);
+    int place = gemm_place(table, kernel->input, kernel->weights, gemm_is_on_unit(kernel));
     table->gemms[place] = kernel;
     if (place == table->gemm_count)
         table->gemm_count++;

@@ -17,7 +17,7 @@ enum { MAX_GEMM_KERNELS = 16, MAX_INSTRUCTION_LISTS = 12 };
 typedef struct kernel_table {
     int lanes; /* of 32 bits, in a vector */
 
-    const gemm_kernel *gemms[MAX_GEMM_KERNELS]; /* one for each pair of operand types */
+    const gemm_kernel *gemms[MAX_GEMM_KERNELS]; /* for each pair of types: one on vectors, perhaps one on a unit */
     int gemm_count;
     const gemm_finishes *finishes;
     few_rows_kernel *multiply_few_rows;
@@ -39,6 +39,7 @@ uint32_t kernel_table_fill(kernel_table *table, uint32_t features, bool only_if_
 
 /* NULL where the table has none. */
 const gemm_kernel *kernel_table_gemm(const kernel_table *table, tosart_type input, tosart_type weights);
+const gemm_kernel *kernel_table_unit_gemm(const kernel_table *table, tosart_type input, tosart_type weights);
 const instruction_variant *kernel_table_instruction(const kernel_table *table, opcode code, element_format format);
 
 /* A row of rows.inc is a function that puts its kernels in the table. */

@@ -5,6 +5,9 @@
 #include "backends/cpu/target.h"
 #include "plan/plan.h"
 
+/* What became of asking for the processor's matrix unit. */
+typedef enum unit_state { UNIT_UNTRIED, UNIT_READY, UNIT_REFUSED, UNIT_FAULTY } unit_state;
+
 typedef struct cpu_builder {
     arena *memory;  /* the program's */
     arena *scratch; /* released once it is prepared */
@@ -13,6 +16,7 @@ typedef struct cpu_builder {
     int threads;           /* for choosing tiles; a context may use another number */
     struct cpu_step *step; /* the one being built */
     struct cpu_program *program;
+    unit_state unit;
 } cpu_builder;
 
 /* A step's jobs run in the order that they were added, each after the last has ended. */

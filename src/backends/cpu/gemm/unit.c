@@ -1,0 +1,66 @@
+#include "backends/cpu/gemm/unit.h"
+
+#include "backends/cpu/gemm/window.h"
+
+/* The system is asked only once a step would gain, since its leave changes the whole process. */
+static unit_state try_unit(cpu_builder *builder) {
+    const kernel_table *table = &builder->target->kernels;
+    const gemm_kernel *unit = kernel_table_unit_gemm(table, TOSART_INT8, TOSART_INT8);
+    if (!unit->request_unit())
+        return UNIT_REFUSED;
+    bool agree = gemm_kernels_agree(builder->scratch, unit, kernel_table_gemm(table, TOSART_INT8, TOSART_INT8));
+    return agree ? UNIT_READY : UNIT_FAULTY;
+}
+
+static bool has_unit(cpu_builder *builder) {
+    if (builder->unit == UNIT_UNTRIED)
+        builder->unit = try_unit(builder);
+    return builder->unit == UNIT_READY;
+}
+
+/* For all the columns of so many rows. */
+static double product_cycles(const gemm_window *window, const gemm_kernel *kernel, double rows) {
+    double products = (double)(window->slices * kernel->kr * gemm_passes(kernel));
+    return rows * (double)round_up(window->shape->columns, kernel->lanes) * products / kernel->products;
+}
+
+static double vector_cycles(cpu_builder *builder, const gemm_shape *shape, const gemm_kernel *kernel) {
+    gemm_window window = gemm_window_create(builder->scratch, shape, kernel, GEMM_MIN_BLOCK_PIXELS);
+    return product_cycles(&window, kernel, (double)(shape->batches * shape->pixels));
+}
+
+/* It leaves out the finish, which costs vectors the same. */
+static double unit_cycles(cpu_builder *builder, const gemm_shape *shape, const gemm_kernel *kernel) {
+    gemm_window window = gemm_window_create(builder->scratch, shape, kernel, GEMM_MIN_BLOCK_PIXELS);
+    double blocks = (double)(shape->batches * shape->pixels) / (double)window.block_pixels;
+    double groups = blocks * (double)window.groups->count;
+    int passes = gemm_passes(kernel), each_tile = passes * UNIT_TILE_CYCLES + (passes - 1) * UNIT_PASS_CYCLES;
+    double tiles = groups * (double)ceil_div(shape->columns, kernel->lanes);
+    return product_cycles(&window, kernel, groups * GEMM_GROUP_ROWS) + tiles * each_tile + UNIT_ENTRY_CYCLES;
+}
+
+static const gemm_kernel *unit_kernel(const cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    return kernel_table_unit_gemm(&builder->target->kernels, c->input.type, c->weights.type);
+}
+
+bool gemm_unit_beats(cpu_builder *builder, const plan_step *step, double cycles) {
+    const gemm_kernel *unit = unit_kernel(builder, step);
+    if (!unit)
+        return false;
+    gemm_shape shape = gemm_shape_of(step, &step->output);
+    return shape.pixels >= UNIT_MIN_ROWS && unit_cycles(builder, &shape, unit) < cycles && has_unit(builder);
+}
+
+const gemm_kernel *gemm_choose_kernel(cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    const gemm_kernel *vectors = kernel_table_gemm(&builder->target->kernels, c->input.type, c->weights.type);
+    const gemm_kernel *unit = unit_kernel(builder, step);
+    if (!unit)
+        return vectors;
+    /* Floats round otherwise on vectors, which are also slow at bf16 on the processors that have a unit. */
+    if (unit->sums == TOSART_FP32)
+        return has_unit(builder) ? unit : vectors;
+    gemm_shape shape = gemm_shape_of(step, &step->output);
+    return gemm_unit_beats(builder, step, vector_cycles(builder, &shape, vectors)) ? unit : vectors;
+}

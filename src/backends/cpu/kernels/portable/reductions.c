@@ -141,8 +141,10 @@ ALWAYS_INLINE vi32 load_any(element_format format, const void *from) {
     return load_rare(format, from);
 }
 
-static __attribute__((noinline)) void store_any(element_format format, void *to, vi32 value, int64_t lanes) {
-    store_some_lanes(format, to, value, (int)min64(lanes, LANES));
+/* By address, and volatile to keep it so: after a call that takes a vector, gcc leaves the upper halves in use. */
+static __attribute__((noinline)) void store_any(element_format format, void *to, const volatile vi32 *value,
+                                                int64_t lanes) {
+    store_some_lanes(format, to, *value, (int)min64(lanes, LANES));
 }
 
 ALWAYS_INLINE void reduce_vectors(combiner *combine, int vectors, column_reduction r, const uint8_t *from, uint8_t *to,
@@ -158,9 +160,11 @@ ALWAYS_INLINE void reduce_vectors(combiner *combine, int vectors, column_reducti
             totals[v] = combine(totals[v], load_any(r.format, from + row * r.row_stride + v * stride));
     }
     UNROLL
-    for (int v = 0; v < vectors; v++)
-        store_any(r.result_format, to + (int64_t)v * LANES * format_size(r.result_format), totals[v],
+    for (int v = 0; v < vectors; v++) {
+        const vi32 total = totals[v];
+        store_any(r.result_format, to + (int64_t)v * LANES * format_size(r.result_format), &total,
                   columns - (int64_t)v * LANES);
+    }
 }
 
 /* `format` and `vectors` should be constants. */

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-LEVELS = ["generic", "avx2", "avxvnni", "avx512bw", "avx512", "avx512bf16", "neon", "neondot", "neoni8mm"]
+LEVELS = ["generic", "avx2", "avxvnni", "avx512bw", "avx512", "avx512bf16", "amx", "neon", "neondot", "neoni8mm"]
 INT8_SAMPLES = ["anomaly-detection-int8", "keyword-spotting-int8", "resnet-8-int8", "visual-wake-words-int8"]
 SAMPLES = [*INT8_SAMPLES, "face-landmark-fp32", "selfie-segmentation-fp32"]
 EXPORTS = [f"{network}-{kind}" for network in ("mobilenet-v2", "resnet-18", "minilm") for kind in ("int8", "fp32")]

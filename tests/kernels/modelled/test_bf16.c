@@ -1,4 +1,4 @@
-/* The bf16 matrix kernel: over the model of its instruction, and on this processor if it has the real one. */
+/* The bf16 matrix kernels: over models of their instructions, and on this processor if it has the real ones. */
 #include <float.h>
 #include <math.h>
 #include <setjmp.h>
@@ -123,8 +123,20 @@ static int run_tests_at(char *level) {
     return cmocka_run_group_tests_name(level, tests, NULL, NULL);
 }
 
-int main(void) {
+static int run_value_tests_at(char *level) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(a_nan_stays_in_its_row, level),
+        cmocka_unit_test_prestate(all_subnormals_are_flushed_and_nothing_else, level),
+    };
+    return cmocka_run_group_tests_name(level, tests, NULL, NULL);
+}
+
+static bool has_level(const char *name) {
     isa_level level;
-    bool has_instruction = isa_find("avx512bf16", &level, NULL) == TOSART_OK;
-    return run_tests_at("modelled") || (has_instruction && run_tests_at("avx512bf16"));
+    return isa_find(name, &level, NULL) == TOSART_OK;
+}
+
+int main(void) {
+    return run_tests_at("modelled") || (has_level("avx512bf16") && run_tests_at("avx512bf16")) ||
+           run_value_tests_at("modelled-amx") || (has_level("amx") && run_unit_tests_at("amx"));
 }

@@ -120,10 +120,7 @@ ALWAYS_INLINE vf32 apply_tail(const gemm_task *task, int64_t row, int column, vf
 ALWAYS_INLINE void finish_row(amx_kind kind, waiting_sums *waiting) {
     const gemm_task *task = &waiting->task;
     int64_t row = waiting->row++;
-    UNROLL
-    for (int column = 0; column < kind.strips * STRIP_COLUMNS; column += LANES) {
-        if (column >= task->columns)
-            continue;
+    for (int column = 0; column < task->columns; column += LANES) {
         vi32 sums = load_sums(waiting, row, column);
         if (kind.types == BF16_BF16)
             sums = (vi32)apply_tail(task, row, column, (vf32)sums);

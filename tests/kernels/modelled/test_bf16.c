@@ -138,5 +138,5 @@ static bool has_level(const char *name) {
 
 int main(void) {
     return run_tests_at("modelled") || (has_level("avx512bf16") && run_tests_at("avx512bf16")) ||
-           run_value_tests_at("modelled-amx") || (has_level("amx") && run_unit_tests_at("amx"));
+           run_value_tests_at("modelled-amx") || (has_level("amx") && run_value_tests_at("amx"));
 }

@@ -2,7 +2,7 @@
 # It keeps to CPython's stable ABI, so any Python's headers from 3.10 on give a module that all of them can import.
 include(CheckIncludeFile)
 if(NOT CMAKE_CROSSCOMPILING OR SKBUILD)
-    find_package(Python 3.10 QUIET COMPONENTS Development.Module)
+    find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
 endif()
 if(Python_FOUND)
     set(CMAKE_REQUIRED_INCLUDES ${Python_INCLUDE_DIRS})

@@ -53,7 +53,9 @@ def load_tosart(
 
     def first_run() -> None:
         outputs.extend(model.run(*inputs))
-        loaded.run = functools.partial(model.run, *inputs, **({"out": outputs} if bound else {}))
+        run, out, first = model.run, outputs if bound else None, inputs[0]
+        # Unpacking a list, or a partial's keywords, would add a tenth to the smallest models' time.
+        loaded.run = (lambda: run(first, out=out)) if len(inputs) == 1 else (lambda: run(*inputs, out=out))
 
     def facts() -> dict[str, Any]:
         steps = model.profile(*inputs)

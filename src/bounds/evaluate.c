@@ -28,8 +28,17 @@ static bool has_common_types(const ir_tensors *tensors) {
     return true;
 }
 
+static bool multiplies_blocks(const ir_node *node) {
+    if (node->op == TOSART_OP_MATMUL_T_BLOCK_SCALED || node->op == TOSART_OP_CONV2D_BLOCK_SCALED)
+        return true;
+    return ir_op(node->op)->family == FAMILY_CONTRACTION &&
+           (node->inputs.at[0]->block_size || node->inputs.at[1]->block_size);
+}
+
 static rule rule_for(const ir_node *node) {
     const rule none = {0}, monotone = {.bound = bound_monotone}, sums = {bound_sums, .rounds = true};
+    if (multiplies_blocks(node))
+        return sums;
     if (node->outputs.count != 1 || !ir_has_plain_operands(node, TOSART_MAX_RANK) || !has_common_types(&node->inputs) ||
         !has_common_types(&node->outputs))
         return none;

@@ -10,6 +10,9 @@ const void *pick_operand(const bounding *b, int input, double (*pick)(interval))
         double *values = NEW_ARRAY(b->scratch, double, count);
         if (bounds.exact)
             tosart_to_doubles(tensor->type, bounds.exact, (size_t)count, values);
+        for (int64_t i = 0; bounds.exact && tensor->block_size && i < count; i++)
+            values[i] *= load_float(tensor->scale_type, (const char *)bounds.exact + scales_offset(tensor),
+                                    i / tensor->block_size);
         for (int64_t i = 0; i < count; i++)
             values[i] = pick(bounds.exact ? (interval){values[i], values[i]} : bounds.intervals[i]);
         return values;
@@ -36,7 +39,9 @@ static ir_tensors widened(arena *scratch, ir_tensors tensors) {
     ir_tensors wide = {NEW_ARRAY(scratch, ir_tensor *, tensors.count), tensors.count, tensors.count};
     for (int i = 0; i < tensors.count; i++) {
         ir_tensor *tensor = wide.at[i] = arena_copy(scratch, tensors.at[i], sizeof *tensor);
-        tensor->declared = tensor->type;
+        /* pick_operand has applied any scales. */
+        tensor->declared = tensor->block_size ? TOSART_FP32 : tensor->type;
+        tensor->block_size = 0;
         if (type_is_float(tensor->type))
             tensor->type = TOSART_FP64;
     }

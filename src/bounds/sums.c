@@ -20,7 +20,7 @@ static double term_count(const bounding *b) {
     const ir_tensor *input = node->inputs.at[0], *output = node->outputs.at[0];
     if (ir_op(node->op)->family == FAMILY_REDUCTION)
         return (double)input->dims[node->attrs.axis];
-    if (node->op == TOSART_OP_MATMUL || node->op == TOSART_OP_MATMUL_T)
+    if (node->op == TOSART_OP_MATMUL || node->op == TOSART_OP_MATMUL_T || node->op == TOSART_OP_MATMUL_T_BLOCK_SCALED)
         return (double)input->dims[input->rank - 1];
     if (node->op == TOSART_OP_AVG_POOL2D)
         return (double)node->attrs.kernel.at[0] * node->attrs.kernel.at[1];
@@ -28,7 +28,8 @@ static double term_count(const bounding *b) {
         const void *kernel = b->inputs[3].exact;
         return (double)load_int(TOSART_SHAPE, kernel, 0) * (double)load_int(TOSART_SHAPE, kernel, 1);
     }
-    return (double)ir_count(node->inputs.at[1]) / (double)output->dims[output->rank - 1];
+    const ir_tensor *weights = node->inputs.at[node->op == TOSART_OP_CONV2D_BLOCK_SCALED ? 2 : 1];
+    return (double)ir_count(weights) / (double)output->dims[output->rank - 1];
 }
 
 /* Every back end adds in fp32 whatever the node's acc_type is, so each is held to the bound for that accumulator. */

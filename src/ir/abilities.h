@@ -9,6 +9,8 @@ typedef struct device_abilities {
     /* Optional; see device_multiplies. */
     bool (*multiplies)(const void *target, const ir_node *product, tosart_type input, tosart_type weights);
     const void *target; /* the back end's own facts about the device */
+    /* The blocks of coded weights (ir/coded_weights.h) may be any multiple of this; 0 if it takes no such weights. */
+    int scaled_block_unit;
 } device_abilities;
 
 /* Whether the device wants a contraction of floats with operands of these types. Its bias and sums are fp32 either

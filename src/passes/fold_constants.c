@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "ir/coded_weights.h"
 #include "ir/constants.h"
 #include "ir/queries.h"
 #include "passes/rewrite.h"
@@ -9,7 +10,7 @@ enum { FREE_BYTES = 1 << 16, MAX_GROWTH = 8, MAX_OPERATIONS_PER_BYTE = 8 };
 
 static bool is_worth_folding(const ir_node *node) {
     ir_family family = ir_op(node->op)->family;
-    if (family == FAMILY_CONTROL || family == FAMILY_DATA || node->outputs.count != 1)
+    if (family == FAMILY_CONTROL || family == FAMILY_DATA || node->outputs.count != 1 || ir_decodes_weights(node))
         return false;
     double bytes = 0;
     for (int i = 0; i < node->inputs.count; i++) {

@@ -3,14 +3,6 @@
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 
-static ir_ints shape_as_ints(rewriter *sweep, const ir_tensor *shape) {
-    int count = (int)ir_count(shape);
-    int32_t *values = NEW_ARRAY(&sweep->graph->memory, int32_t, count);
-    for (int i = 0; i < count; i++)
-        values[i] = (int32_t)ir_int_at(shape, i);
-    return (ir_ints){values, count};
-}
-
 /* The last three inputs are the plain operator's attributes. */
 static void lower_adaptive_pool(rewriter *sweep, ir_node *node, tosart_op plain) {
     node->op = plain;

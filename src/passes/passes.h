@@ -14,6 +14,10 @@ typedef struct pass_context {
     const device_abilities *device;
 } pass_context;
 
+/* Spells products of block-scaled tensors as casts to fp32, which are exact, and plain products. */
+void lower_block_scaled(const pass_context *context);
+/* Lets products read narrow constants that lie behind a CAST and a scale, where the device can. */
+void keep_weights_narrow(const pass_context *context);
 /* Spells rare forms of operators through common ones, so that back ends see fewer. */
 void lower_variants(const pass_context *context);
 /* Computes contractions, pools and resizes of narrow floats in fp32, between CASTs. */

@@ -114,3 +114,11 @@ ir_tensor *emit_transpose(rewriter *sweep, ir_tensor *input, const int32_t *perm
         ir_copy_ints(sweep->graph, input->rank, perms);
     return output;
 }
+
+ir_ints shape_as_ints(rewriter *sweep, const ir_tensor *shape) {
+    int count = (int)ir_count(shape);
+    int32_t *values = NEW_ARRAY(&sweep->graph->memory, int32_t, count);
+    for (int i = 0; i < count; i++)
+        values[i] = (int32_t)ir_int_at(shape, i);
+    return (ir_ints){values, count};
+}

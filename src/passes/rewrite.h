@@ -39,6 +39,9 @@ bool emit_reshape_to(rewriter *sweep, ir_tensor *input, ir_tensor *output);
 ir_tensor *emit_reshape(rewriter *sweep, ir_tensor *input, int rank, const int64_t *dims);
 ir_tensor *emit_transpose(rewriter *sweep, ir_tensor *input, const int32_t *perms);
 
+/* A constant shape as an attribute. */
+ir_ints shape_as_ints(rewriter *sweep, const ir_tensor *shape);
+
 /* The node that writes `tensor`, if it is an `op`. */
 static inline ir_node *produced_by(const ir_tensor *tensor, tosart_op op) {
     return tensor->producer && tensor->producer->op == op ? tensor->producer : NULL;

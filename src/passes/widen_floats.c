@@ -1,3 +1,4 @@
+#include "ir/coded_weights.h"
 #include "ir/queries.h"
 #include "passes/rewrite.h"
 
@@ -6,11 +7,17 @@ static bool is_narrow(const ir_tensor *tensor) {
     return type == TOSART_FP16 || type == TOSART_BF16 || type == TOSART_FP8E4M3 || type == TOSART_FP8E5M2;
 }
 
+static bool has_narrow_operand(const ir_node *node) {
+    for (int i = 0; i < node->inputs.count; i++)
+        if (is_narrow(node->inputs.at[i]))
+            return true;
+    return false;
+}
+
 static bool needs_widening(const ir_node *node) {
     ir_family family = ir_op(node->op)->family;
     return (family == FAMILY_CONTRACTION || family == FAMILY_WINDOW || node->op == TOSART_OP_RESIZE) &&
-           is_narrow(node->inputs.at[0]) && ir_has_constant_parameters(node) &&
-           ir_has_plain_operands(node, TOSART_MAX_RANK);
+           has_narrow_operand(node) && ir_has_constant_parameters(node) && ir_has_plain_operands(node, TOSART_MAX_RANK);
 }
 
 enum { INPUT, WEIGHTS };
@@ -23,6 +30,8 @@ static unsigned find_kept_inputs(const rewriter *sweep, const ir_node *node) {
     tosart_type input = node->inputs.at[INPUT]->type, weights = node->inputs.at[WEIGHTS]->type;
     unsigned input_bits = 1U << INPUT | 1U << (node->inputs.count - 2);
     unsigned weight_bits = 1U << WEIGHTS | 1U << (node->inputs.count - 1);
+    if (ir_decodes_weights(node->inputs.at[WEIGHTS]->producer))
+        return weight_bits;
     if (device_multiplies(device, node, input, weights))
         return input_bits | weight_bits;
     return device_multiplies(device, node, TOSART_FP32, weights) ? weight_bits : 0;

@@ -94,12 +94,20 @@ static void read_convolution(planner *p, const ir_node *node, plan_step *step) {
     }
 }
 
+static void read_weights(planner *p, const ir_tensor *weights, plan_contraction *c) {
+    if (!state_of(p, weights)->stays_coded) {
+        c->weights = view_of(p, weights);
+        return;
+    }
+    c->weights = view_of(p, weights->producer->inputs.at[0]);
+    c->weight_scales = view_of(p, weights->producer->inputs.at[1]);
+}
+
 static void read_contraction(planner *p, const core *kernel, plan_step *step) {
     const ir_node *node = kernel->node;
     const plan_axis unit = {.input = 1, .output = 1, .kernel = 1, .stride = 1, .dilation = 1};
     plan_contraction *c = &step->contraction;
     *c = (plan_contraction){
-        .weights = view_of(p, node->inputs.at[1]),
         .input_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op)]),
         .weight_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op) + 1]),
         .depth = unit,
@@ -108,6 +116,7 @@ static void read_contraction(planner *p, const core *kernel, plan_step *step) {
         .finish =
             plan_read_finish(p->memory, kernel->result->type, core_columns(kernel), kernel->rescale, kernel->clamp),
     };
+    read_weights(p, node->inputs.at[1], c);
     c->finish.check = kernel->finish_check;
     if (node->op != TOSART_OP_MATMUL) {
         read_convolution(p, node, step);

@@ -1,5 +1,6 @@
 /* Decides which nodes share a step. Going backwards, a node joins a fusion if all its readers are in that fusion, so a
  * fusion stores one tensor, runs where its last node stood, and cannot form a cycle. */
+#include "ir/coded_weights.h"
 #include "ir/queries.h"
 #include "plan/planner.h"
 #include "plan/tuned.h"
@@ -70,6 +71,12 @@ static void find_row_length(planner *p, const ir_node *node) {
             state->row_length = state_of(p, node->inputs.at[i])->row_length;
 }
 
+static bool are_coded(const ir_tensor *weights) {
+    const ir_node *decoder = weights->producer;
+    return ir_decodes_weights(decoder) && ir_is_constant(decoder->inputs.at[0]) &&
+           ir_is_constant(decoder->inputs.at[1]);
+}
+
 static void classify(planner *p, const ir_node *node) {
     ir_tensor *output = node->outputs.at[0];
     tensor_state *state = state_of(p, output);
@@ -85,6 +92,8 @@ static void classify(planner *p, const ir_node *node) {
     } else if (state->tuned && is_core(node)) {
         state->core = NEW(p->scratch, core);
         *state->core = (core){.node = node, .result = output};
+        if (node->op == TOSART_OP_CONV2D)
+            state_of(p, node->inputs.at[1])->stays_coded = are_coded(node->inputs.at[1]);
     } else if (state->tuned && (computes_in_expression(node) || node->op == TOSART_OP_RESHAPE)) {
         find_row_length(p, node);
     }

@@ -64,6 +64,8 @@ void emit_block(planner *p, const ir_block *block) {
     place_results(p, block);
     for (int n = 0; n < block->nodes.count; n++) {
         const ir_node *node = block->nodes.at[n];
+        if (node->outputs.count && state_of(p, node->outputs.at[0])->stays_coded)
+            continue;
         if (ir_block_count(node))
             emit_control(p, node);
         else if (ir_op(node->op)->family == FAMILY_DATA)

@@ -61,7 +61,8 @@ plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, 
  * A depthwise output reads the G input channels of its group. G is 1 unless the back end has `group_lanes`. */
 typedef struct plan_contraction {
     plan_view input, weights;
-    plan_view bias; /* [OC], of the sum's type; rank 0 if there is none */
+    plan_view weight_scales; /* [OC,blocks] if `weights` are the codes of ir/coded_weights.h; else rank 0 */
+    plan_view bias;          /* [OC], of the sum's type; rank 0 if there is none */
     int32_t input_zero_point, weight_zero_point;
     plan_axis depth, height, width;
     bool local_bound; /* rules out Winograd's algorithm for floats */

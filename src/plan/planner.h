@@ -26,6 +26,7 @@ typedef struct tensor_state {
     int uses;
     const ir_block *block; /* that computes it */
     bool tuned;            /* its producer is not left to the reference interpreter */
+    bool stays_coded;      /* it is weights that their one reader decodes */
     bool stored;           /* must exist in memory: something that does not fuse reads it */
     fusion *readers;       /* the one fusion that holds all its readers seen so far */
     fusion *member_of;

@@ -99,8 +99,8 @@ void case_output(test_graph *g, ir_tensor *result) {
 }
 
 const kernel_case *kernel_case_at(int index) {
-    static const kernel_case *const families[] = {window_cases, gemm_cases, chain_cases, expression_cases,
-                                                  layout_cases};
+    static const kernel_case *const families[] = {window_cases, gemm_cases,       narrow_cases,
+                                                  chain_cases,  expression_cases, layout_cases};
     for (int family = 0; family < COUNT_OF(families); family++)
         for (const kernel_case *test = families[family]; test->name; test++)
             if (index-- == 0)

@@ -11,6 +11,7 @@ typedef struct kernel_case {
 /* Each list ends with a case whose name is NULL. */
 extern const kernel_case window_cases[];
 extern const kernel_case gemm_cases[];
+extern const kernel_case narrow_cases[];
 extern const kernel_case chain_cases[];
 extern const kernel_case expression_cases[];
 extern const kernel_case layout_cases[];

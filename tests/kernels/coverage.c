@@ -68,6 +68,8 @@ static void expect_movement(const char *level, const kernel_table *table) {
     EXPECT(table->copies->weave, "weave");
     EXPECT(table->copies->unweave, "unweave");
     EXPECT(table->copies->pack, "pack");
+    EXPECT(table->block_casts->to_blocks, "to_blocks");
+    EXPECT(table->block_casts->from_blocks, "from_blocks");
     EXPECT(table->reductions->choose, "reduce_columns");
     EXPECT(table->reductions->search_columns, "search_columns");
     EXPECT(table->reductions->search_rows, "search_rows");

@@ -1,6 +1,8 @@
 /* The CPU's answers to the passes and the planner. */
 #include "backends/cpu/runtime/program.h"
 
+enum { MIN_NARROW_COLUMNS = 16 };
+
 /* The depthwise kernels add int16 by int8 products in 32 bits. */
 bool cpu_accepts(const void *user, const ir_node *node) {
     (void)user;
@@ -12,13 +14,21 @@ bool cpu_accepts(const void *user, const ir_node *node) {
 }
 
 static bool may_use_winograd(const ir_node *product) {
-    if (product->op != TOSART_OP_CONV2D || product->attrs.local_bound || !ir_is_constant(product->inputs.at[1]))
+    if (product->op != TOSART_OP_CONV2D || product->attrs.local_bound)
         return false;
     const int64_t *weights = product->inputs.at[1]->dims;
-    for (int axis = 0; axis < 2; axis++)
-        if (weights[1 + axis] != 3 || product->attrs.stride.at[axis] != 1 || product->attrs.dilation.at[axis] != 1)
-            return false;
+    const int32_t *stride = product->attrs.stride.at;
+    if ((weights[1] != 3 && weights[1] != 1) || weights[2] != 3 || stride[0] != 1 || stride[1] != 1)
+        return false;
     return weights[3] >= WINOGRAD_MIN_CHANNELS;
+}
+
+/* Fewer channels may be gathered from any layout, and fewer columns joined with those of other pixels. */
+static bool fills_narrow_panels(const ir_node *product, const gemm_kernel *kernel) {
+    const ir_tensor *input = product->inputs.at[0];
+    int64_t channels = input->dims[input->rank - 1];
+    bool has_columns = product->op == TOSART_OP_MATMUL || product->inputs.at[1]->dims[0] >= MIN_NARROW_COLUMNS;
+    return has_columns && channels >= MAX_NARROW_KR && channels % kernel->kr == 0;
 }
 
 /* A kernel for narrow floats serves unless fp32 has a faster way. */
@@ -26,6 +36,8 @@ static bool multiplies(const void *facts, const ir_node *product, tosart_type in
     const kernel_table *kernels = &((const cpu_target *)facts)->kernels;
     const gemm_kernel *kernel = kernel_table_gemm(kernels, input, weights);
     if (!kernel || product->op == TOSART_OP_DEPTHWISE_CONV2D)
+        return false;
+    if (kernel->widen && !fills_narrow_panels(product, kernel))
         return false;
     /* It may be one of a convolution's groups, which are joined in fp32. */
     if (product->op == TOSART_OP_CONV2D && product->inputs.at[1]->dims[0] == product->inputs.at[1]->dims[3] &&
@@ -42,6 +54,6 @@ static bool multiplies(const void *facts, const ir_node *product, tosart_type in
 tosart_status cpu_find_abilities(backend_device *device, arena *memory, tosart_error *error) {
     cpu_target *target = NEW(memory, cpu_target);
     TRY(cpu_target_find(target, error));
-    device->abilities = (device_abilities){target->kernels.lanes, multiplies, target};
+    device->abilities = (device_abilities){target->kernels.lanes, multiplies, target, MAX_NARROW_KR};
     return TOSART_OK;
 }

@@ -8,6 +8,8 @@
 
 /* So many products fit 32 bits: of an int16 and a byte, and of two bytes. */
 enum { WIDE_CHUNK_PRODUCTS = 256, PLANE_CHUNK_PRODUCTS = 32768 };
+/* Narrow weights are decoded in registers for so many rows. For more they are widened first, once for each piece. */
+enum { MAX_DECODING_ROWS = 2, WIDENING_PIECE_PIXELS = 256 };
 
 typedef struct gemm_job {
     gemm_shape shape;
@@ -17,12 +19,13 @@ typedef struct gemm_job {
     const gemm_kernel *kernel;
     gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
-    bool wide;
+    bool widens;         /* `kernel` is the fp32 one, and the weights are packed for another */
+    int64_t panel_bytes; /* as `kernel` reads one */
     int64_t chunk_slices;
     int64_t span_panels, set_panels, sets, shares, share_unit, piece_pixels, pieces;
-    int64_t row_pixels;                                         /* for run_rows */
-    int64_t sums_stride;                                        /* of 32-bit sums */
-    size_t staged, row_corrections, sums, totals, span, panels; /* where each is in the scratch memory */
+    int64_t row_pixels;                                                  /* for run_rows */
+    int64_t sums_stride;                                                 /* of 32-bit sums */
+    size_t staged, row_corrections, sums, totals, span, panels, widened; /* where each is in the scratch memory */
 } gemm_job;
 
 /* Moves the task on to the chunk of slices that starts at `first`. */
@@ -134,7 +137,7 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     task.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged);
     task.rows = block->pixels;
     task.prefetches = set->cold;
-    if (job->weights.zero_point_panel.packed && !job->wide)
+    if (job->weights.zero_point_panel.packed && !job->output.is_wide)
         make_row_corrections(job, task, 0, job->window.slices, scratch + job->row_corrections);
     int64_t row = set->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
     gemm_tail tail;
@@ -154,12 +157,12 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
             task.columns = (int)min64(panel_columns, end - task.column);
             task.weights = panels.packed;
             task.bias = panels.bias;
-            if (job->wide)
+            if (job->output.is_wide)
                 multiply_wide_panel(job, thread, task);
             else
                 multiply_panel(job, &task, &tail, scratch);
             task.result += panel_columns * output->size;
-            panels.packed += job->weights.panel_bytes;
+            panels.packed += job->panel_bytes;
             panels.bias += panel_columns * job->weights.bias_size;
         }
         if (output->epilogue)
@@ -177,8 +180,13 @@ static void multiply_set(const gemm_job *job, const cpu_thread *thread, int64_t 
         .column = first * weights->panel_columns,
         .end_column = min64(end * weights->panel_columns, job->shape.columns),
         .panels = gemm_weights_fetch(weights, thread, batch, first, end, (uint8_t *)thread->scratch + job->panels),
-        .cold = weights->constant.packed != NULL,
+        .cold = weights->constant.packed && !job->widens,
     };
+    if (job->widens) {
+        uint8_t *widened = (uint8_t *)thread->scratch + job->widened;
+        gemm_weights_widen(weights, set.panels.packed, first, end, widened);
+        set.panels.packed = widened;
+    }
     if (end_pixel - pixel == job->window.first_block.pixels && !pixel) {
         multiply_block(job, thread, &set, &job->window.first_block);
         return;
@@ -284,7 +292,7 @@ static int64_t choose_block_pixels(const gemm_job *job, const cpu_target *target
 static void cut_dot_products(gemm_job *job, const cpu_target *target) {
     const gemm_kernel *kernel = job->kernel;
     int64_t widest = min64(kernel->nr, job->shape.columns), most_slices = job->window.slices;
-    if (job->wide)
+    if (job->output.is_wide)
         most_slices = (gemm_input_planes(kernel) > 1 ? PLANE_CHUNK_PRODUCTS : WIDE_CHUNK_PRODUCTS) / kernel->kr;
     else if (job->window.block_pixels > kernel->mr && !gemm_is_on_unit(kernel))
         most_slices = l2_eighths(target, GEMM_CHUNK_EIGHTHS) / gemm_slice_bytes(kernel, widest);
@@ -318,7 +326,7 @@ static void cut_work(gemm_job *job, const cpu_target *target, int threads) {
     job->shares = count_shares(job, threads, parts);
     job->share_unit = choose_share_unit(job);
 
-    int64_t fitting_panels = max64(l2_eighths(target, GEMM_PANELS_EIGHTHS) / weights->panel_bytes, 1);
+    int64_t fitting_panels = max64(l2_eighths(target, GEMM_PANELS_EIGHTHS) / job->panel_bytes, 1);
     int64_t sets = ceil_div(weights->panel_count, fitting_panels);
     if (job->shares < parts)
         sets = max64(sets, ceil_div(2 * parts, job->shares));
@@ -326,6 +334,8 @@ static void cut_work(gemm_job *job, const cpu_target *target, int threads) {
     job->sets = ceil_div(weights->panel_count, job->set_panels);
     /* Each piece packs its weights anew if they are no constants. */
     job->piece_pixels = weights->constant.packed ? window->block_pixels : share_start(job, 1);
+    if (job->widens)
+        job->piece_pixels = round_up(WIDENING_PIECE_PIXELS, job->piece_pixels);
     job->pieces = ceil_div(share_start(job, 1), job->piece_pixels);
 
     int64_t panel_results = window->block_pixels * weights->panel_columns * job->output.size;
@@ -345,8 +355,9 @@ static size_t lay_out_scratch(gemm_job *job) {
     job->span =
         take_scratch(&used, job->output.epilogue ? rows * job->span_panels * panel_columns * job->output.size : 0);
     job->sums = take_scratch(&used, rows * round_up(job->sums_stride, CACHE_LINE));
-    job->totals = take_scratch(&used, job->wide ? 2 * rows * job->sums_stride : 0);
+    job->totals = take_scratch(&used, job->output.is_wide ? 2 * rows * job->sums_stride : 0);
     job->panels = take_scratch(&used, (int64_t)gemm_weights_scratch_bytes(&job->weights, job->set_panels));
+    job->widened = take_scratch(&used, job->widens ? job->set_panels * job->panel_bytes : 0);
     return used;
 }
 
@@ -363,14 +374,19 @@ static double estimate_cycles(const gemm_job *job) {
 void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     gemm_job *job = NEW(builder->memory, gemm_job);
-    job->kernel = gemm_choose_kernel(builder, step);
-    job->wide = job->kernel->sums == TOSART_INT48;
+    const gemm_kernel *packer = gemm_choose_kernel(builder, step);
+    job->kernel = packer;
     job->input = cpu_locate(builder, &c->input);
     gemm_output_create(builder, &job->output, step, job->kernel);
     job->shape = gemm_shape_of(step, &job->output.view);
+    job->widens = packer->widen && job->shape.pixels > MAX_DECODING_ROWS;
+    if (job->widens)
+        job->kernel = kernel_table_gemm(&builder->target->kernels, TOSART_FP32, TOSART_FP32);
     job->window =
         gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job, builder->target));
-    gemm_weights_create(builder, &job->weights, c, &job->window, job->kernel);
+    gemm_weights_create(builder, &job->weights, c, &job->window, packer, job->output.is_wide);
+    job->panel_bytes = job->widens ? gemm_weights_widened_bytes(&job->weights) : job->weights.panel_bytes;
+    job->task.scaling = job->weights.scaling;
     job->task.row_offsets = job->window.row_offsets;
     job->task.groups = job->window.groups;
     job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->kr) == 0;
@@ -379,7 +395,7 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     cut_work(job, builder->target, builder->threads);
     cpu_reserve_scratch(builder, lay_out_scratch(job));
     bool has_rows = step->kind == STEP_CONVOLUTION && c->depth.output == 1 && c->depth.input == 1;
-    cpu_name_kernel(builder, "gemm_%s_%dx%d", job->kernel->name, job->kernel->mr, (int)job->weights.panel_columns);
+    cpu_name_kernel(builder, "gemm_%s_%dx%d", packer->name, job->kernel->mr, (int)job->weights.panel_columns);
     int64_t items = job->shape.batches * job->shares * job->sets * job->pieces;
     cpu_job work = {items == 1 ? run_whole : run_items, job, items, estimate_cycles(job), has_rows ? run_rows : NULL};
     if (is_plain_row(job)) {

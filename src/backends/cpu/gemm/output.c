@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/cpu/expression/wide_rescale.h"
+#include "backends/cpu/runtime/wide_sums.h"
 #include "base/numbers.h"
 
 static gemm_wide_scales make_wide_scales(arena *memory, const plan_finish *finish, int64_t columns) {
@@ -36,6 +37,7 @@ static gemm_output begin_output(const cpu_builder *builder, const plan_finish *f
 
 gemm_output gemm_wide_output(cpu_builder *builder, const plan_finish *finish, int64_t columns) {
     gemm_output output = begin_output(builder, finish);
+    output.is_wide = true;
     if (finish->multiplier) {
         output.wide_scales = make_wide_scales(builder->memory, finish, columns);
         output.rescale = (rescale_parameters){.zero_point = finish->zero_point, .min = finish->min, .max = finish->max};
@@ -65,7 +67,9 @@ static gemm_output narrow_output(cpu_builder *builder, const plan_finish *finish
 void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel) {
     const plan_finish *finish = &step->contraction.finish;
     int64_t columns = step->output.dims[step->output.rank - 1];
-    if (kernel->sums == TOSART_INT48)
+    int64_t products = view_count(&step->contraction.weights) / columns;
+    bool adds_planes = kernel->sums == TOSART_INT48 && gemm_is_on_unit(kernel);
+    if (adds_planes || cpu_needs_wide_sums(builder->plan, &step->contraction, products))
         *output = gemm_wide_output(builder, finish, columns);
     else
         *output = narrow_output(builder, finish, columns, kernel);

@@ -11,6 +11,7 @@ typedef struct gemm_output {
     gemm_tail_plan tail;
     rescale_parameters rescale;
     gemm_wide_scales wide_scales;
+    bool is_wide;                   /* whether the sums have 64 bits */
     bool in_registers;              /* whether the kernel can do the whole finish */
     int64_t size;                   /* of a result */
     const cpu_expression *epilogue; /* or NULL, and then results go to `view` */
@@ -21,7 +22,7 @@ typedef struct gemm_output {
 void gemm_output_create(cpu_builder *builder, gemm_output *output, const plan_step *step, const gemm_kernel *kernel);
 /* Runs a task whose slices are the last of their dot products, and whose `columns` may be any number. Sums that the
  * kernel cannot finish, and results that it cannot store, pass through `spare`, which has a row of whole vectors for
- * each of the task's. */
+ * each of the task's. It may hold the task's bias, since no row of results lies beyond its own row of that. */
 void gemm_output_finish(const gemm_output *output, const gemm_kernel *kernel, gemm_task *task, const gemm_tail *tail,
                         uint8_t *spare);
 

@@ -16,8 +16,13 @@ static int64_t slices_bytes(const gemm_weights *weights, int64_t columns) {
     return weights->slices * gemm_slice_bytes(weights->kernel, columns);
 }
 
+static int64_t scales_bytes(const gemm_weights *weights, int64_t columns) {
+    int64_t size = (int64_t)tosart_type_size(weights->scaling.type);
+    return weights->blocks * round_up(columns, weights->kernel->lanes) * size;
+}
+
 static int64_t sums_offset(const gemm_weights *weights, int64_t columns) {
-    return round_up(weights->parts * slices_bytes(weights, columns), CACHE_LINE);
+    return round_up(weights->parts * slices_bytes(weights, columns) + scales_bytes(weights, columns), CACHE_LINE);
 }
 
 static int64_t panel_bytes(const gemm_weights *weights, int64_t columns) {
@@ -33,6 +38,16 @@ static int64_t bias_bytes(const gemm_weights *weights, int64_t panels) {
     return round_up(panels * weights->panel_columns * weights->bias_size, CACHE_LINE);
 }
 
+/* Spare columns repeat the last: zeros would mean a subnormal scale, which some processors multiply slowly. */
+static void pack_scales(const gemm_weights *weights, int64_t panel, uint8_t *to) {
+    int64_t size = (int64_t)tosart_type_size(weights->scaling.type), width = panel_width(weights, panel);
+    for (int64_t block = 0; block < weights->blocks; block++)
+        for (int64_t c = 0; c < round_up(width, weights->kernel->lanes); c++, to += size) {
+            int64_t column = panel * weights->panel_columns + min64(c, width - 1);
+            memcpy(to, weights->scales + (column * weights->blocks + block) * size, (size_t)size);
+        }
+}
+
 static void pack_panel(const gemm_weights *weights, const uint8_t *source, int64_t panel, uint8_t *packed) {
     const gemm_shape *shape = weights->shape;
     gemm_run run = {NULL, shape->weight_column_stride, shape->weight_channel_stride, weights->run,
@@ -42,6 +57,8 @@ static void pack_panel(const gemm_weights *weights, const uint8_t *source, int64
         run.first = source + panel * weights->panel_columns * run.column_stride + weights->run_offsets[r];
         to = weights->kernel->pack(&run, to);
     }
+    if (weights->blocks)
+        pack_scales(weights, panel, to);
     if (weights->kernel->split)
         weights->kernel->split(packed, to - packed);
     if (weights->zero_point) {
@@ -103,6 +120,8 @@ static void pack_constants(cpu_builder *builder, gemm_weights *weights, const pl
     cpu_packing packing = cpu_packing_of(builder, &contraction->weights);
     CPU_PACKING_ADD(&packing, (intptr_t)weights->kernel, shape->batches, shape->columns, weights->run,
                     shape->weight_column_stride, shape->weight_channel_stride, weights->zero_point != 0);
+    if (weights->blocks)
+        cpu_packing_add_constant(&packing, &contraction->weight_scales);
     cpu_packing_add_numbers(&packing, weights->run_offsets, weights->runs);
     size_t bytes = (size_t)(shape->batches * batch_bytes(weights));
     weights->constant.packed = cpu_pack_weights(&packing, bytes, pack_constant, &source);
@@ -114,7 +133,7 @@ static void pack_constants(cpu_builder *builder, gemm_weights *weights, const pl
             return;
         cpu_packing_add_constant(&packing, &contraction->bias);
     }
-    CPU_PACKING_ADD(&packing, weights->zero_point);
+    CPU_PACKING_ADD(&packing, weights->zero_point, weights->bias_size);
     bytes = (size_t)(shape->batches * bias_bytes(weights, weights->panel_count));
     weights->constant.bias = cpu_pack(&packing, bytes, make_constant_bias, &source);
 }
@@ -155,22 +174,27 @@ static gemm_panels make_zero_point_panel(arena *memory, const gemm_weights *weig
 }
 
 void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction,
-                         const gemm_window *window, const gemm_kernel *kernel) {
+                         const gemm_window *window, const gemm_kernel *kernel, bool has_wide_sums) {
     const gemm_shape *shape = window->shape;
     *weights = (gemm_weights){
         .shape = shape,
         .kernel = kernel,
-        .slices = window->slices,
+        .slices = window->runs * ceil_div(window->run, kernel->kr),
         .run = window->run,
         .runs = window->runs,
         .run_offsets = window->weight_offsets,
         .parts = kernel->split ? 2 : 1,
         .panel_columns = kernel->nr,
-        .bias_size = (int64_t)tosart_type_size(kernel->sums),
+        .bias_size = has_wide_sums ? 8 : 4, /* a narrow one is the low half of an int48 */
         .zero_point = staged_zero_point(kernel, shape->zero_point),
         .source = cpu_locate_exactly(builder, &contraction->weights),
         .has_bias = contraction->bias.rank > 0,
     };
+    if (contraction->weight_scales.rank) {
+        weights->blocks = contraction->weight_scales.dims[1];
+        weights->scales = plan_constant(builder->plan, &contraction->weight_scales);
+        weights->scaling = (gemm_scaling){contraction->weight_scales.type, weights->slices / weights->blocks};
+    }
     weights->panel_count = ceil_div(shape->columns, weights->panel_columns);
     weights->panel_bytes = panel_bytes(weights, weights->panel_columns);
     if (weights->zero_point)
@@ -180,7 +204,7 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
             make_zero_point_panel(builder->memory, weights, (int8_t)contraction->weight_zero_point);
     if (weights->has_bias) {
         weights->bias_source = cpu_locate_exactly(builder, &contraction->bias);
-        weights->bias_stride = contraction->bias.strides[0] * weights->bias_size;
+        weights->bias_stride = contraction->bias.strides[0] * (int64_t)tosart_type_size(contraction->bias.type);
     }
     pack_constants(builder, weights, contraction);
 }
@@ -213,4 +237,18 @@ gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *th
         make_bias(weights, bias, first + p, panels.packed + p * weights->panel_bytes, scratch + p * panel_bias_bytes);
     panels.bias = scratch;
     return panels;
+}
+
+int64_t gemm_weights_widened_bytes(const gemm_weights *weights) {
+    return weights->slices * weights->kernel->kr * weights->panel_columns * (int64_t)sizeof(float);
+}
+
+void gemm_weights_widen(const gemm_weights *weights, const uint8_t *packed, int64_t first, int64_t end, uint8_t *to) {
+    gemm_task task = {.slices = weights->slices, .scaling = weights->scaling};
+    for (int64_t p = 0; p < end - first; p++) {
+        task.weights = packed + p * weights->panel_bytes;
+        task.columns = panel_width(weights, first + p);
+        task.result = to + p * gemm_weights_widened_bytes(weights);
+        weights->kernel->widen(&task);
+    }
 }

@@ -12,7 +12,8 @@ typedef struct gemm_panels {
     const uint8_t *bias; /* with the input's zero point folded in */
 } gemm_panels;
 
-/* After each panel's slices come the sums of its columns, as int32, if the bias needs them. */
+/* After each panel's slices come its scales, if it has any, or the sums of its columns, as int32, if the bias needs
+ * them. */
 typedef struct gemm_weights {
     const gemm_shape *shape;
     const gemm_kernel *kernel;
@@ -25,6 +26,10 @@ typedef struct gemm_weights {
     int32_t zero_point; /* of the input, as the kernel sees it */
     gemm_task summing;  /* adds up a panel's columns */
 
+    gemm_scaling scaling;
+    int64_t blocks;        /* of each column; 0 without scales */
+    const uint8_t *scales; /* as given: [column][block] */
+
     gemm_panels constant; /* of all batches; either may be NULL */
     cpu_address source, bias_source;
     int64_t bias_stride;
@@ -35,7 +40,7 @@ typedef struct gemm_weights {
 } gemm_weights;
 
 void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan_contraction *contraction,
-                         const gemm_window *window, const gemm_kernel *kernel);
+                         const gemm_window *window, const gemm_kernel *kernel, bool has_wide_sums);
 
 /* The bytes of one slice of a panel. */
 static inline int64_t gemm_slice_bytes(const gemm_kernel *kernel, int64_t columns) {
@@ -46,3 +51,7 @@ size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels);
 /* Panels [first, end), made in `scratch` unless they are constants. */
 gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *thread, int64_t batch, int64_t first,
                                int64_t end, uint8_t *scratch);
+
+/* For narrow weights: the bytes of a panel of the fp32 kernel, and panels [first, end) as such. */
+int64_t gemm_weights_widened_bytes(const gemm_weights *weights);
+void gemm_weights_widen(const gemm_weights *weights, const uint8_t *packed, int64_t first, int64_t end, uint8_t *to);

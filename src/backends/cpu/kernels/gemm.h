@@ -43,6 +43,13 @@ typedef struct gemm_row_groups {
     const uint8_t *places; /* each row's in its group, plus GEMM_GROUP_ROWS in every second group */
 } gemm_row_groups;
 
+/* For narrow weights: a panel's slices are followed by its scales, as [block][column]. Weights of 16 bits have none,
+ * fp8 may, and all others must. Scales in fp16 or bf16, which only fp8 and int8 have, round each weight to that. */
+typedef struct gemm_scaling {
+    tosart_type type; /* TOSART_TYPE_UNKNOWN for none */
+    int64_t block_slices;
+} gemm_scaling;
+
 /* Any number of rows by one panel. */
 typedef struct gemm_task {
     const uint8_t *input; /* slice s of row r is at input + row_offsets[r] + slice_offsets[s] */
@@ -52,6 +59,7 @@ typedef struct gemm_task {
     const gemm_row_groups *groups; /* for a matrix unit, which needs a slice at least and takes no `bias_stride` */
     int input_plane, weight_plane; /* which bytes of an int16 these are: 0 for the low ones */
     const uint8_t *weights;
+    gemm_scaling scaling;
     bool prefetches; /* as many bytes as its own weights have, from the end of those */
 
     const uint8_t *bias;            /* what the sums start from, in whole vectors */
@@ -66,7 +74,7 @@ typedef struct gemm_task {
     int64_t column;                    /* the panel's first, in `tail` and `rescale` */
 } gemm_task;
 
-enum { MAX_PANEL_COLUMNS = 64 };
+enum { MAX_PANEL_COLUMNS = 64, MAX_NARROW_KR = 8 };
 
 /* Copies pixels into a dense array of the kernel's `staged` type. It may write a vector too much. */
 typedef struct gemm_staging {
@@ -113,6 +121,9 @@ typedef struct gemm_kernel {
     /* Optional: a thread calls these round its calls of `multiply`. No code of the library's user runs between. */
     void (*enter)(void), (*leave)(void);
     void (*multiply)(const gemm_task *task);
+    /* For narrow weights, whose runs must be whole slices: makes a task's `weights` a panel of the fp32 kernel, at its
+     * `result`. That is faster for all but a few rows. */
+    void (*widen)(const gemm_task *task);
     bool rescales;   /* whether a task may have `rescale` */
     double products; /* a cycle, roughly */
 } gemm_kernel;

@@ -3,15 +3,8 @@
 #pragma once
 
 #include "backends/cpu/kernels/gemm.h"
-#include "backends/cpu/kernels/vector.h"
+#include "backends/cpu/kernels/gemm_tile_shape.h"
 #include "base/arena.h"
-
-#if VECTOR_BYTES == 64 || defined(VECTOR_NEON)
-enum { PANEL_VECTORS = 4 };
-#else
-enum { PANEL_VECTORS = 2 };
-#endif
-enum { TILE_ROWS = 6, SHORT_TILE_ROWS = 4, NARROW_TILE_ROWS = 8, GRANULE = VECTOR_BYTES == 64 ? 1 : LANES };
 
 /* The including file defines it first. Sums of one type throughout: with casts between them, gcc spills. */
 typedef TILE_VECTOR tile_vector;
@@ -34,9 +27,6 @@ typedef struct tile_kind {
     bool rescales;
     rescale_form form;
 } tile_kind;
-
-/* The fields of a gemm_kernel that follow from these loops. */
-#define TILE_SHAPE .mr = TILE_ROWS, .nr = PANEL_VECTORS * LANES, .lanes = LANES, .granule = GRANULE
 
 /* The including file defines these. A slice returns the weights of the next. */
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "backends/cpu/kernels/block_casts.h"
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/few_rows.h"
 #include "backends/cpu/kernels/fft.h"
@@ -12,7 +13,7 @@
 #include "backends/cpu/kernels/winograd.h"
 #include "os/processor.h"
 
-enum { MAX_GEMM_KERNELS = 16, MAX_INSTRUCTION_LISTS = 12 };
+enum { MAX_GEMM_KERNELS = 24, MAX_INSTRUCTION_LISTS = 12 };
 
 typedef struct kernel_table {
     int lanes; /* of 32 bits, in a vector */
@@ -27,6 +28,7 @@ typedef struct kernel_table {
     const depthwise_integers *depthwise_integers;
     fft_kernel *transform_lines;
     const copy_kernels *copies;
+    const block_cast_kernels *block_casts;
     const reduction_kernels *reductions;
 
     const instruction_list *instructions[MAX_INSTRUCTION_LISTS]; /* a later list overrides an earlier one */

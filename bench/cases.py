@@ -17,6 +17,10 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared/data"
 
 FLOAT_TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2, "bf16": 1e-1}
+# Between quantized layers, a float's last bit can change a code.
+FLOAT_TOLERANCES |= {"a16w8": 1e-2, "a8w4": 5e-2, "mxfp8": 5e-2}
+# The exporter's version of Arm's model chooses other scales (docs/reference-model.md), so decoder.py uses --check.
+FLOAT_TOLERANCES["mxfp4"] = np.inf
 # Its expected values are LiteRT's, because Arm's model refuses its CUSTOM operator.
 LOOSER_TOLERANCES = {"selfie-segmentation-fp32": 1e-3}
 

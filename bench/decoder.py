@@ -34,7 +34,15 @@ def read_bandwidth() -> float:
 
 def sizes(case: Path, build: Path) -> Row:
     file = case / "model.tosa"
-    command: list[Path | str] = [build / "tosart", "bench", "--json", "--runs=1", "--threads=1", file, *sorted(case.glob("input-*.npy"))]
+    command: list[Path | str] = [
+        build / "tosart",
+        "bench",
+        "--json",
+        "--runs=1",
+        "--threads=1",
+        file,
+        *sorted(case.glob("input-*.npy")),
+    ]
     if cases.FLOAT_TOLERANCES[cases.element_type(case.name)] == np.inf:
         command.append("--check")
     printed = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

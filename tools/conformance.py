@@ -21,7 +21,7 @@ from conformance_cases import EXTENSIONS, ArmError, CaseSet, operators, prepare
 from conformance_replay import Subject, replay
 
 ROOT = Path(__file__).resolve().parent.parent
-ISA_LEVELS = ["generic", "avx2", "avxvnni", "avx512bw", "avx512", "avx512bf16", "neon", "neondot", "neoni8mm"]
+ISA_LEVELS = ["generic", "avx2", "avxvnni", "avx512bw", "avx512", "avx512bf16", "amx", "neon", "neondot", "neoni8mm"]
 FAILURES_SHOWN = 3  # for each operator
 
 

@@ -279,7 +279,7 @@ static void row_forms(test_graph *g, bool large) {
     ir_tensor *floats = case_input(g, TOSART_FP32, shape), *bytes = case_input(g, TOSART_INT8, shape);
     ir_tensor *condition = case_input(g, TOSART_BOOL, column), *each_row = case_input(g, TOSART_FP32, column);
     ir_tensor *result;
-    int form = graph_pick(g, 0, 4);
+    int form = graph_pick(g, 0, 5);
     if (form == 0) {
         result = RESULT(OP(g, SELECT, TOSART_FP32, shape, condition, each_row, floats));
     } else if (form == 1) {
@@ -295,6 +295,13 @@ static void row_forms(test_graph *g, bool large) {
         offset->attrs.scale32 = true;
         offset->attrs.rounding_mode = TOSART_ROUND_SINGLE;
         result = any_reduction(g, TOSART_OP_REDUCE_SUM, RESULT(offset), 1);
+    } else if (form == 4) {
+        bool is_high = graph_pick(g, 0, 1);
+        int operand = is_high ? 16 : UINT16_MAX;
+        ir_tensor *operands[] = {graph_input(g, TOSART_INT32, shape, INT32_MIN, INT32_MAX),
+                                 graph_constant(g, TOSART_INT32, SHAPE(1, 1), operand, operand)};
+        tosart_op op = is_high ? TOSART_OP_ARITHMETIC_RIGHT_SHIFT : TOSART_OP_BITWISE_AND;
+        result = any_reduction(g, TOSART_OP_REDUCE_SUM, RESULT(graph_op(g, op, TOSART_INT32, shape, 2, operands)), 1);
     } else {
         ir_tensor *a = graph_rescale(g, bytes, TOSART_INT32, 0x1p18, false);
         ir_tensor *b = graph_rescale(g, any_reduction(g, TOSART_OP_REDUCE_MAX, bytes, 1), TOSART_INT32, 0x1p18, false);

@@ -106,7 +106,7 @@ $(VENV)/installed: packages/python.txt | test-packages
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r packages/python.txt
 	touch $@
 
-include bench/bench.mk tools/conformance.mk
+include bench/bench.mk bench/decoder.mk bench/gpu.mk tools/conformance.mk
 include python/python.mk
 include tests/opencl/opencl.mk
 include tests/fuzz/fuzz.mk

@@ -12,7 +12,7 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 BENCH_FILES = $(BENCH_MODELS:%=$(TOSART_MODELS)/%/model.tosa) \
     $(patsubst %,$(TOSART_MODELS)/%/peer.xml,$(filter %-int8,$(BENCH_MODELS)))
 
-bench: bench-tflite $(BENCH_FILES)
+bench: bench-tflite bench-decoder $(BENCH_FILES)
 	$(PEERS_VENV)/bin/python -m bench --build $(BUILD) --json $(BUILD)/bench.json --svg $(BUILD)/speed.svg $(BENCH_OPTIONS)
 
 bench-tflite: all $(PEERS_VENV)/installed
@@ -22,6 +22,7 @@ bench-tflite: all $(PEERS_VENV)/installed
 bench-docs:
 	$(PEERS_VENV)/bin/python -m bench --load $(BUILD)/bench.json --markdown docs/performance.md --svg docs/speed.svg
 	$(PEERS_VENV)/bin/python -m bench.tflite --load $(BUILD)/bench-tflite.json --markdown docs/performance.md
+	$(PEERS_VENV)/bin/python -m bench.decoder --load $(BUILD)/bench-decoder.json --markdown docs/language-models.md
 
 bench-python: all $(EXPORT_VENV)/installed
 	PYTHONPATH=$(BUILD)/python $(EXPORT_VENV)/bin/python -m bench.python_api

@@ -3,7 +3,6 @@ INTEL_OPENCL := $(abspath $(BUILD))/intel-opencl
 
 .PHONY: test-opencl test-opencl-driver
 
-include bench/gpu.mk
 
 test-opencl: build-tests venv $(INTEL_OPENCL)/installed
 	@tools/install_packages.sh packages/ci.txt packages/opencl.txt

@@ -1,7 +1,7 @@
 # The language model's benchmark. It uses the environments of bench.mk.
 DECODERS ?= $(TOSART_MODELS)/decoders
 DECODER_TYPES ?= fp32 bf16 a16w8 a8w4 mxfp8 mxfp4
-DECODER_CASES ?= $(DECODER_TYPES:%=token-%) $(DECODER_TYPES:%=prefill-%) token-4096-fp32 token-growing-fp32
+DECODER_CASES ?= $(DECODER_TYPES:%=token-%) $(DECODER_TYPES:%=prefill-%) token-4096-fp32
 
 .PHONY: bench-decoder
 

@@ -20,7 +20,6 @@ from .measure import Row, Settings, machine, measure
 from .worker import timed
 
 ENGINES = ("tosart", "onnxruntime")
-GROWING = "token-growing-fp32"
 FIRST_CACHE = 3  # among the inputs; the outputs start with the caches
 LENGTHS = range(512, 612)
 STREAMED_BYTES = 1 << 30  # far more than any cache
@@ -65,11 +64,14 @@ def time_in_place(tosart: Any, case: Path, seconds: float) -> Row:
 
 def new_length_cost(tosart: Any, case: Path) -> float:
     """The first token at each length, over a second one."""
-    model, inputs = tosart.load(case / "model.tosa", threads=1), cases.arrays(case, "input")
-    ratios = []
+    from .grow_cache import grow_cache  # it imports tosart, which is only now on the path
+
+    model = tosart.load(grow_cache(tosart.load(case / "model.tosa")).to_bytes(), threads=1)
+    inputs, ratios = cases.arrays(case, "input"), []
     for length in LENGTHS:
         caches = [np.zeros((*c.shape[:2], length, c.shape[3]), c.dtype) for c in inputs[FIRST_CACHE:]]
-        run = functools.partial(model.run, *inputs[:FIRST_CACHE], *caches)
+        mask = np.zeros((1, length + 1), np.float32)
+        run = functools.partial(model.run, *inputs[: FIRST_CACHE - 1], mask, *caches)
         ratios.append(timed(run)[1] / timed(run)[1])
     return statistics.median(ratios)
 
@@ -82,9 +84,8 @@ def collect(arguments: argparse.Namespace) -> report.Results:
     rows = []
     for case in cases.find([arguments.folder], arguments.models):
         print(case.name, file=sys.stderr)
-        if case.name == GROWING:
+        if case.name == "token-fp32":
             facts["new_length_cost"] = new_length_cost(tosart, case)
-            continue
         measured = measure(case, settings)
         ours = measured[0]
         if "seconds" in ours:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Exports two layers of SmolLM2 with ExecuTorch, as cases like those of export_models.py.
 
-In the quantized and block-scaled types only the linear layers leave fp32. grow_cache.py makes a model whose cache
+In the quantized and block-scaled types only the linear layers leave fp32. bench/grow_cache.py makes a model whose cache
 grows from one of these.
 """
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Turns an exported decoder of one token, whose cache has a fixed number of slots, into one whose cache grows.
 
 ExecuTorch splits such a model into many partitions, so it cannot export one itself. The mask then has an entry for
@@ -7,9 +6,7 @@ each earlier token, and one for the new token.
 
 from __future__ import annotations
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import tosart
@@ -86,15 +83,3 @@ def grow_cache(model: tosart.Model) -> tosart.Model:
     names = block.inputs + [name for op in block.operators for name in op.outputs]
     block.tensors = [editor.tensors[name] for name in names]
     return tosart.build(graph)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="of a token-fp32 or token-bf16 case from export_decoder.py")
-    parser.add_argument("output", type=Path)
-    arguments = parser.parse_args()
-    grow_cache(tosart.load(arguments.model)).save(arguments.output)
-
-
-if __name__ == "__main__":
-    main()

@@ -20,7 +20,8 @@ def test_the_device_gives_the_cpus_integers(python, shared, name):
         cpu, device = tosart.load(sys.argv[1]), tosart.load(sys.argv[1], "opencl", tune="off", cache="")
         random = np.random.default_rng(1)
         for _ in range(4):  # some of them have state
-            inputs = [random.integers(np.iinfo(x.dtype).min, np.iinfo(x.dtype).max, x.shape, x.dtype) for x in cpu.inputs]
+            limits = [(x, np.iinfo(x.dtype)) for x in cpu.inputs]
+            inputs = [random.integers(limit.min, limit.max, x.shape, x.dtype) for x, limit in limits]
             for expected, got in zip(cpu.run(*inputs), device.run(*inputs), strict=True):
                 np.testing.assert_array_equal(got, expected)
     """

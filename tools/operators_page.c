@@ -48,9 +48,14 @@ static void print_rows(const ir_signature *signature, ir_edition first, ir_editi
     printf(" |");
 }
 
+/* The planner never sees products of blocks, which a pass makes plain ones, and the CPU has kernels for their casts. */
 static bool is_tuned(tosart_op op, int type, int result) {
-    return type != TYPE_BLOCK_SCALED && result != TYPE_BLOCK_SCALED &&
-           plan_is_tuned(op, (tosart_type)type, (tosart_type)result);
+    if (op == TOSART_OP_MATMUL_T_BLOCK_SCALED || op == TOSART_OP_CONV2D_BLOCK_SCALED ||
+        op == TOSART_OP_CAST_TO_BLOCK_SCALED || op == TOSART_OP_CAST_FROM_BLOCK_SCALED)
+        return true;
+    if (type == TYPE_BLOCK_SCALED || result == TYPE_BLOCK_SCALED)
+        return op == TOSART_OP_CAST || ir_op(op)->family == FAMILY_CONTRACTION;
+    return plan_is_tuned(op, (tosart_type)type, (tosart_type)result);
 }
 
 /* Gives the types of first operands and results that kernels take, and those that they leave. */

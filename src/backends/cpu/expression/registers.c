@@ -36,14 +36,17 @@ static bool is_register(const slot *s) {
 }
 
 static void renumber_operands(cpu_expression *code, const uint16_t *numbers) {
-    for (instruction *each = code->instructions.at; each != code->instructions.at + code->instructions.count; each++) {
+    for (int i = 0; i < code->instructions.count; i++) {
+        instruction *each = &code->instructions.at[i];
         each->input = numbers[each->input];
         each->second = numbers[each->second];
         each->result = numbers[each->result];
     }
-    for (chain_link *link = code->links.at; link != code->links.at + code->links.count; link++)
-        for (int i = 0; i < LINK_OPERANDS; i++)
-            link->operands[i] = numbers[link->operands[i]];
+    for (int i = 0; i < code->links.count; i++) {
+        uint16_t *operands = code->links.at[i].operands;
+        for (int j = 0; j < LINK_OPERANDS; j++)
+            operands[j] = numbers[operands[j]];
+    }
 }
 
 /* Leaves one slot for each register, since every block has to place them all. Slots are in the order of their births.

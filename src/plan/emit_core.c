@@ -110,6 +110,7 @@ static void read_contraction(planner *p, const core *kernel, plan_step *step) {
     *c = (plan_contraction){
         .input_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op)]),
         .weight_zero_point = integer_parameter(node->inputs.at[ir_zero_points(node->op) + 1]),
+        .has_int4_weights = node->inputs.at[1]->type == TOSART_INT4,
         .depth = unit,
         .height = unit,
         .width = unit,

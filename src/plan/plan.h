@@ -65,7 +65,8 @@ typedef struct plan_contraction {
     plan_view bias;          /* [OC], of the sum's type; rank 0 if there is none */
     int32_t input_zero_point, weight_zero_point;
     plan_axis depth, height, width;
-    bool local_bound; /* rules out Winograd's algorithm for floats */
+    bool has_int4_weights; /* which their view shows as int8 */
+    bool local_bound;      /* rules out Winograd's algorithm for floats */
     plan_finish finish;
 } plan_contraction;
 

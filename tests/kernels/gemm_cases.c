@@ -166,6 +166,16 @@ static void pointwise(test_graph *g, bool large) {
     add_convolution(g, c);
 }
 
+/* Whole slices of int4 weights, for as few rows as are decoded in registers and for more. */
+static void nibbles(test_graph *g, bool large) {
+    convolution c = {TOSART_OP_CONV2D, {TOSART_INT8, TOSART_INT4, TOSART_INT32}, .batch = 1, .axis_count = 2};
+    c.channels = large ? 512 : 4 * graph_pick(g, 1, 4) * graph_pick(g, 1, 40);
+    c.columns = large ? 512 : pick_size(g, 150);
+    c.axes[0] = large ? (case_axis){1, 1, 1, 1, 1, 0, 0} : case_window(g, 1, 2, 1, 1);
+    c.axes[1] = large ? c.axes[0] : case_window(g, graph_pick(g, 0, 1) ? 2 : 30, 3, 2, 2);
+    add_convolution(g, c);
+}
+
 static void winograd(test_graph *g, bool large) {
     convolution c = {TOSART_OP_CONV2D, pick_types(g, false), .axis_count = 2};
     c.batch = large || graph_pick(g, 0, 3) ? 1 : 2;
@@ -219,10 +229,6 @@ static void matmul(test_graph *g, bool large) {
     case_output(g, add_activations(g, case_finish(g, RESULT(node), magnitude_of(types, length))));
 }
 
-const kernel_case gemm_cases[] = {{"conv2d", conv2d},
-                                  {"pointwise", pointwise},
-                                  {"conv3d", conv3d},
-                                  {"transposed", transposed},
-                                  {"matmul", matmul},
-                                  {"winograd", winograd},
-                                  {0}};
+const kernel_case gemm_cases[] = {
+    {"conv2d", conv2d},         {"pointwise", pointwise}, {"nibbles", nibbles},   {"conv3d", conv3d},
+    {"transposed", transposed}, {"matmul", matmul},       {"winograd", winograd}, {0}};

@@ -19,7 +19,7 @@ typedef struct gemm_job {
     const gemm_kernel *kernel;
     gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
-    bool widens;         /* `kernel` is the fp32 one, and the weights are packed for another */
+    bool widens;         /* the weights are packed for a narrower kernel than `kernel` */
     int64_t panel_bytes; /* as `kernel` reads one */
     int64_t chunk_slices;
     int64_t span_panels, set_panels, sets, shares, share_unit, piece_pixels, pieces;
@@ -381,7 +381,7 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     job->shape = gemm_shape_of(step, &job->output.view);
     job->widens = packer->widen && job->shape.pixels > MAX_DECODING_ROWS;
     if (job->widens)
-        job->kernel = kernel_table_gemm(&builder->target->kernels, TOSART_FP32, TOSART_FP32);
+        job->kernel = kernel_table_gemm(&builder->target->kernels, packer->input, packer->input);
     job->window =
         gemm_window_create(builder->memory, &job->shape, job->kernel, choose_block_pixels(job, builder->target));
     gemm_weights_create(builder, &job->weights, c, &job->window, packer, job->output.is_wide);

@@ -52,15 +52,28 @@ bool gemm_unit_beats(cpu_builder *builder, const plan_step *step, double cycles)
     return shape.pixels >= UNIT_MIN_ROWS && unit_cycles(builder, &shape, unit) < cycles && has_unit(builder);
 }
 
+/* Packing in each run would cost more than four bits save. */
+static const gemm_kernel *narrowest_kernel(const cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    const kernel_table *table = &builder->target->kernels;
+    if (c->has_int4_weights && !c->weight_zero_point && plan_constant(builder->plan, &c->weights)) {
+        const gemm_kernel *nibbles = kernel_table_gemm(table, c->input.type, TOSART_INT4);
+        if (nibbles && gemm_shape_of(step, &step->output).channels % nibbles->kr == 0)
+            return nibbles;
+    }
+    return kernel_table_gemm(table, c->input.type, c->weights.type);
+}
+
 const gemm_kernel *gemm_choose_kernel(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     const gemm_kernel *vectors = kernel_table_gemm(&builder->target->kernels, c->input.type, c->weights.type);
     const gemm_kernel *unit = unit_kernel(builder, step);
     if (!unit)
-        return vectors;
+        return narrowest_kernel(builder, step);
     /* Floats round otherwise on vectors, which are also slow at bf16 on the processors that have a unit. */
     if (unit->sums == TOSART_FP32)
         return has_unit(builder) ? unit : vectors;
     gemm_shape shape = gemm_shape_of(step, &step->output);
-    return gemm_unit_beats(builder, step, vector_cycles(builder, &shape, vectors)) ? unit : vectors;
+    return gemm_unit_beats(builder, step, vector_cycles(builder, &shape, vectors)) ? unit
+                                                                                   : narrowest_kernel(builder, step);
 }

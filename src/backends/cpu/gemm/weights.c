@@ -240,7 +240,8 @@ gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *th
 }
 
 int64_t gemm_weights_widened_bytes(const gemm_weights *weights) {
-    return weights->slices * weights->kernel->kr * weights->panel_columns * (int64_t)sizeof(float);
+    int64_t size = (int64_t)tosart_type_size(weights->kernel->input);
+    return weights->slices * weights->kernel->kr * weights->panel_columns * size;
 }
 
 void gemm_weights_widen(const gemm_weights *weights, const uint8_t *packed, int64_t first, int64_t end, uint8_t *to) {

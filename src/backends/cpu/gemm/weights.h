@@ -52,6 +52,6 @@ size_t gemm_weights_scratch_bytes(const gemm_weights *weights, int64_t panels);
 gemm_panels gemm_weights_fetch(const gemm_weights *weights, const cpu_thread *thread, int64_t batch, int64_t first,
                                int64_t end, uint8_t *scratch);
 
-/* For narrow weights: the bytes of a panel of the fp32 kernel, and panels [first, end) as such. */
+/* For narrow weights: the bytes of a panel in the input's type, and panels [first, end) as such. */
 int64_t gemm_weights_widened_bytes(const gemm_weights *weights);
 void gemm_weights_widen(const gemm_weights *weights, const uint8_t *packed, int64_t first, int64_t end, uint8_t *to);

@@ -121,8 +121,8 @@ typedef struct gemm_kernel {
     /* Optional: a thread calls these round its calls of `multiply`. No code of the library's user runs between. */
     void (*enter)(void), (*leave)(void);
     void (*multiply)(const gemm_task *task);
-    /* For narrow weights, whose runs must be whole slices: makes a task's `weights` a panel of the fp32 kernel, at its
-     * `result`. That is faster for all but a few rows. */
+    /* For narrow weights, whose runs must be whole slices: makes a task's `weights` a panel, at its `result`, of the
+     * kernel whose weights have the input's type. That is faster for all but a few rows. */
     void (*widen)(const gemm_task *task);
     bool rescales;   /* whether a task may have `rescale` */
     double products; /* a cycle, roughly */

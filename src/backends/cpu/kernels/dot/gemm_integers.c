@@ -1,7 +1,7 @@
 /* Matrix products of integers, into 32-bit sums. */
 #define TILE_VECTOR vi32
 
-#include "backends/cpu/kernels/dot.h"
+#include "backends/cpu/kernels/dot/gemm_bytes.h"
 #include "backends/cpu/kernels/gemm_pack.h"
 #include "backends/cpu/kernels/gemm_stage.h"
 #include "backends/cpu/kernels/gemm_tiles.h"
@@ -20,8 +20,6 @@ enum { BYTES_FLIP = 0 };
 #ifdef KERNEL_NEONI8MM
 /* SMMLA multiplies two rows by two columns, eight bytes deep. So between tile_begin and tile_end, sums[r][v] of an even
  * row holds the vector's first two columns for that row and the next, and the odd row holds the other two. */
-enum { BYTES_KR = 8 };
-
 ALWAYS_INLINE void exchange_halves(tile *t) {
     UNROLL
     for (int r = 0; r < t->rows; r += 2) {
@@ -59,10 +57,6 @@ ALWAYS_INLINE const uint8_t *slice_by_pairs(tile *t, int64_t offset, const uint8
     }
     return weights + 2 * t->vectors * VECTOR_BYTES;
 }
-#elif defined(DOT_BYTES)
-enum { BYTES_KR = 4 };
-#else
-enum { BYTES_KR = 2 };
 #endif
 
 ALWAYS_INLINE void tile_begin(tile_kind kind, tile *t, const gemm_task *task) {
@@ -287,6 +281,7 @@ const gemm_kernel FOR_ISA(gemm_bytes) = {
     .input = TOSART_INT8,
     .weights = TOSART_INT8,
     .sums = TOSART_INT32,
+    .staged = BYTES_STAGED,
     TILE_SHAPE,
     .kr = BYTES_KR,
     .column_bytes = BYTES_KR,
@@ -295,12 +290,10 @@ const gemm_kernel FOR_ISA(gemm_bytes) = {
     .rescales = true,
 #ifdef DOT_BYTES
     .name = "i8",
-    .staged = DOT_BYTES_UNSIGNED ? TOSART_UINT8 : TOSART_INT8,
     .pack = pack_bytes,
     .products = 2 * BYTES_KR * LANES,
 #else
     .name = "i8_widened",
-    .staged = TOSART_INT16,
     .pack = pack_byte_pairs,
     .products = WORD_PRODUCTS,
 #endif

@@ -237,6 +237,31 @@ static void quantized_sum(test_graph *g, bool large) {
     graph_output(g, graph_pick(g, 0, 1) ? result : graph_clamp(g, result, -20, 100));
 }
 
+/* Quantized operators with a constant for each channel, as in batch normalisation. Every channel meets every byte. */
+static void quantized_lines(test_graph *g, bool large) {
+    enum { BYTES = 256 };
+    int channels = large ? 384 : graph_pick(g, 2, 70);
+    bool channels_last = large || graph_pick(g, 0, 2);
+    test_shape shape = channels_last ? SHAPE(BYTES, channels) : SHAPE(channels, BYTES);
+    test_shape each_channel = channels_last ? SHAPE(1, channels) : SHAPE(channels, 1);
+    ir_tensor *x = graph_input(g, TOSART_INT8, shape, INT8_MIN, INT8_MAX);
+    for (int i = 0; i < ir_count(x); i++)
+        ((int8_t *)g->inputs.at[0])[i] = (int8_t)(channels_last ? i / channels : i);
+    for (int left = graph_pick(g, 1, 3); left; left--) {
+        tosart_op op = ONE_OF(g, tosart_op, TOSART_OP_ADD, TOSART_OP_SUB, TOSART_OP_MUL);
+        int operand_bits = graph_pick(g, 1, op == TOSART_OP_MUL ? 4 : 20);
+        double largest = ldexp(1, op == TOSART_OP_MUL ? 7 : 7 + operand_bits);
+        ir_tensor *sides[] = {
+            graph_rescale(g, x, TOSART_INT32, ldexp(1, operand_bits), false),
+            graph_constant(g, TOSART_INT32, graph_pick(g, 0, 3) ? each_channel : SHAPE(1, 1), -largest, largest)};
+        int first = graph_pick(g, 0, 1);
+        ir_tensor *wide = any_elementwise(g, op, TOSART_INT32, sides[first], sides[1 - first]);
+        int spare_bits = op == TOSART_OP_MUL ? 7 + operand_bits : operand_bits;
+        x = graph_rescale(g, wide, TOSART_INT8, ldexp(1, graph_pick(g, -1, 1) - spare_bits), false);
+    }
+    graph_output(g, graph_pick(g, 0, 1) ? x : graph_clamp(g, x, -20, 100));
+}
+
 /* PReLU, and now and then a near miss. */
 static void leaky(test_graph *g, bool large) {
     test_shape shape = case_shape(g, large);
@@ -329,7 +354,14 @@ static void checked(test_graph *g, bool large) {
 }
 
 const kernel_case expression_cases[] = {
-    {"elementwise", elementwise},     {"reduction", reduction}, {"fused", fused_chain},
-    {"quantized_sum", quantized_sum}, {"leaky", leaky},         {"narrow_floats", narrow_floats},
-    {"row_forms", row_forms},         {"checked", checked},     {0},
+    {"elementwise", elementwise},
+    {"reduction", reduction},
+    {"fused", fused_chain},
+    {"quantized_sum", quantized_sum},
+    {"leaky", leaky},
+    {"narrow_floats", narrow_floats},
+    {"row_forms", row_forms},
+    {"checked", checked},
+    {"quantized_lines", quantized_lines},
+    {0},
 };

@@ -46,6 +46,8 @@ term *integer_term(assembler *a, int32_t value);
 term *float_term(assembler *a, float value);
 term *source_term(assembler *a, tosart_type type);
 term *view_term(assembler *a, const plan_view *view);
+/* Loads `elements`, from arena_buffer, with the shape and strides of `layout`. */
+term *derived_constant_term(assembler *a, const plan_view *layout, int32_t *elements);
 /* The same lanes under another type, which must be able to hold them. */
 term *retyped_term(assembler *a, term *value, tosart_type type);
 /* Saturated or rounded to a type of the same kind. */

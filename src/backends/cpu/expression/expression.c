@@ -25,8 +25,8 @@ static void place_view(block_operand *operand, const slot *s, const cpu_thread *
     int64_t offset = 0;
     for (int axis = 0; axis < b->moved_axes; axis++)
         offset += b->indices[axis] * view->strides[axis];
-    uint8_t *at = (uint8_t *)cpu_resolve(thread, s->address) + offset * s->size;
-    place(operand, at, s->row_stride, s->column_stride, false);
+    const uint8_t *first = s->constant ? s->constant : cpu_resolve(thread, s->address);
+    place(operand, first + offset * s->size, s->row_stride, s->column_stride, false);
 }
 
 static void place_slot(block_operand *operand, const cpu_expression *code, const slot *s, const cpu_thread *thread,

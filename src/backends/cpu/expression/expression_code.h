@@ -18,8 +18,8 @@ typedef enum slot_kind {
 
 typedef struct slot {
     slot_kind kind;
-    int size; /* of an element */
-    void *constant;
+    int size;       /* of an element */
+    void *constant; /* its elements, unless they are at `address` */
     const plan_view *view;
     int64_t row_stride, column_stride; /* of a view, as its block_operand has them */
     cpu_address address;               /* of a view; a register has only an offset */

@@ -3,18 +3,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backends/cpu/expression/lower_rescale.h"
 #include "base/numbers.h"
 
-enum { ENTRIES = 256, MIN_ELEMENTS = 1024, MIDDLE = 128, MIN_SHIFT = 16, MAX_ADDEND = 1 << 29 };
+enum { MIN_ELEMENTS = 1024, MIDDLE = 128, MAX_ADDEND = 1 << 29 };
 
 /* The exact function is `output` of addends[0][first] + addends[1][second]. */
 typedef struct byte_sum {
-    int64_t addends[2][ENTRIES];
+    int64_t addends[2][BYTE_VALUES];
     scaling output;
 } byte_sum;
 
-static bool is_plain_rescale(const plan_value *values, const plan_value *value, scaling *s) {
+bool is_plain_rescale(const plan_value *values, const plan_value *value, scaling *s) {
     if (value->kind != VALUE_APPLY || value->op != TOSART_OP_RESCALE || value->attrs->input_unsigned ||
         value->attrs->output_unsigned)
         return false;
@@ -23,18 +22,17 @@ static bool is_plain_rescale(const plan_value *values, const plan_value *value, 
     return multiplier->kind == VALUE_SCALAR && shift->kind == VALUE_SCALAR && s->multiplier >= 0;
 }
 
-/* Follows RESCALEs back to an int8 value, whose index it returns, or -1. */
-static int tabulate(const plan_value *values, int index, int64_t *table) {
+int tabulate_rescales(const plan_value *values, int index, int64_t *table) {
     const plan_value *value = &values[index];
     scaling s;
-    for (int entry = 0; entry < ENTRIES && value->type == TOSART_INT8; entry++)
+    for (int entry = 0; entry < BYTE_VALUES && value->type == TOSART_INT8; entry++)
         table[entry] = entry + INT8_MIN;
     if (value->type == TOSART_INT8)
         return index;
     if (value->type != TOSART_INT32 || !is_plain_rescale(values, value, &s))
         return -1;
-    int argument = tabulate(values, value->arguments[0], table);
-    for (int entry = 0; entry < ENTRIES && argument >= 0; entry++)
+    int argument = tabulate_rescales(values, value->arguments[0], table);
+    for (int entry = 0; entry < BYTE_VALUES && argument >= 0; entry++)
         if (llabs(table[entry] = scale(s, table[entry])) > MAX_ADDEND)
             return -1;
     return argument;
@@ -56,7 +54,7 @@ static double plane_error(const byte_sum *exact, const blend *plane) {
         fabs(center - plane->addend) + (exact->output.twice ? ldexp(1, 30 + plane->shift - exact->output.shift) : 0);
     for (int side = 0; side < 2; side++) {
         double worst = 0;
-        for (int entry = 0; entry < ENTRIES; entry++) {
+        for (int entry = 0; entry < BYTE_VALUES; entry++) {
             double rise = (double)(exact->addends[side][entry] - exact->addends[side][MIDDLE]) * gain;
             double miss = fabs(rise - (double)(entry - MIDDLE) * plane->slopes[side]);
             worst = miss > worst ? miss : worst; /* gcc 12 for AArch64 crashes on fmax here */
@@ -85,7 +83,7 @@ static correction check_plane(const byte_sum *exact, const blend *plane) {
     const uint32_t fraction = (UINT32_C(1) << plane->shift) - 1;
     const int32_t error = (int32_t)fmin(plane_error(exact, plane) + 2, fraction), step = plane->slopes[1];
     correction c = {-error, error};
-    for (int i = 0; i < ENTRIES; i++) {
+    for (int i = 0; i < BYTE_VALUES; i++) {
         const int32_t start = (i - MIDDLE) * plane->slopes[0] + plane->addend;
         for (int j = -MIDDLE; j < MIDDLE; j++)
             if (__builtin_expect(((uint32_t)(start + j * step + 2 * error) & fraction) < 4 * (uint32_t)error, 0))
@@ -101,11 +99,11 @@ static bool fit_plane(const byte_sum *exact, blend *plane) {
     double center = true_height(exact, plane, exact->addends[0][MIDDLE] + exact->addends[1][MIDDLE]);
     double slopes[2], reach = fabs(center) + 4;
     for (int side = 0; side < 2; side++) {
-        double rise = (double)(exact->addends[side][ENTRIES - 1] - exact->addends[side][0]) / (ENTRIES - 1);
+        double rise = (double)(exact->addends[side][BYTE_VALUES - 1] - exact->addends[side][0]) / (BYTE_VALUES - 1);
         slopes[side] = ldexp(rise * (double)exact->output.multiplier, -exact->output.shift);
         reach += MIDDLE * fabs(slopes[side]);
     }
-    if ((plane->shift = 30 - ilogb(reach)) < MIN_SHIFT)
+    if ((plane->shift = 30 - ilogb(reach)) < MIN_FITTED_SHIFT)
         return false;
     for (int attempt = 0; attempt < 4; attempt++) {
         for (int side = 0; side < 2; side++) {
@@ -130,9 +128,9 @@ bool find_blend(const plan_value *values, const plan_value *value, int64_t eleme
     if (sum->kind != VALUE_APPLY || (sum->op != TOSART_OP_ADD && sum->op != TOSART_OP_SUB))
         return false;
     for (int side = 0; side < 2; side++)
-        if ((found->arguments[side] = tabulate(values, sum->arguments[side], exact.addends[side])) < 0)
+        if ((found->arguments[side] = tabulate_rescales(values, sum->arguments[side], exact.addends[side])) < 0)
             return false;
-    for (int entry = 0; entry < ENTRIES && sum->op == TOSART_OP_SUB; entry++)
+    for (int entry = 0; entry < BYTE_VALUES && sum->op == TOSART_OP_SUB; entry++)
         exact.addends[1][entry] *= -1;
     return fit_plane(&exact, found);
 }

@@ -1,6 +1,7 @@
 /* Turns a plan's values into terms. */
 #include "backends/cpu/expression/lower_blend.h"
 #include "backends/cpu/expression/lower_check.h"
+#include "backends/cpu/expression/lower_lines.h"
 #include "backends/cpu/expression/lower_rescale.h"
 #include "base/numbers.h"
 
@@ -264,9 +265,12 @@ static term *lower(lowering *l, int index);
 static term *lower_operator(lowering *l, const plan_value *value) {
     assembler *a = &l->assembler;
     blend found;
-    /* A blend is proved exact, so nothing within it needs a check. */
+    lines fitted;
+    /* Blends and lines are proved exact, so nothing within them needs a check. */
     if (find_blend(l->values, value, view_count(a->code->domain), &found))
         return lower_blend(a, &found, lower(l, found.arguments[0]), lower(l, found.arguments[1]));
+    if (find_lines(a, l->values, value, &fitted))
+        return lower_lines(a, &fitted, lower(l, fitted.argument));
     term *x = lower(l, value->arguments[0]);
     term *y = value->argument_count > 1 ? lower(l, value->arguments[1]) : NULL;
     term *z = value->argument_count > 2 ? lower(l, value->arguments[2]) : NULL;

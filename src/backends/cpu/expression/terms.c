@@ -101,11 +101,11 @@ bool has_adjacent_elements(const plan_view *view) {
     return axis < 0 || view->strides[axis] == 1 || view->dims[axis] == 1;
 }
 
-int add_view(assembler *a, const plan_view *view) {
+static slot view_slot(assembler *a, const plan_view *view) {
     a->code->has_scalar_moves |= !is_per_row(view) && !has_adjacent_elements(view);
     const int last = view->rank - 1, size = (int)tosart_type_size(view->type);
     const int64_t row_stride = last ? view->strides[last - 1] * size : 0;
-    slot added = {.size = size, .view = view, .address = cpu_locate(a->builder, view)};
+    slot added = {.size = size, .view = view};
     if (is_per_row(view)) {
         added.kind = SLOT_ROW_VIEW;
         added.column_stride = row_stride;
@@ -114,12 +114,30 @@ int add_view(assembler *a, const plan_view *view) {
         added.row_stride = row_stride;
         added.column_stride = view->dims[last] == 1 ? size : view->strides[last] * size;
     }
+    return added;
+}
+
+int add_view(assembler *a, const plan_view *view) {
+    slot added = view_slot(a, view);
+    added.address = cpu_locate(a->builder, view);
     return add_slot(a, added);
 }
 
-term *view_term(assembler *a, const plan_view *view) {
-    term *value = stored_term(a, view->type, is_per_row(view), add_view(a, view));
+static term *loaded_term(assembler *a, const plan_view *view, int held_in) {
+    term *value = stored_term(a, view->type, is_per_row(view), held_in);
     return has_adjacent_elements(view) ? value : derived_term(a, move_variant(a, view->type), value, view->type);
+}
+
+term *view_term(assembler *a, const plan_view *view) {
+    return loaded_term(a, view, add_view(a, view));
+}
+
+term *derived_constant_term(assembler *a, const plan_view *layout, int32_t *elements) {
+    plan_view *view = arena_copy(a->builder->memory, layout, sizeof *layout);
+    view->type = TOSART_INT32;
+    slot added = view_slot(a, view);
+    added.constant = elements;
+    return loaded_term(a, view, add_slot(a, added));
 }
 
 term *retyped_term(assembler *a, term *value, tosart_type type) {

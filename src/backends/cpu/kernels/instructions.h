@@ -68,6 +68,7 @@ typedef enum opcode {
     DO_OFFSET,       /* a + addend */
     DO_AFFINE,       /* a * multiplier + addend */
     DO_BLEND,        /* (a * multiplier + b) >> shift */
+    DO_LINE,         /* (a * b + c) >> shift, saturated to int8 */
     DO_SCALE_SHORT,  /* (a * multiplier + addend) >> shift, in 32 bits */
     DO_SCALE_SPLIT,  /* the same, plus a * whole + offset */
     DO_SCALE_HIGH,   /* (the high half of a * multiplier, plus addend) >> shift */

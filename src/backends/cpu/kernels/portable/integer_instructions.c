@@ -65,6 +65,8 @@ ALWAYS_INLINE vi32 multiply_add(vi32 value, int32_t factor, int32_t addend) {
 LANE_FUNCTION(offset, vec_add_i32(x.a, vec_splat_i32(x.p->addend)))
 LANE_FUNCTION(affine, multiply_add(x.a, x.p->multiplier, x.p->addend))
 LANE_FUNCTION(blend, vec_shift_right(vec_add_i32(vec_mul_i32(x.a, vec_splat_i32(x.p->multiplier)), x.b), x.p->shift))
+LANE_FUNCTION(line, vec_clamp_i32(vec_shift_right(vec_add_i32(vec_mul_i32(x.a, x.b), x.c), x.p->shift),
+                                  vec_splat_i32(INT8_MIN), vec_splat_i32(INT8_MAX)))
 LANE_FUNCTION(scale_short, vec_shift_right(affine(x), x.p->shift))
 LANE_FUNCTION(scale_split, vec_add_i32(scale_short(x), multiply_add(x.a, x.p->whole, x.p->offset)))
 
@@ -116,6 +118,7 @@ ALWAYS_INLINE vi32 scale_varied(lane_inputs x) {
     UNARY(X, OFFSET, offset, 1)                               \
     UNARY(X, AFFINE, affine, 1)                               \
     BINARY(X, BLEND, blend, 2)                                \
+    TERNARY(X, LINE, line, 3)                                 \
     UNARY(X, SCALE_SHORT, scale_short, 1)                     \
     UNARY(X, SCALE_SPLIT, scale_split, 2)                     \
     UNARY(X, SCALE_HIGH, scale_high, 2)                       \

@@ -11,7 +11,8 @@ static const char introduction[] =
     "a result of type C, and `acc` is the `acc_type`. `scaled` is any block-scaled tensor.\n\n"
     "What is not tuned runs in the reference interpreter, and `tosart bench --profile` shows which steps do. A tuned\n"
     "operator does too if a tensor has a rank above 8, if its zero points, shifts or table arrive with the run,\n"
-    "or if its indices are int64. A RESCALE of int48 is tuned where it directly follows a convolution or MATMUL.\n";
+    "or if it is a MUL of int64 with a shift. A RESCALE of int48 is tuned where it directly follows a convolution or "
+    "MATMUL.\n";
 
 static ir_type_set result_types(const ir_signature *signature, const ir_type_row *row) {
     int variable = signature->outputs ? *signature->outputs - '0' : 0;
@@ -55,7 +56,7 @@ static bool is_tuned(tosart_op op, int type, int result) {
         return true;
     if (type == TYPE_BLOCK_SCALED || result == TYPE_BLOCK_SCALED)
         return op == TOSART_OP_CAST || ir_op(op)->family == FAMILY_CONTRACTION;
-    return plan_is_tuned(op, (tosart_type)type, (tosart_type)result);
+    return plan_is_tuned(op, (tosart_type)type, (tosart_type)result) || plan_is_wide_map(op, (tosart_type)type);
 }
 
 /* Gives the types of first operands and results that kernels take, and those that they leave. */

@@ -11,6 +11,7 @@ typedef struct device_abilities {
     const void *target; /* the back end's own facts about the device */
     /* The blocks of coded weights (ir/coded_weights.h) may be any multiple of this; 0 if it takes no such weights. */
     int scaled_block_unit;
+    bool takes_int64_indices; /* in GATHER and SCATTER */
 } device_abilities;
 
 /* Whether the device wants a contraction of floats with operands of these types. Its bias and sums are fp32 either

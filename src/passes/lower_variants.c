@@ -109,19 +109,19 @@ static void cast_nan_like_arm(rewriter *sweep, ir_node *cast) {
 /* Each index is spelled out as its rows, which are all in range just if its own rule holds. */
 static void lower_row_gather(rewriter *sweep, ir_node *node) {
     ir_tensor *indices = node->inputs.at[1];
-    if (!ir_has_constant_parameters(node) || indices->type != TOSART_INT32)
+    if (!ir_has_constant_parameters(node))
         return;
     int64_t batches = indices->dims[0], width = indices->dims[1], rows = ir_int_at(node->inputs.at[2], 0);
     node->op = TOSART_OP_GATHER;
     node->inputs.count = 2;
     if (rows == 1)
         return;
-    int32_t *offsets = NEW_ARRAY(sweep->context->scratch, int32_t, rows);
-    for (int32_t row = 0; row < rows; row++)
-        offsets[row] = row;
+    void *offsets = arena_alloc(sweep->context->scratch, (size_t)rows, tosart_type_size(indices->type));
+    for (int64_t row = 0; row < rows; row++)
+        store_int(indices->type, offsets, row, row);
     ir_tensor *addends[] = {emit_reshape(sweep, indices, 3, (int64_t[]){batches, width, 1}),
-                            emit_constant(sweep, TOSART_INT32, 3, (int64_t[]){1, 1, rows}, offsets)};
-    ir_tensor *each = emit_tensor(sweep, TOSART_INT32, 3, (int64_t[]){batches, width, rows});
+                            emit_constant(sweep, indices->type, 3, (int64_t[]){1, 1, rows}, offsets)};
+    ir_tensor *each = emit_tensor(sweep, indices->type, 3, (int64_t[]){batches, width, rows});
     emit_node(sweep, TOSART_OP_ADD, 2, addends, each);
     node->inputs.at[1] = emit_reshape(sweep, each, 2, (int64_t[]){batches, width * rows});
     node->inputs.at[1]->name = indices->name;

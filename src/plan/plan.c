@@ -1,11 +1,12 @@
 /* The forward sweep over each block, and the plan's interface. */
 #include "ir/queries.h"
 #include "plan/planner.h"
+#include "plan/tuned.h"
 
 static void emit_call(planner *p, const ir_node *node, step_kind kind) {
     plan_call call = {node, NEW_ARRAY(p->memory, plan_view, node->inputs.count),
                       NEW_ARRAY(p->memory, plan_view, node->outputs.count),
-                      finish_can_check(node) ? add_check(p, node) : 0};
+                      finish_can_check(node) || plan_node_is_wide_map(node) ? add_check(p, node) : 0};
     for (int i = 0; i < node->inputs.count; i++)
         call.inputs[i] = dense_view_of(p, node->inputs.at[i]);
     for (int i = 0; i < node->outputs.count; i++) {

@@ -43,13 +43,37 @@ bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output) {
     return false;
 }
 
+bool plan_is_wide_map(tosart_op op, tosart_type input) {
+    switch (op) {
+    case TOSART_OP_ADD:
+    case TOSART_OP_SUB:
+    case TOSART_OP_MUL:
+    case TOSART_OP_MINIMUM:
+    case TOSART_OP_MAXIMUM:
+    case TOSART_OP_EQUAL:
+    case TOSART_OP_GREATER:
+    case TOSART_OP_GREATER_EQUAL:
+    case TOSART_OP_SELECT:
+        return input == TOSART_INT64;
+    default:
+        return false;
+    }
+}
+
+bool plan_node_is_wide_map(const ir_node *node) {
+    if (node->inputs.count < 2 || !plan_is_wide_map(node->op, node->inputs.at[1]->type))
+        return false;
+    return ir_has_plain_operands(node, VIEW_MAX_RANK) && ir_has_constant_parameters(node) &&
+           (node->op != TOSART_OP_MUL || !ir_int_at(node->inputs.at[2], 0));
+}
+
 /* Narrow floats have been widened by now, and variants lowered, wherever that was possible. */
 static bool has_kernel_types(const ir_node *node, const device_abilities *device) {
     tosart_type input = node->inputs.at[0]->type;
     switch (node->op) {
     case TOSART_OP_GATHER:
     case TOSART_OP_SCATTER:
-        return node->inputs.at[1]->type == TOSART_INT32;
+        return node->inputs.at[1]->type == TOSART_INT32 || (device && device->takes_int64_indices);
     case TOSART_OP_CAST: /* lanes are signed */
         return !node->attrs.input_unsigned || input != TOSART_INT32 || !type_is_float(node->outputs.at[0]->type);
     case TOSART_OP_TRANSPOSE_CONV2D: /* each phase of the stride is a step */

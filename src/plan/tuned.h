@@ -9,3 +9,7 @@ bool plan_is_tuned(tosart_op op, tosart_type input, tosart_type output);
 
 /* The same for a node of an optimised graph, with those conditions checked. */
 bool plan_node_is_tuned(const ir_node *node, const device_abilities *device);
+
+/* The same two questions for the elementwise operators on int64 that stay calls, but have a kernel on the CPU. */
+bool plan_is_wide_map(tosart_op op, tosart_type input);
+bool plan_node_is_wide_map(const ir_node *node);

@@ -54,6 +54,7 @@ static bool multiplies(const void *facts, const ir_node *product, tosart_type in
 tosart_status cpu_find_abilities(backend_device *device, arena *memory, tosart_error *error) {
     cpu_target *target = NEW(memory, cpu_target);
     TRY(cpu_target_find(target, error));
-    device->abilities = (device_abilities){target->kernels.lanes, multiplies, target, MAX_NARROW_KR};
+    device->abilities =
+        (device_abilities){target->kernels.lanes, multiplies, target, MAX_NARROW_KR, .takes_int64_indices = true};
     return TOSART_OK;
 }

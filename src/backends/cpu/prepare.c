@@ -12,7 +12,7 @@
 static void build_call(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
     if (cpu_build_block_cast(builder, step) || cpu_build_wide_rescale(builder, step) ||
-        cpu_build_wide_cast(builder, step) || cpu_build_fft(builder, step))
+        cpu_build_wide_cast(builder, step) || cpu_build_wide_map(builder, step) || cpu_build_fft(builder, step))
         return;
     cpu_reserve_shared(builder, plan_call_scratch_bytes(step));
     /* A CUSTOM operator is promised aligned operands. */

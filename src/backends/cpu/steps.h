@@ -14,4 +14,5 @@ void cpu_build_indexed(cpu_builder *builder, const plan_step *step);
 /* These return false, having added no job, for a step that does not suit them. */
 bool cpu_build_winograd(cpu_builder *builder, const plan_step *step);
 bool cpu_build_block_cast(cpu_builder *builder, const plan_step *step);
+bool cpu_build_wide_map(cpu_builder *builder, const plan_step *step);
 bool cpu_build_wide_rescale(cpu_builder *builder, const plan_step *step);

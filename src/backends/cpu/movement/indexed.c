@@ -7,17 +7,23 @@
 typedef struct indexed_job {
     cpu_address values, indices, output;
     int64_t indices_per_batch, table_rows, row_bytes;
+    bool has_int64_indices;
     int check;
 } indexed_job;
 
-static inline int32_t index_at(const uint8_t *indices, int64_t place) {
+static inline int64_t index_at(const indexed_job *job, const uint8_t *indices, int64_t place) {
+    if (job->has_int64_indices) {
+        int64_t index;
+        memcpy(&index, indices + place * (int64_t)sizeof index, sizeof index);
+        return index;
+    }
     int32_t index;
     memcpy(&index, indices + place * (int64_t)sizeof index, sizeof index);
     return index;
 }
 
 static inline int64_t row_at(const indexed_job *job, const cpu_thread *thread, const uint8_t *indices, int64_t place) {
-    int64_t index = index_at(indices, place);
+    int64_t index = index_at(job, indices, place);
     if (__builtin_expect((uint64_t)index < (uint64_t)job->table_rows, 1))
         return index;
     cpu_raise(thread->fault, (plan_fault){job->check, {index, place}});
@@ -72,7 +78,7 @@ static void check_repeats(const indexed_job *job, const cpu_thread *thread, int6
     const uint8_t *indices = cpu_resolve(thread, job->indices);
     uint32_t *owners = thread->scratch;
     for (int64_t w = job->indices_per_batch - 1; w >= 0; w--)
-        owners[clamp64(index_at(indices, first + w), 0, job->table_rows - 1)] = (uint32_t)w;
+        owners[clamp64(index_at(job, indices, first + w), 0, job->table_rows - 1)] = (uint32_t)w;
     for (int64_t w = 0; w < job->indices_per_batch; w++) {
         int64_t row = row_at(job, thread, indices, first + w);
         if (owners[row] != (uint32_t)w)
@@ -114,6 +120,7 @@ void cpu_build_indexed(cpu_builder *builder, const plan_step *step) {
         .indices_per_batch = indices->dims[1],
         .table_rows = scatters ? step->output.dims[1] : values->dims[1],
         .row_bytes = values->dims[2] * (int64_t)tosart_type_size(values->type),
+        .has_int64_indices = indices->type == TOSART_INT64,
         .check = step->indexed.check,
     };
     if (scatters && may_repeat(job))

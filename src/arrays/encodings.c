@@ -24,6 +24,15 @@ static size_t stride_of(const tosart_tensor_info *tensor, int axis) {
 static tosart_status find_encodings(void *argument, tosart_error *error) {
     (void)error;
     request *self = argument;
+    bool has_integers = false;
+    for (size_t i = 0; i < self->count; i++) {
+        self->encodings[i] = (tosart_encoding){.name = self->tensors[i].name, .type = self->tensors[i].type};
+        has_integers |= !type_is_float(self->tensors[i].type);
+    }
+    /* Only they have more to tell, and finding it takes a walk over the graph. */
+    if (!has_integers)
+        return TOSART_OK;
+
     const ir_tensors *declared = &self->graph->main->tensors;
     name_map by_name = {0};
     for (int i = 0; i < declared->count; i++)
@@ -34,7 +43,6 @@ static tosart_status find_encodings(void *argument, tosart_error *error) {
         const tosart_tensor_info *info = &self->tensors[i];
         const ir_tensor *tensor = names_find(&by_name, info->name);
         tosart_encoding *encoding = &self->encodings[i];
-        *encoding = (tosart_encoding){.name = info->name, .type = info->type};
         if (tensor && (info->type == TOSART_INT8 || info->type == TOSART_INT16))
             encoding->is_unsigned = is_unsigned[tensor->id];
         if (tensor && tensor->quantization && !type_is_float(info->type) && info->type != TOSART_BOOL) {

@@ -65,10 +65,12 @@ void arena_pass_on(const tosart_error *failure) {
     longjmp(innermost->target, 1);
 }
 
-static char *add_chunk(arena *memory, size_t bytes) {
+static char *add_chunk(arena *memory, size_t bytes, bool zeroed) {
     if (memory->limit && (bytes > memory->limit || memory->bytes > memory->limit - bytes))
         give_up(memory, bytes, true);
-    arena_chunk *chunk = bytes < PTRDIFF_MAX / 2 ? calloc(1, sizeof *chunk + bytes) : NULL;
+    arena_chunk *chunk = NULL;
+    if (bytes < PTRDIFF_MAX / 2)
+        chunk = zeroed ? calloc(1, sizeof *chunk + bytes) : malloc(sizeof *chunk + bytes);
     if (!chunk)
         give_up(memory, bytes, false);
     chunk->previous = memory->chunks;
@@ -84,21 +86,32 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes))
         bytes = SIZE_MAX;
     if (bytes >= CHUNK_BYTES / 4)
-        return add_chunk(memory, bytes);
+        return add_chunk(memory, bytes, true);
     bytes = (bytes | 15) + 1;
     if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
         /* Chunks grow with the arena, so that a very large graph lies in huge pages too. */
         size_t chunk_bytes = (size_t)clamp64((int64_t)(memory->bytes / 4), CHUNK_BYTES, 8 * OS_HUGE_PAGE);
-        memory->next = add_chunk(memory, chunk_bytes);
+        memory->next = add_chunk(memory, chunk_bytes, true);
         memory->end = memory->next + chunk_bytes;
     }
     memory->next += bytes;
     return memory->next - bytes;
 }
 
-void *arena_buffer(arena *memory, size_t bytes) {
-    char *start = arena_alloc(memory, 1, bytes > SIZE_MAX / 2 ? SIZE_MAX : bytes + CACHE_LINE + BUFFER_SLACK);
+static size_t padded_size(size_t bytes) {
+    return bytes > SIZE_MAX / 2 ? SIZE_MAX : bytes + CACHE_LINE + BUFFER_SLACK;
+}
+
+static void *align_to_line(char *start) {
     return start + -(uintptr_t)start % CACHE_LINE;
+}
+
+void *arena_buffer(arena *memory, size_t bytes) {
+    return align_to_line(arena_alloc(memory, 1, padded_size(bytes)));
+}
+
+void *arena_uninitialized_buffer(arena *memory, size_t bytes) {
+    return align_to_line(add_chunk(memory, padded_size(bytes), false));
 }
 
 void *arena_copy(arena *memory, const void *data, size_t bytes) {

@@ -29,6 +29,8 @@ _Noreturn void arena_pass_on(const tosart_error *failure);
 void *arena_alloc(arena *memory, size_t count, size_t size);
 /* Zeroed, aligned to a cache line, and followed by BUFFER_SLACK readable bytes. */
 void *arena_buffer(arena *memory, size_t bytes);
+/* The same without the zeros, for large buffers that are written before they are read. */
+void *arena_uninitialized_buffer(arena *memory, size_t bytes);
 enum { CACHE_LINE = 64, BUFFER_SLACK = 64 };
 
 void *arena_copy(arena *memory, const void *data, size_t bytes);

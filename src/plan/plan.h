@@ -110,7 +110,7 @@ typedef struct plan_indexed {
 typedef struct plan_call {
     const ir_node *node;
     plan_view *inputs, *outputs;
-    int check; /* for a kernel of the back end's: of a RESCALE from int48, as in plan_finish, or of an int64 map */
+    int check; /* of a RESCALE from int48, as in plan_finish: for a back end that has a kernel for it after all */
 } plan_call;
 
 typedef struct plan_jump {

@@ -121,7 +121,7 @@ tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t 
 }
 
 uint8_t **plan_place_buffers(const plan *planned, arena *memory) {
-    uint8_t *base = arena_buffer(memory, planned->arena_bytes);
+    uint8_t *base = arena_uninitialized_buffer(memory, planned->arena_bytes);
     uint8_t **addresses = NEW_ARRAY(memory, uint8_t *, planned->buffers.count);
     for (int b = 0; b < planned->buffers.count; b++) {
         const plan_buffer *buffer = &planned->buffers.at[b];

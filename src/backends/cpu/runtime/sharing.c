@@ -9,7 +9,8 @@
 /* Whether a third of the work is in jobs of that size or more. Threads would slow the others down. */
 static bool has_jobs_of(const cpu_program *program, double cycles) {
     double shared = 0, alone = WAKING_CYCLES;
-    for (const cpu_job *job = program->jobs.at; job != program->jobs.at + program->jobs.count; job++) {
+    for (int i = 0; i < program->jobs.count; i++) {
+        const cpu_job *job = &program->jobs.at[i];
         if (job->items > 1 && job->cycles >= cycles)
             shared += job->cycles;
         else

@@ -21,7 +21,12 @@ add_executable(kernel_harness main.c guarded_run.c coverage.c)
 set_target_properties(kernel_harness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(kernel_harness PRIVATE kernel_cases modelled_kernels)
 target_link_options(kernel_harness PRIVATE LINKER:--wrap=kernel_table_instruction)
-# Emulation is slow, so it gets fewer graphs.
-add_test(NAME kernels COMMAND kernel_harness $<$<BOOL:${CMAKE_CROSSCOMPILING}>:--seeds=30> COMMAND_EXPAND_LISTS)
+# Emulation and sanitizers are slow, so they get fewer graphs.
+if(CMAKE_CROSSCOMPILING)
+    set(fewer --seeds=30)
+elseif(TOSART_SANITIZE)
+    set(fewer --seeds=100)
+endif()
+add_test(NAME kernels COMMAND kernel_harness ${fewer})
 
 add_cmocka_tests(modelled modelled_kernels)

@@ -110,7 +110,7 @@ typedef struct plan_indexed {
 typedef struct plan_call {
     const ir_node *node;
     plan_view *inputs, *outputs;
-    int check; /* of a RESCALE from int48, as in plan_finish: for a back end that has a kernel for it after all */
+    int check; /* for a kernel of the back end's: of a RESCALE from int48, as in plan_finish, or of an int64 map */
 } plan_call;
 
 typedef struct plan_jump {
@@ -203,7 +203,7 @@ size_t plan_call_scratch_bytes(const plan_step *step);
 tosart_status plan_run_call(const plan *planned, const plan_step *step, uint8_t *const *buffers, void *scratch,
                             tosart_error *error);
 
-/* Allocates the plan's arena on the host, and gives the address of each buffer. */
+/* Allocates the plan's arena on the host, without clearing it, and gives the address of each buffer. */
 uint8_t **plan_place_buffers(const plan *planned, arena *memory);
 /* Runs a STEP_JUMP, which may change `*next`. `*turns` counts a run's loops. */
 tosart_status plan_run_jump(const plan *planned, const plan_step *step, uint8_t *const *buffers, int *next,

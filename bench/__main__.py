@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 from . import cases, chart, report
 from .engines import ENGINES, FOR_TFLITE, PEERS
 from .measure import Settings, machine, measure
-
-DEFAULT_FOLDERS = [
-    cases.SHARED / "models",
-    Path(os.environ.get("TOSART_MODELS") or Path.home() / ".cache/tosart-models"),
-]
 
 
 def engine_list(text: str) -> list[str]:
@@ -54,7 +48,7 @@ def parse() -> argparse.Namespace:
 def collect(arguments: argparse.Namespace) -> report.Results:
     if arguments.load:
         return report.Results.load(arguments.load)
-    chosen = cases.find(arguments.folder or DEFAULT_FOLDERS, arguments.models)
+    chosen = cases.find(arguments.folder or cases.FOLDERS, arguments.models)
     build = arguments.build.resolve()
     settings = Settings(arguments.engines, arguments.threads, arguments.device, arguments.seconds, build)
     description = {**machine(build, arguments.threads), "device": arguments.device}

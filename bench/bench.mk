@@ -14,6 +14,7 @@ BENCH_FILES = $(BENCH_MODELS:%=$(TOSART_MODELS)/%/model.tosa) \
 
 bench: bench-tflite bench-decoder $(BENCH_FILES)
 	$(PEERS_VENV)/bin/python -m bench --build $(BUILD) --json $(BUILD)/bench.json --svg $(BUILD)/speed.svg $(BENCH_OPTIONS)
+	PYTHONPATH=$(BUILD)/python $(PEERS_VENV)/bin/python -m bench.check_cost
 
 bench-tflite: all $(PEERS_VENV)/installed
 	$(PEERS_VENV)/bin/python -m bench.tflite --build $(BUILD) --json $(BUILD)/bench-tflite.json

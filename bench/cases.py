@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ Array = NDArray[Any]
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared/data"
+FOLDERS = [SHARED / "models", Path(os.environ.get("TOSART_MODELS") or Path.home() / ".cache/tosart-models")]
 
 FLOAT_TOLERANCES = {"fp32": 1e-4, "fp16": 2e-2, "bf16": 1e-1}
 # Between quantized layers, a float's last bit can change a code.

@@ -44,10 +44,8 @@ def inputs_for(file: Path) -> list[Array]:
     return arrays(file.parent, "peer-input" if file.suffix in (".onnx", ".xml") else "input")
 
 
-def load_tosart(
-    tosart: Any, file: Path, inputs: list[Array], threads: int, device: str, bound: bool = True, **options: Any
-) -> Loaded:
-    model = tosart.load(file, device, threads, mmap=True, **options)  # as the C API and the command load a file
+def load_tosart(tosart: Any, file: Path, inputs: list[Array], threads: int, device: str, bound: bool = True) -> Loaded:
+    model = tosart.load(file, device, threads, mmap=True)  # as the C API and the command load a file
     model.prepare(*(array.shape for array in inputs))
     outputs: list[Array] = []
 
@@ -144,9 +142,6 @@ _TOSA, _PEER = ("model.tosa",), ("peer.onnx", "peer.tflite")
 PEERS = ("onnxruntime", "openvino", "openvino-nncf", "litert")
 ENGINES = {
     "tosart": Engine("tosart", "tosart", None, _TOSA, load_tosart),
-    "tosart-unchecked": Engine(
-        "tosart, unchecked", "tosart", None, _TOSA, functools.partial(load_tosart, unchecked=True)
-    ),
     "onnxruntime": Engine(
         "ONNX Runtime", "onnxruntime", "onnxruntime", _PEER[:1], load_onnxruntime, {"ORT_DISABLE_TELEMETRY": "1"}
     ),

@@ -167,7 +167,6 @@ def _summary(results: Results) -> str:
     for n in results.threads:
         add("Arm's model's time / tosart's", n, results.against("arm", n))
         add("OpenVINO's time / tosart's, fp32, both on AVX2", n, results.against("openvino-avx2", n, "tosart-avx2"))
-        add("Time with the default checks / without", n, results.against("tosart", n, "tosart-unchecked"), max)
         add("int16 time / int8 time", n, results.int16_cost(n), max)
         if n > 1:
             add("Speed against 1 thread, models over 2 ms", n, results.scaling(n, SCALING_FROM_SECONDS))

@@ -2,6 +2,7 @@
 
 #include "ir/queries.h"
 #include "plan/view.h"
+#include "verify/ranges.h"
 
 enum { MAX_PHASES = 4096 };
 
@@ -109,4 +110,8 @@ bool plan_node_is_tuned(const ir_node *node, const device_abilities *device) {
     /* A copy reads PAD's value wherever it is. */
     return plan_is_tuned(node->op, input, node->outputs.at[0]->type) && has_kernel_types(node, device) &&
            (ir_has_constant_parameters(node) || node->op == TOSART_OP_PAD);
+}
+
+bool plan_call_lacks_check(const plan *planned, const plan_step *step) {
+    return range_needs_check(step->call.node, planned->graph->checks) && !step->call.check;
 }

@@ -3,7 +3,6 @@
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 #include "plan/tuned.h"
-#include "verify/ranges.h"
 
 enum { MAX_OPERANDS = 3, ITEM = 1024 };
 
@@ -122,7 +121,7 @@ static bool join_last_axes(wide_job *job) {
 
 bool cpu_build_wide_map(cpu_builder *builder, const plan_step *step) {
     const ir_node *node = step->call.node;
-    if (!plan_node_is_wide_map(node) || (range_needs_check(node, builder->plan->graph->checks) && !step->call.check))
+    if (!plan_node_is_wide_map(node) || plan_call_lacks_check(builder->plan, step))
         return false;
     const ir_tensor *result = node->outputs.at[0];
     wide_job *job = NEW(builder->memory, wide_job);

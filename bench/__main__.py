@@ -65,16 +65,10 @@ def main() -> int:
     arguments = parse()
     results = collect(arguments)
     tables = report.markdown(results)
-    print(tables, end="")
-    if arguments.json:
-        results.save(arguments.json)
-    if results.problems():
-        return 1
-    if arguments.markdown:
-        report.update_page(arguments.markdown, "bench", tables)
-    if arguments.svg:
+    code = report.publish(results, tables, results.problems(), arguments.json, arguments.markdown, "bench")
+    if arguments.svg and code == 0:
         arguments.svg.write_text(chart.svg(results))
-    return 0
+    return code
 
 
 if __name__ == "__main__":

@@ -164,15 +164,7 @@ def main() -> int:
     add("--markdown", type=Path, help="put the tables in this page, between its marks for 'decoder'")
     arguments = parser.parse_args()
     results = report.Results.load([arguments.load]) if arguments.load else collect(arguments)
-    tables = markdown(results)
-    print(tables, end="")
-    if arguments.json:
-        results.save(arguments.json)
-    if results.problems():
-        return 1
-    if arguments.markdown:
-        report.update_page(arguments.markdown, "decoder", tables)
-    return 0
+    return report.publish(results, markdown(results), results.problems(), arguments.json, arguments.markdown, "decoder")
 
 
 if __name__ == "__main__":

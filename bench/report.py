@@ -214,7 +214,21 @@ def markdown(results: Results) -> str:
     return "\n".join(filter(None, parts))
 
 
-def update_page(path: Path, mark: str, tables: str) -> None:
+def _update_page(path: Path, mark: str, tables: str) -> None:
     begin, end = f"<!-- {mark}: begin -->\n", f"<!-- {mark}: end -->\n"
     before, _, rest = (path.read_text() if path.exists() else "").partition(begin)
     path.write_text(before + begin + tables + end + rest.partition(end)[2])
+
+
+def publish(
+    results: Results, tables: str, problems: Sequence[str], saved: Path | None, page: Path | None, mark: str
+) -> int:
+    """Gives the exit code. A run with problems is printed and saved, but never reaches the manual."""
+    print(tables, end="")
+    if saved:
+        results.save(saved)
+    if problems:
+        return 1
+    if page:
+        _update_page(page, mark, tables)
+    return 0

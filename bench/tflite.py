@@ -108,15 +108,8 @@ def main() -> int:
     if not results.rows:
         print("No .tflite file was timed: name a folder of them with --folder.")
         return 0
-    tables = markdown(results)
-    print(tables, end="")
-    if arguments.json:
-        results.save(arguments.json)
-    if results.problems() or differences(results):
-        return 1
-    if arguments.markdown:
-        report.update_page(arguments.markdown, "tflite", tables)
-    return 0
+    problems = results.problems() + differences(results)
+    return report.publish(results, markdown(results), problems, arguments.json, arguments.markdown, "tflite")
 
 
 def collect(arguments: argparse.Namespace) -> report.Results:

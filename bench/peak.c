@@ -1,6 +1,7 @@
 /* Prints one core's peak operations a second, as JSON. Compile it with -march=native.
  *
- * The integer peaks are those of exact instructions. AVX2's vpmaddubsw is faster but saturates, so it does not count.
+ * The integer peaks are those of exact instructions. AVX2's vpmaddubsw is exact only on small values, so it does not
+ * count.
  */
 #include <stdio.h>
 #include <stdlib.h>

@@ -35,6 +35,8 @@ static void reach(uintptr_t address) {
 static void expect_products(const char *level, const kernel_table *table) {
     for (int i = 0; i < table->gemm_count; i++)
         EXPECT(table->gemms[i], "gemm_%s_%dx", table->gemms[i]->name, table->gemms[i]->mr);
+    if (table->short_sums)
+        EXPECT(table->short_sums, "gemm_%s_%dx", table->short_sums->name, table->short_sums->mr);
     for (int side = 2; side <= 4; side += 2) {
         EXPECT(table->winograd_floats.transforms, "winograd%d_f32", side);
         EXPECT(table->winograd_integers.transforms, "winograd%d_i8", side);

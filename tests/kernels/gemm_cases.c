@@ -1,6 +1,8 @@
 #include <math.h>
 
+#include "backends/cpu/tuning.h"
 #include "base/elements.h"
+#include "base/numbers.h"
 #include "kernels/cases.h"
 
 typedef struct product_types {
@@ -122,8 +124,11 @@ static void add_convolution(test_graph *g, convolution c) {
     output_shape.dims[c.axis_count + 1] = c.columns;
     double magnitude = magnitude_of(c.types, length);
     ir_tensor *operands[5];
+    /* Trained weights are small, and some kernels serve only such. */
+    double shrinking = c.types.weights == TOSART_INT8 && graph_pick(g, 0, 1) ? graph_pick(g, 2, 6) : 1;
     operands[0] = any_layout(g, c.types.input, input_shape);
-    operands[1] = case_weights(g, c.types.weights, weight_shape, largest_of(c.types.weights));
+    operands[1] = case_weights(g, c.types.weights, weight_shape, largest_of(c.types.weights) / shrinking);
+    magnitude /= shrinking;
     bool huge_bias = c.types.sum == TOSART_INT48 && !graph_pick(g, 0, 3);
     magnitude = huge_bias ? 1e10 : magnitude;
     operands[2] = case_weights(g, c.types.sum, SHAPE(graph_pick(g, 0, 5) ? c.columns : 1), magnitude);
@@ -229,6 +234,50 @@ static void matmul(test_graph *g, bool large) {
     case_output(g, add_activations(g, case_finish(g, RESULT(node), magnitude_of(types, length))));
 }
 
-const kernel_case gemm_cases[] = {
-    {"conv2d", conv2d},         {"pointwise", pointwise}, {"nibbles", nibbles},   {"conv3d", conv3d},
-    {"transposed", transposed}, {"matmul", matmul},       {"winograd", winograd}, {0}};
+enum { SHORT_SLICE = 16 };
+
+/* Either equal weights with equal inputs, whose eight products come close to 2^15 on either side, or one pair of the
+ * largest weights with inputs that come close to saturating it, or to leaving int8. */
+static void fill_to_the_edge(test_graph *g, int centre, int8_t *inputs, int rows, int8_t *weights, int columns,
+                             int length) {
+    const bool is_pair = graph_pick(g, 0, 1);
+    const int weight = graph_pick(g, 33, 85), pair = graph_pick(g, 0, SHORT_SLICE / 2 - 1);
+    for (int c = 0; c < columns; c++) {
+        int sign = graph_pick(g, 0, 1) ? 1 : -1;
+        for (int k = 0; k < SHORT_SLICE; k++)
+            weights[c * length + k] = (int8_t)(!is_pair ? sign * weight : k / 2 != pair ? 0 : sign > 0 ? 127 : -128);
+    }
+    for (int r = 0; r < rows; r++) {
+        int sign = graph_pick(g, 0, 1) ? 1 : -1, beyond = graph_pick(g, 0, 9) ? graph_pick(g, -3, 0) : 1;
+        int first = graph_pick(g, 0, 9) ? graph_pick(g, 2, 126) : graph_pick(g, 126, 130);
+        for (int k = 0; k < SHORT_SLICE; k++) {
+            int in_pair = k % 2 ? 128 + beyond - first : first;
+            int value = !is_pair ? INT16_MAX / 8 / weight + beyond : k / 2 == pair ? in_pair : 0;
+            inputs[r * length + k] = (int8_t)clamp64(centre + sign * value, INT8_MIN, INT8_MAX);
+        }
+    }
+}
+
+/* Whatever the proof of short sums lets through wrongly shows in the 32-bit results. */
+static void short_sums(test_graph *g, bool large) {
+    int rows = large ? 196 : graph_pick(g, 5, 70), columns = large ? 256 : graph_pick(g, 30, 140);
+    int length = SHORT_SLICE * (large ? 16 : graph_pick(g, 1, 6));
+    ir_tensor *input = graph_input(g, TOSART_INT8, SHAPE(1, 1, rows, length), -20, 20);
+    ir_tensor *weights = graph_constant(g, TOSART_INT8, SHAPE(columns, 1, 1, length), -60, 60);
+    ir_tensor *zero_point = large ? graph_scalar(g, TOSART_INT8, 0) : graph_zero_point(g, TOSART_INT8);
+    int centre =
+        (int)clamp64(*(const int8_t *)zero_point->data, -SHORT_SUMS_FARTHEST_CENTRE, SHORT_SUMS_FARTHEST_CENTRE);
+    for (int k = 0; k < length && !large; k += SHORT_SLICE)
+        fill_to_the_edge(g, centre, (int8_t *)g->inputs.at[0] + k, rows, (int8_t *)weights->data + k, columns, length);
+    ir_tensor *bias = graph_constant(g, TOSART_INT32, SHAPE(columns), -1e6, 1e6),
+              *none = graph_scalar(g, TOSART_INT8, 0);
+    ir_node *node = OP(g, CONV2D, TOSART_INT32, SHAPE(1, 1, rows, columns), input, weights, bias, zero_point, none);
+    node->attrs.pad = INTS(g, 0, 0, 0, 0);
+    node->attrs.stride = node->attrs.dilation = INTS(g, 1, 1);
+    node->attrs.acc_type = TOSART_INT32;
+    graph_output(g, RESULT(node));
+}
+
+const kernel_case gemm_cases[] = {{"conv2d", conv2d},     {"pointwise", pointwise},   {"nibbles", nibbles},
+                                  {"conv3d", conv3d},     {"transposed", transposed}, {"matmul", matmul},
+                                  {"winograd", winograd}, {"short_sums", short_sums}, {0}};

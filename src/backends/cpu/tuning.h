@@ -87,6 +87,16 @@ enum {
 };
 static const double GEMM_CYCLES_PER_RESULT = 0.15;
 
+/* Short sums, timed on Zen 3. */
+enum {
+    /* Values lie round their zero point, unless that is near an end of int8, as after ReLU: then they lie to one side.
+     * From 72 to 88 it makes no difference to ResNets, MobileNet or DeiT. */
+    SHORT_SUMS_FARTHEST_CENTRE = 80,
+    /* Trained weights stay well below. With those spread evenly over int8, too few slices are short. */
+    SHORT_SUMS_MOST_MEAN_SQUARE = 66 * 66,
+    SHORT_SUMS_MIN_PANELS = 16, /* in a set, to repay the survey of a block */
+};
+
 /* The matrix unit. These follow from loops that were timed alone on Emerald Rapids: the kernels have not been. */
 enum {
     UNIT_MIN_ROWS = 5,           /* fewer wait for their weights on vectors too, and a tile would be mostly idle */

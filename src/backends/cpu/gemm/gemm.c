@@ -1,7 +1,7 @@
 /* Convolution and MATMUL as matrix products. Pixels are cut into shares, so that a thread keeps the same part of every
  * tensor. An item is a piece of a share's pixels, by a set of panels. */
+#include "backends/cpu/gemm/choice.h"
 #include "backends/cpu/gemm/output.h"
-#include "backends/cpu/gemm/unit.h"
 #include "backends/cpu/gemm/weights.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
@@ -20,12 +20,13 @@ typedef struct gemm_job {
     gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
     bool widens;         /* the weights are packed for a narrower kernel than `kernel` */
+    bool streams;        /* a set of panels overflows the second-level cache */
     int64_t panel_bytes; /* as `kernel` reads one */
     int64_t chunk_slices;
     int64_t span_panels, set_panels, sets, shares, share_unit, piece_pixels, pieces;
-    int64_t row_pixels;                                                  /* for run_rows */
-    int64_t sums_stride;                                                 /* of 32-bit sums */
-    size_t staged, row_corrections, sums, totals, span, panels, widened; /* where each is in the scratch memory */
+    int64_t row_pixels;                                                            /* for run_rows */
+    int64_t sums_stride;                                                           /* of 32-bit sums */
+    size_t staged, surveyed, row_corrections, sums, totals, span, panels, widened; /* offsets in scratch memory */
 } gemm_job;
 
 /* Moves the task on to the chunk of slices that starts at `first`. */
@@ -137,6 +138,11 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     task.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged);
     task.rows = block->pixels;
     task.prefetches = set->cold;
+    if (job->kernel->survey) {
+        uint8_t *surveyed = scratch + job->surveyed;
+        job->kernel->survey->input(&task, job->weights.centre, job->weights.limits, surveyed);
+        task.input = surveyed;
+    }
     if (job->weights.zero_point_panel.packed && !job->output.is_wide)
         make_row_corrections(job, task, 0, job->window.slices, scratch + job->row_corrections);
     int64_t row = set->batch * job->shape.pixels + block->pixel, panel_columns = job->weights.panel_columns;
@@ -195,7 +201,7 @@ static void multiply_set(const gemm_job *job, const cpu_thread *thread, int64_t 
         gemm_block block = gemm_window_block(&job->window, pixel, end_pixel);
         multiply_block(job, thread, &set, &block);
         pixel += block.pixels;
-        set.cold = false;
+        set.cold = set.cold && job->streams;
     }
 }
 
@@ -243,7 +249,7 @@ static bool is_plain_row(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
     return shape->batches * shape->pixels * shape->taps == 1 && !gemm_shape_has_padding(shape) &&
            job->weights.constant.bias && !job->weights.zero_point_panel.packed && job->output.in_registers &&
-           !job->output.epilogue && shape->columns % job->kernel->granule == 0;
+           !job->output.epilogue && !job->kernel->survey && shape->columns % job->kernel->granule == 0;
 }
 
 /* Its items are panels. One takes some 100 ns, so the way through sets and blocks would show. */
@@ -262,8 +268,6 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
     task.tail = &tail;
     task.rescale = job->output.finish->multiplier ? &job->output.rescale : NULL;
     task.rows = 1;
-    task.slices = job->window.slices;
-    task.slice_offsets = job->window.slice_offsets;
     uint8_t *result = cpu_resolve(thread, job->output.address);
     gemm_enter(job->kernel);
     for (int64_t panel = begin; panel < end; panel++) {
@@ -294,7 +298,7 @@ static void cut_dot_products(gemm_job *job, const cpu_target *target) {
     int64_t widest = min64(kernel->nr, job->shape.columns), most_slices = job->window.slices;
     if (job->output.is_wide)
         most_slices = (gemm_input_planes(kernel) > 1 ? PLANE_CHUNK_PRODUCTS : WIDE_CHUNK_PRODUCTS) / kernel->kr;
-    else if (job->window.block_pixels > kernel->mr && !gemm_is_on_unit(kernel))
+    else if (job->window.block_pixels > kernel->mr && !gemm_is_on_unit(kernel) && !kernel->survey)
         most_slices = l2_eighths(target, GEMM_CHUNK_EIGHTHS) / gemm_slice_bytes(kernel, widest);
     job->chunk_slices = round_up(cut_evenly(job->window.slices, most_slices), 4);
 }
@@ -327,11 +331,13 @@ static void cut_work(gemm_job *job, const cpu_target *target, int threads) {
     job->share_unit = choose_share_unit(job);
 
     int64_t fitting_panels = max64(l2_eighths(target, GEMM_PANELS_EIGHTHS) / job->panel_bytes, 1);
-    int64_t sets = ceil_div(weights->panel_count, fitting_panels);
+    int64_t most_panels = job->kernel->survey ? max64(fitting_panels, SHORT_SUMS_MIN_PANELS) : fitting_panels;
+    int64_t sets = ceil_div(weights->panel_count, most_panels);
     if (job->shares < parts)
         sets = max64(sets, ceil_div(2 * parts, job->shares));
     job->set_panels = ceil_div(weights->panel_count, sets);
     job->sets = ceil_div(weights->panel_count, job->set_panels);
+    job->streams = job->set_panels > fitting_panels;
     /* Each piece packs its weights anew if they are no constants. */
     job->piece_pixels = weights->constant.packed ? window->block_pixels : share_start(job, 1);
     if (job->widens)
@@ -350,6 +356,8 @@ static size_t lay_out_scratch(gemm_job *job) {
     size_t used = 0;
     job->sums_stride = round_up(min64(panel_columns, job->shape.columns), job->kernel->lanes) * 4;
     job->staged = take_scratch(&used, job->window.staged_bytes);
+    const gemm_survey *survey = job->kernel->survey;
+    job->surveyed = take_scratch(&used, survey ? survey->input_bytes(rows, job->window.slices) : 0);
     job->row_corrections =
         take_scratch(&used, job->weights.zero_point_panel.packed ? rows * job->kernel->lanes * 4 : 0);
     job->span =
@@ -388,6 +396,8 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     job->panel_bytes = job->widens ? gemm_weights_widened_bytes(&job->weights) : job->weights.panel_bytes;
     job->task.scaling = job->weights.scaling;
     job->task.row_offsets = job->window.row_offsets;
+    job->task.slice_offsets = job->window.slice_offsets;
+    job->task.slices = job->window.slices;
     job->task.groups = job->window.groups;
     job->task.in_fours = job->window.run % (4 * (int64_t)job->kernel->kr) == 0;
     job->row_pixels = c->width.output;

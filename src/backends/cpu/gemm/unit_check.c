@@ -1,7 +1,7 @@
 /* One small int8 product with its RESCALE, by any kernel. */
 #include <string.h>
 
-#include "backends/cpu/gemm/unit.h"
+#include "backends/cpu/gemm/choice.h"
 #include "backends/cpu/gemm/weights.h"
 
 /* On a matrix unit: a pair of groups and a short one, a whole panel and a narrow one, a whole slice and a short one. */

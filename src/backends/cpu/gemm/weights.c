@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/cpu/runtime/packing.h"
+#include "backends/cpu/tuning.h"
 #include "base/numbers.h"
 
 const _Alignas(CACHE_LINE) uint8_t gemm_zeros[4 * MAX_PANEL_COLUMNS] = {0};
@@ -26,7 +27,8 @@ static int64_t sums_offset(const gemm_weights *weights, int64_t columns) {
 }
 
 static int64_t panel_bytes(const gemm_weights *weights, int64_t columns) {
-    return sums_offset(weights, columns) + (weights->zero_point ? round_up(columns * 4, CACHE_LINE) : 0);
+    bool has_sums = weights->zero_point || weights->kernel->survey;
+    return sums_offset(weights, columns) + (has_sums ? round_up(columns * 4, CACHE_LINE) : 0);
 }
 
 static int64_t batch_bytes(const gemm_weights *weights) {
@@ -61,7 +63,7 @@ static void pack_panel(const gemm_weights *weights, const uint8_t *source, int64
         pack_scales(weights, panel, to);
     if (weights->kernel->split)
         weights->kernel->split(packed, to - packed);
-    if (weights->zero_point) {
+    if (weights->zero_point && !weights->kernel->survey) {
         gemm_task task = weights->summing;
         task.weights = packed;
         task.result = packed + sums_offset(weights, run.columns);
@@ -86,6 +88,19 @@ typedef struct constant_source {
     const uint8_t *data;
 } constant_source;
 
+/* The limits follow the panels. */
+static void survey_panels(const gemm_weights *weights, uint8_t *packed) {
+    uint16_t *limits = (uint16_t *)(packed + weights->shape->batches * batch_bytes(weights));
+    memset(limits, UINT8_MAX, (size_t)weights->slices * sizeof *limits);
+    for (int64_t batch = 0; batch < weights->shape->batches; batch++)
+        for (int64_t p = 0; p < weights->panel_count; p++) {
+            uint8_t *panel = packed + batch * batch_bytes(weights) + p * weights->panel_bytes;
+            int columns = panel_width(weights, p);
+            int32_t *sums = (int32_t *)(panel + sums_offset(weights, columns));
+            weights->kernel->survey->weights(panel, weights->slices, columns, limits, sums);
+        }
+}
+
 static bool pack_constant(const void *argument, void *packed) {
     const constant_source *source = argument;
     const gemm_weights *weights = source->weights;
@@ -95,6 +110,8 @@ static bool pack_constant(const void *argument, void *packed) {
             pack_panel(weights, source->data + batch * weights->shape->batch.weight_stride, panel,
                        (uint8_t *)packed + batch * batch_bytes(weights) + panel * weights->panel_bytes);
     gemm_leave(weights->kernel);
+    if (weights->kernel->survey)
+        survey_panels(weights, packed);
     return true;
 }
 
@@ -124,7 +141,9 @@ static void pack_constants(cpu_builder *builder, gemm_weights *weights, const pl
         cpu_packing_add_constant(&packing, &contraction->weight_scales);
     cpu_packing_add_numbers(&packing, weights->run_offsets, weights->runs);
     size_t bytes = (size_t)(shape->batches * batch_bytes(weights));
-    weights->constant.packed = cpu_pack_weights(&packing, bytes, pack_constant, &source);
+    size_t limit_bytes = weights->kernel->survey ? (size_t)weights->slices * sizeof *weights->limits : 0;
+    weights->constant.packed = cpu_pack_weights(&packing, bytes + limit_bytes, pack_constant, &source);
+    weights->limits = (const uint16_t *)(weights->constant.packed + bytes);
 
     source.data = NULL;
     if (weights->has_bias) {
@@ -190,6 +209,10 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
         .source = cpu_locate_exactly(builder, &contraction->weights),
         .has_bias = contraction->bias.rank > 0,
     };
+    if (kernel->survey) {
+        weights->centre = (int8_t)clamp64(shape->zero_point, -SHORT_SUMS_FARTHEST_CENTRE, SHORT_SUMS_FARTHEST_CENTRE);
+        weights->zero_point -= weights->centre;
+    }
     if (contraction->weight_scales.rank) {
         weights->blocks = contraction->weight_scales.dims[1];
         weights->scales = plan_constant(builder->plan, &contraction->weight_scales);

@@ -35,6 +35,10 @@ typedef struct gemm_weights {
     int64_t bias_stride;
     bool has_bias;
 
+    /* For a kernel with a survey, whose weights are always constants. */
+    const uint16_t *limits;
+    int8_t centre;
+
     /* If the weights have a zero point: a vector of columns that hold it, to make a task's `row_corrections`. */
     gemm_panels zero_point_panel;
 } gemm_weights;

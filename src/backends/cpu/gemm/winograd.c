@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "backends/cpu/gemm/unit.h"
+#include "backends/cpu/gemm/choice.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
 
@@ -259,7 +259,7 @@ bool cpu_build_winograd(cpu_builder *builder, const plan_step *step) {
     job->panel_columns = job->kernels.terms->nr;
     job->terms_stride = round_up(job->slices, lanes) * 4;
     job->sums_stride = min64(padded_columns, job->panel_columns) * 4;
-    if (!choose_form(job, kernel_table_gemm(table, c->input.type, c->weights.type)))
+    if (!choose_form(job, gemm_vector_kernel(builder, step)))
         return false;
     if (gemm_unit_beats(builder, step, estimate_cycles(job)) || !winograd_pack(builder, job))
         return false;

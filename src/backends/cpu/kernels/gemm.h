@@ -98,6 +98,18 @@ typedef struct gemm_run {
  * what it wrote. */
 typedef uint8_t *gemm_pack_function(const gemm_run *run, uint8_t *to);
 
+/* A kernel that sums in 16 bits where it can prove that safe first looks over both operands. Its tasks need a slice at
+ * least, and take no `bias_stride` or `row_corrections`. */
+typedef struct gemm_survey {
+    /* Finishes a packed panel, and lowers each slice's limit to what its weights allow. Gives whole vectors of the
+     * columns' sums. */
+    void (*weights)(uint8_t *panel, int64_t slices, int columns, uint16_t *limits, int32_t *column_sums);
+    /* Makes what `multiply` takes as the task's input, for every panel. It takes `centre` off each element. */
+    void (*input)(const gemm_task *task, int8_t centre, const uint16_t *limits, uint8_t *surveyed);
+    int64_t (*input_bytes)(int64_t rows, int64_t slices);
+    int cycles; /* for each slice of a tile's rows */
+} gemm_survey;
+
 /* All that the back end knows of a matrix kernel. */
 typedef struct gemm_kernel {
     const char *name;
@@ -115,6 +127,7 @@ typedef struct gemm_kernel {
     gemm_pack_function *pack;
     /* For int16 weights: leaves each one's low byte, unsigned, and puts the high one `bytes` further on. */
     void (*split)(uint8_t *packed, int64_t bytes);
+    const gemm_survey *survey; /* or NULL */
 
     /* Only for a kernel on a matrix unit: asks the system for the use of it. */
     bool (*request_unit)(void);

@@ -20,6 +20,7 @@ typedef struct kernel_table {
 
     const gemm_kernel *gemms[MAX_GEMM_KERNELS]; /* for each pair of types: one on vectors, perhaps one on a unit */
     int gemm_count;
+    const gemm_kernel *short_sums; /* for int8, where no instruction sums bytes into 32 bits; else NULL */
     const gemm_finishes *finishes;
     few_rows_kernel *multiply_few_rows;
     winograd_kernels winograd_floats, winograd_integers;

@@ -1,6 +1,7 @@
-#include "backends/cpu/gemm/unit.h"
+#include "backends/cpu/gemm/choice.h"
 
 #include "backends/cpu/gemm/window.h"
+#include "backends/cpu/tuning.h"
 
 /* The system is asked only once a step would gain, since its leave changes the whole process. */
 static unit_state try_unit(cpu_builder *builder) {
@@ -26,7 +27,11 @@ static double product_cycles(const gemm_window *window, const gemm_kernel *kerne
 
 static double vector_cycles(cpu_builder *builder, const gemm_shape *shape, const gemm_kernel *kernel) {
     gemm_window window = gemm_window_create(builder->scratch, shape, kernel, GEMM_MIN_BLOCK_PIXELS);
-    return product_cycles(&window, kernel, (double)(shape->batches * shape->pixels));
+    if (!kernel->survey)
+        return product_cycles(&window, kernel, (double)(shape->batches * shape->pixels));
+    int64_t surveyed = shape->batches * ceil_div(shape->pixels, kernel->mr) * window.slices;
+    return product_cycles(&window, kernel, (double)(shape->batches * round_up(shape->pixels, 2))) +
+           (double)surveyed * kernel->survey->cycles;
 }
 
 /* It leaves out the finish, which costs vectors the same. */
@@ -52,8 +57,34 @@ bool gemm_unit_beats(cpu_builder *builder, const plan_step *step, double cycles)
     return shape.pixels >= UNIT_MIN_ROWS && unit_cycles(builder, &shape, unit) < cycles && has_unit(builder);
 }
 
+/* Judged from a sample of them. */
+static bool has_small_weights(const plan *planned, const plan_view *weights) {
+    enum { SAMPLES = 512, ODD_STEP = 1000003 };
+    const int8_t *data = plan_constant(planned, weights);
+    int64_t squares = 0;
+    for (int64_t sample = 0; sample < SAMPLES && data; sample++) {
+        int64_t rest = sample * ODD_STEP, offset = 0;
+        for (int axis = weights->rank - 1; axis >= 0; rest /= weights->dims[axis--])
+            offset += rest % weights->dims[axis] * weights->strides[axis];
+        squares += (int64_t)data[offset] * data[offset];
+    }
+    return data && squares / SAMPLES <= SHORT_SUMS_MOST_MEAN_SQUARE;
+}
+
+const gemm_kernel *gemm_vector_kernel(cpu_builder *builder, const plan_step *step) {
+    const plan_contraction *c = &step->contraction;
+    const kernel_table *table = &builder->target->kernels;
+    const gemm_kernel *plain = kernel_table_gemm(table, c->input.type, c->weights.type);
+    if (!table->short_sums || c->input.type != TOSART_INT8 || c->weight_zero_point ||
+        !has_small_weights(builder->plan, &c->weights))
+        return plain;
+    gemm_shape shape = gemm_shape_of(step, &step->output);
+    bool gains = vector_cycles(builder, &shape, table->short_sums) < vector_cycles(builder, &shape, plain);
+    return gains ? table->short_sums : plain;
+}
+
 /* Packing in each run would cost more than four bits save. */
-static const gemm_kernel *narrowest_kernel(const cpu_builder *builder, const plan_step *step) {
+static const gemm_kernel *narrowest_kernel(cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     const kernel_table *table = &builder->target->kernels;
     if (c->has_int4_weights && !c->weight_zero_point && plan_constant(builder->plan, &c->weights)) {
@@ -61,7 +92,7 @@ static const gemm_kernel *narrowest_kernel(const cpu_builder *builder, const pla
         if (nibbles && gemm_shape_of(step, &step->output).channels % nibbles->kr == 0)
             return nibbles;
     }
-    return kernel_table_gemm(table, c->input.type, c->weights.type);
+    return gemm_vector_kernel(builder, step);
 }
 
 const gemm_kernel *gemm_choose_kernel(cpu_builder *builder, const plan_step *step) {

@@ -280,6 +280,32 @@ static ir_tensor *cast(test_graph *g, ir_tensor *x, tosart_type type) {
     return RESULT(OP(g, CAST, type, shape_of(x), x));
 }
 
+static ir_tensor *with_constant(test_graph *g, tosart_op op, tosart_type type, ir_tensor *x, double value) {
+    return any_elementwise(g, op, type, x,
+                           graph_constant(g, x->type, (test_shape){x->rank, {1, 1, 1, 1}}, value, value));
+}
+
+/* Rounding to even as ExecuTorch spells it, and now and then a near miss. Half of the values are ties or whole. */
+static void rounding(test_graph *g, bool large) {
+    test_shape shape = case_shape(g, large);
+    double halves[4] = {0.5, 0.5, 0.5, 0.5};
+    if (!large && graph_pick(g, 0, 1))
+        halves[graph_pick(g, 0, 3)] = 0.25;
+    ir_tensor *quarters = cast(g, graph_input(g, TOSART_INT32, shape, -40, 40), TOSART_FP32);
+    ir_tensor *x = with_constant(g, TOSART_OP_MUL, TOSART_FP32, quarters, 0.25);
+    ir_tensor *down = RESULT(OP(g, FLOOR, TOSART_FP32, shape, x)), *up = RESULT(OP(g, CEIL, TOSART_FP32, shape, x));
+    ir_tensor *fraction = RESULT(OP(g, SUB, TOSART_FP32, shape, x, down));
+    ir_tensor *halved = with_constant(g, TOSART_OP_MUL, TOSART_FP32, down, halves[0]);
+    ir_tensor *parity =
+        RESULT(OP(g, SUB, TOSART_FP32, shape, halved, RESULT(OP(g, FLOOR, TOSART_FP32, shape, halved))));
+    ir_tensor *odd = with_constant(g, TOSART_OP_EQUAL, TOSART_BOOL, parity, halves[1]);
+    ir_tensor *tie = with_constant(g, TOSART_OP_EQUAL, TOSART_BOOL, fraction, halves[2]);
+    ir_tensor *over = with_constant(g, TOSART_OP_GREATER, TOSART_BOOL, fraction, halves[3]);
+    ir_tensor *odd_tie = RESULT(OP(g, LOGICAL_AND, TOSART_BOOL, shape, tie, odd));
+    ir_tensor *goes_up = RESULT(OP(g, LOGICAL_OR, TOSART_BOOL, shape, over, odd_tie));
+    graph_output(g, RESULT(OP(g, SELECT, TOSART_FP32, shape, goes_up, up, down)));
+}
+
 /* Each narrow float is loaded, rounded in the middle of an expression, and stored. */
 static void narrow_floats(test_graph *g, bool large) {
     tosart_type type = ONE_OF(g, tosart_type, TOSART_FP16, TOSART_BF16, TOSART_FP8E4M3, TOSART_FP8E5M2);
@@ -359,6 +385,7 @@ const kernel_case expression_cases[] = {
     {"fused", fused_chain},
     {"quantized_sum", quantized_sum},
     {"leaky", leaky},
+    {"rounding", rounding},
     {"narrow_floats", narrow_floats},
     {"row_forms", row_forms},
     {"checked", checked},

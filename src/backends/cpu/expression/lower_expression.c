@@ -3,6 +3,7 @@
 #include "backends/cpu/expression/lower_check.h"
 #include "backends/cpu/expression/lower_lines.h"
 #include "backends/cpu/expression/lower_rescale.h"
+#include "backends/cpu/expression/lower_select.h"
 #include "base/numbers.h"
 
 typedef struct lowering {
@@ -241,23 +242,6 @@ static term *lower_reduction(assembler *a, const plan_value *value, term *x) {
     line.addend = (int32_t)((uint32_t)line.addend * (uint32_t)domain->dims[domain->rank - 1]);
     term *sum = apply(a, code, TOSART_INT32, x->inputs[0], NULL);
     return assemble(a, (operation){DO_AFFINE, TOSART_INT32, {sum}, .parameters = line});
-}
-
-/* Whether SELECT is `x >= 0 ? x : x * slope`, as PReLU and leaky ReLU are spelled. */
-static bool is_leak(const term *condition, const term *x, const term *otherwise) {
-    return is_result_of(condition, DO_FLOAT_GREATER_EQUAL) && is_result_of(otherwise, DO_FLOAT_MULTIPLY) &&
-           condition->inputs[0] == x && condition->inputs[1]->is_constant && !condition->inputs[1]->bits &&
-           (otherwise->inputs[0] == x || otherwise->inputs[1] == x);
-}
-
-static term *lower_select(assembler *a, tosart_type type, term *condition, term *x, term *y) {
-    if (is_leak(condition, x, y))
-        return apply(a, DO_FLOAT_LEAK, type, x, y->inputs[0] == x ? y->inputs[1] : y->inputs[0]);
-    if (!condition->per_row)
-        return assemble(a, (operation){DO_SELECT, type, .inputs = {condition, x, y}});
-    /* The condition is in memory anyway, so one of the choices need not be. */
-    return assemble(a, x->per_row ? (operation){DO_KEEP_UNLESS, type, .inputs = {y, condition, x}}
-                                  : (operation){DO_KEEP_IF, type, .inputs = {x, condition, y}});
 }
 
 static term *lower(lowering *l, int index);

@@ -108,8 +108,11 @@ ALWAYS_INLINE vf32 vec_exp2_bounded(vf32 x, float factor) {
 #endif
 }
 
+/* A result of zero is not left to an underflow, which is slow: half of masked attention's results are zeros. */
 ALWAYS_INLINE vf32 vec_exp(vf32 x) {
-    return vec_exp2_bounded(vec_clamp_f32(x, vec_splat_f32(-105), vec_splat_f32(90)), (float)M_LOG2E);
+    const vi32 vanishes = x < -104;
+    vf32 bounded = vec_min_f32(vec_splat_f32(90), (vf32)((vi32)x & ~vanishes));
+    return (vf32)((vi32)vec_exp2_bounded(bounded, (float)M_LOG2E) & ~vanishes);
 }
 
 ALWAYS_INLINE vf32 vec_sigmoid(vf32 x) {

@@ -91,6 +91,7 @@ typedef enum opcode {
     DO_FLOAT_GREATER_EQUAL,
     DO_CEIL,
     DO_FLOOR,
+    DO_ROUND, /* ties go to even */
     DO_RECIPROCAL,
     DO_RSQRT,
     DO_EXP,

@@ -17,6 +17,7 @@ LANE_FUNCTION(greater, (x.fa > x.fb) & 1)
 LANE_FUNCTION(greater_equal, (x.fa >= x.fb) & 1)
 LANE_FUNCTION(round_up_to_whole, -vec_floor(-x.fa))
 LANE_FUNCTION(round_down_to_whole, vec_floor(x.fa))
+LANE_FUNCTION(round_to_whole, vec_round(x.fa))
 LANE_FUNCTION(reciprocal, 1 / x.fa)
 LANE_FUNCTION(reciprocal_root, 1 / vec_sqrt(x.fa))
 LANE_FUNCTION(exponential, vec_exp(x.fa))
@@ -58,6 +59,7 @@ ALWAYS_INLINE vi32 to_integer(lane_inputs x) {
     BINARY(X, FLOAT_GREATER_EQUAL, greater_equal, 1)      \
     UNARY(X, CEIL, round_up_to_whole, 2)                  \
     UNARY(X, FLOOR, round_down_to_whole, 1)               \
+    UNARY(X, ROUND, round_to_whole, 1)                    \
     UNARY(X, RECIPROCAL, reciprocal, 4)                   \
     UNARY(X, RSQRT, reciprocal_root, 9)                   \
     UNARY(X, EXP, exponential, 5)                         \

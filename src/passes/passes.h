@@ -39,6 +39,10 @@ void stack_planes(const pass_context *context);
 void share_factors(const pass_context *context);
 /* Lets a SCATTER write into a cache as it is laid out, instead of between TRANSPOSEs. */
 void scatter_in_layout(const pass_context *context);
+/* Spells a channel shuffle in NHWC, between TRANSPOSEs that can cancel. */
+void shuffle_in_layout(const pass_context *context);
+/* Lets a CONCAT that begins with all the inputs of an earlier one begin with its result. */
+void extend_concats(const pass_context *context);
 /* Replaces any function of one int8 tensor by a table. */
 void build_tables(const pass_context *context);
 /* Marks the nodes whose REQUIREs range analysis shows to hold. */

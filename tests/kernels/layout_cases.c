@@ -49,6 +49,49 @@ static void layout(test_graph *g, bool large) {
     case_output(g, tensor);
 }
 
+/* One axis of an image is split and two neighbours are joined, with any order between: now and then a shuffle. */
+static void shuffle(test_graph *g, bool large) {
+    test_shape parts = {.rank = 5}, image = {.rank = 4}, joined = {.rank = 4};
+    for (int axis = 0; axis < parts.rank; axis++)
+        parts.dims[axis] = large ? 12 : graph_pick(g, 1, graph_pick(g, 0, 3) ? 3 : 20);
+    const int split = graph_pick(g, 0, 3), join = graph_pick(g, 0, 3);
+    int32_t perms[5], others[3], next = graph_pick(g, 0, 2), step = graph_pick(g, 1, 2);
+    for (int axis = 0; axis < 3; axis++)
+        others[axis] = axis < split ? axis : axis + 2;
+    for (int axis = 0; axis < 5; axis++)
+        perms[axis] = axis == join ? split + 1 : axis == join + 1 ? split : others[(next += step) % 3];
+    for (int axis = 0; axis < 4; axis++)
+        image.dims[axis] = parts.dims[axis + (axis > split)] * (axis == split ? parts.dims[axis + 1] : 1);
+    ir_tensor *x = graph_reshape(g, case_input(g, any_size_of_type(g), image), parts);
+    x = graph_pick(g, 0, 3) ? graph_transpose(g, x, ir_copy_ints(g->graph, 5, perms)) : any_transpose(g, x);
+    const int merged = graph_pick(g, 0, 5) ? join : graph_pick(g, 0, 3);
+    for (int axis = 0; axis < 4; axis++)
+        joined.dims[axis] = x->dims[axis + (axis > merged)] * (axis == merged ? x->dims[axis + 1] : 1);
+    case_output(g, graph_reshape(g, x, joined));
+}
+
+/* CONCATs of ever more of the same square tensors, and now and then of fewer, or along the other axis. */
+static void growing(test_graph *g, bool large) {
+    enum { PARTS = 5 };
+    const int side = large ? 256 : graph_pick(g, 1, 24), usual_axis = graph_pick(g, 0, 1);
+    ir_tensor *parts[PARTS];
+    for (int i = 0; i < PARTS; i++)
+        parts[i] =
+            RESULT(OP(g, BITWISE_NOT, TOSART_INT16, SHAPE(side, side), case_input(g, TOSART_INT16, SHAPE(side, side))));
+    for (int round = 1; round <= PARTS; round++) {
+        int count = graph_pick(g, 0, 3) ? round : graph_pick(g, 1, PARTS);
+        int axis = graph_pick(g, 0, 3) ? usual_axis : 1 - usual_axis;
+        if (!graph_pick(g, 0, 3))
+            parts[graph_pick(g, 0, PARTS - 1)] = parts[graph_pick(g, 0, PARTS - 1)];
+        test_shape shape = SHAPE(side, side);
+        shape.dims[axis] *= count;
+        ir_node *concat = graph_op(g, TOSART_OP_CONCAT, TOSART_INT16, shape, count, parts);
+        concat->attrs.axis = axis;
+        ir_tensor *whole = RESULT(concat);
+        graph_output(g, graph_pick(g, 0, 1) ? whole : RESULT(OP(g, BITWISE_NOT, TOSART_INT16, shape, whole)));
+    }
+}
+
 static void indexed(test_graph *g, bool large) {
     tosart_type type = any_size_of_type(g);
     int batch = graph_pick(g, 1, 3), rows = graph_pick(g, 1, large ? 1000 : 40), picks = graph_pick(g, 1, rows);
@@ -67,4 +110,5 @@ static void indexed(test_graph *g, bool large) {
     case_output(g, RESULT(OP(g, SCATTER, type, shape_of(table), table, indices, updates)));
 }
 
-const kernel_case layout_cases[] = {{"layout", layout}, {"indexed", indexed}, {0}};
+const kernel_case layout_cases[] = {
+    {"layout", layout}, {"shuffle", shuffle}, {"growing", growing}, {"indexed", indexed}, {0}};

@@ -147,6 +147,34 @@ static void padding_and_concatenation_copy_nothing(void **state) {
     assert_string_equal(plan_for(RESULT(concat)), "CONV2D CONV2D");
 }
 
+static ir_tensor *concatenate(int axis, int count, ir_tensor *const *parts) {
+    test_shape shape = shape_of(parts[0]);
+    for (int i = 1; i < count; i++)
+        shape.dims[axis] += parts[i]->dims[axis];
+    ir_node *node = graph_op(g, TOSART_OP_CONCAT, parts[0]->type, shape, count, parts);
+    node->attrs.axis = axis;
+    return RESULT(node);
+}
+
+static void a_growing_concatenation_copies_nothing(void **state) {
+    (void)state;
+    ir_tensor *layers[4] = {convolve(floats(SHAPE(1, 5, 5, 3)), 1, 16)};
+    for (int i = 1; i < 4; i++)
+        layers[i] = convolve(concatenate(3, i, layers), 1, 8);
+    assert_string_equal(plan_for(convolve(concatenate(3, 4, layers), 1, 8)), "CONV2D CONV2D CONV2D CONV2D CONV2D");
+}
+
+static void a_channel_shuffle_stays_in_the_convolutions_layout(void **state) {
+    (void)state;
+    ir_tensor *input = floats(SHAPE(1, 5, 6, 3)), *halves[2];
+    for (int i = 0; i < 2; i++)
+        halves[i] = graph_clamp(g, graph_transpose(g, convolve(input, 1, 12), INTS(g, 0, 3, 1, 2)), 0, 6);
+    ir_tensor *parts = graph_reshape(g, concatenate(1, 2, halves), SHAPE(2, 12, 5, 6));
+    ir_tensor *shuffled = graph_reshape(g, graph_transpose(g, parts, INTS(g, 2, 3, 1, 0)), SHAPE(1, 5, 6, 24));
+    assert_string_equal(plan_for(convolve(shuffled, 1, 8)), "CONV2D+CLAMP CONV2D+CLAMP TRANSPOSE CONV2D");
+    assert_string_equal(tosart_program_step(program, 2).kernel, "weave");
+}
+
 static void a_function_of_one_byte_is_a_table(void **state) {
     (void)state;
     ir_tensor *input = graph_input(g, TOSART_INT8, SHAPE(1000), -128, 127);
@@ -225,6 +253,8 @@ int main(void) {
         TEST(softmax_is_one_step),
         TEST(transposes_round_elementwise_work_vanish),
         TEST(padding_and_concatenation_copy_nothing),
+        TEST(a_growing_concatenation_copies_nothing),
+        TEST(a_channel_shuffle_stays_in_the_convolutions_layout),
         TEST(a_function_of_one_byte_is_a_table),
         TEST(a_map_leaves_a_transposition_to_its_reader),
         TEST(a_map_overwrites_an_operand_that_nothing_else_needs),

@@ -138,5 +138,6 @@ enum {
     MAP_ITEM_COLUMNS = 2048,         /* of a long row that threads share */
     REDUCE_ITEM_COLUMNS = 64,        /* a cache line of bytes */
     REDUCE_TILE_COLUMNS = 1024,      /* repay a call of the epilogue */
+    MIN_PACKED_PLANE_ELEMENTS = 16,  /* repay a call of the kernel for each plane */
     TRANSPOSE_TILE_SIDE_BYTES = 256, /* whole cache lines are read and written on both sides */
 };

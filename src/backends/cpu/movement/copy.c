@@ -171,7 +171,8 @@ static bool try_to_pack(copy_job *job, const copy_kernels *kernels, copy_axis co
     if (!packing.rank)
         return false;
     const copy_axis rows = packing.axes[packing.rank - 1];
-    if (rows.to != columns.count * size || rows.count * rows.to < WOVEN_BYTES)
+    bool has_tiny_planes = packing.rank > 1 && rows.count * columns.count < MIN_PACKED_PLANE_ELEMENTS;
+    if (rows.to != columns.count * size || rows.count * rows.to < WOVEN_BYTES || has_tiny_planes)
         return false;
     set_plane(&packing, kernels->pack, packing.rank - 1, columns, size);
     if (!choose_packing(&packing.plane, columns.count))

@@ -22,6 +22,14 @@ from .worker import timed
 ENGINES = ("tosart", "onnxruntime")
 FIRST_CACHE = 3  # among the inputs; the outputs start with the caches
 LENGTHS = range(512, 612)
+TURNS = 11
+# A case, the one that its time is divided by, and whether both have their cache in place.
+COMPARISONS = {
+    "token-bf16": ("token-fp32", False),
+    "token-mxfp4": ("token-fp32", False),
+    "prefill-mxfp8": ("prefill-a16w8", False),
+    "token-4096-fp32": ("token-fp32", True),
+}
 STREAMED_BYTES = 1 << 30  # far more than any cache
 
 
@@ -55,11 +63,17 @@ def median_seconds(run: Callable[[], object], seconds: float) -> float:
     return statistics.median(times)
 
 
-def time_in_place(tosart: Any, case: Path, seconds: float) -> Row:
-    """The caches are passed again as the outputs."""
+def runner(tosart: Any, case: Path, in_place: bool = False) -> Callable[[], object]:
+    """`in_place` passes the caches again as the outputs."""
     model, inputs = tosart.load(case / "model.tosa", threads=1), cases.arrays(case, "input")
-    outputs = [*inputs[FIRST_CACHE:], model.run(*inputs)[-1]]
-    return {"in_place_seconds": median_seconds(functools.partial(model.run, *inputs, out=outputs), seconds)}
+    outputs = model.run(*inputs)
+    return functools.partial(model.run, *inputs, out=[*inputs[FIRST_CACHE:], outputs[-1]] if in_place else outputs)
+
+
+def ratio_in_turns(run: Callable[[], object], other: Callable[[], object], seconds: float) -> float:
+    """A turn is long enough to fill the caches, and short enough that the machine's speed is the same for both."""
+    turn = seconds / TURNS
+    return statistics.median(median_seconds(run, turn) / median_seconds(other, turn) for _ in range(TURNS))
 
 
 def new_length_cost(tosart: Any, case: Path) -> float:
@@ -91,7 +105,11 @@ def collect(arguments: argparse.Namespace) -> report.Results:
         if "seconds" in ours:
             ours |= sizes(case, settings.build)
             if case.name.startswith("token") and cases.element_type(case.name) == "fp32":
-                ours |= time_in_place(tosart, case, arguments.seconds)
+                ours["in_place_seconds"] = median_seconds(runner(tosart, case, True), arguments.seconds)
+            other, in_place = COMPARISONS.get(case.name, (None, False))
+            if other and (case.parent / other).exists():
+                run, other_run = (runner(tosart, each, in_place) for each in (case, case.parent / other))
+                ours["time_ratio"] = ratio_in_turns(run, other_run, arguments.seconds)
         rows += measured
     return report.Results(facts, rows)
 
@@ -109,19 +127,19 @@ def packed_share(results: report.Results, model: str) -> float | None:
 
 
 def goals(results: report.Results) -> str:
-    def compared(model: str, other: str, name: str = "seconds") -> float | None:
-        return ratio(figure(results, model, name), figure(results, other, name))
+    def compared(model: str) -> Any:
+        return figure(results, model, "time_ratio")
 
     shares = [share for model in results.models if (share := packed_share(results, model))]
     lines: Sequence[tuple[str, str, float | None]] = [
         ("A token in fp32: ONNX Runtime / tosart", "1.2 or more", results.against("onnxruntime", 1).get("token-fp32")),
-        ("A token: bf16 / fp32", "0.65 or less", compared("token-bf16", "token-fp32")),
-        ("A token: MXFP4 / fp32", "0.65 or less", compared("token-mxfp4", "token-fp32")),
-        ("A prefill: MXFP8 / a16w8", "3 or less", compared("prefill-mxfp8", "prefill-a16w8")),
+        ("A token: bf16 / fp32", "0.65 or less", compared("token-bf16")),
+        ("A token: MXFP4 / fp32", "0.65 or less", compared("token-mxfp4")),
+        ("A prefill: MXFP8 / a16w8", "3 or less", compared("prefill-mxfp8")),
         (
             "A token with its cache in place: 4,096 slots / 1,024",
             "attention's growth",
-            compared("token-4096-fp32", "token-fp32", "in_place_seconds"),
+            compared("token-4096-fp32"),
         ),
         ("A token: at a new length / at a known one", "1.5 or less", results.machine.get("new_length_cost")),
         ("Packed weights / file, at most", "1.05 or less", max(shares, default=None)),

@@ -1,5 +1,6 @@
 #include "base/names.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 struct name_entry {
@@ -12,8 +13,14 @@ struct name_entry {
 /* Seeded by an address, which varies from run to run, so that no fixed file has names that always collide. */
 static uint64_t hash_of(const void *name, size_t size) {
     uint64_t hash = (uintptr_t)&hash_of;
-    for (const uint8_t *byte = name; byte < (const uint8_t *)name + size; byte++) {
-        hash = (hash ^ *byte) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint8_t *bytes = name;
+    for (size_t done = 0; done < size;) {
+        uint32_t piece = bytes[done];
+        bool has_word = size - done >= sizeof piece;
+        if (has_word)
+            memcpy(&piece, bytes + done, sizeof piece);
+        done += has_word ? sizeof piece : 1;
+        hash = (hash ^ piece) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 29;
     }
     return hash;

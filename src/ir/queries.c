@@ -28,8 +28,11 @@ bool ir_has_constant_parameters(const ir_node *node) {
 static bool all_plain(const ir_tensors *tensors, int max_rank) {
     for (int i = 0; i < tensors->count; i++) {
         const ir_tensor *tensor = tensors->at[i];
-        if (tensor->block_size || tensor->rank > max_rank || (!ir_count(tensor) && tensor->type != TOSART_SHAPE))
+        if (tensor->block_size || tensor->rank > max_rank)
             return false;
+        for (int axis = 0; axis < tensor->rank; axis++)
+            if (!tensor->dims[axis] && tensor->type != TOSART_SHAPE)
+                return false;
     }
     return true;
 }

@@ -100,12 +100,14 @@ static bool build_table(rewriter *sweep, ir_node *node) {
     table_builder *builder = sweep->user;
     ir_tensor *output = node->outputs.at[0];
     function *result = &builder->functions[output->id];
-    if (!ir_has_plain_operands(node, TOSART_MAX_RANK) || !ir_has_constant_parameters(node))
+    bool is_function = ir_op(node->op)->family == FAMILY_ELEMENTWISE && !node->attrs.per_channel;
+    if ((!is_function && node->op != TOSART_OP_RESHAPE) || !ir_has_plain_operands(node, TOSART_MAX_RANK) ||
+        !ir_has_constant_parameters(node))
         return false;
-    if (node->op == TOSART_OP_RESHAPE)
+    if (!is_function) {
         *result = function_of(sweep, node->inputs.at[0]);
-    if (ir_op(node->op)->family != FAMILY_ELEMENTWISE || node->attrs.per_channel)
         return false;
+    }
     *result = tabulate(sweep, node);
     if (!result->argument)
         return false;

@@ -83,7 +83,8 @@ enum {
     GEMM_MIN_SHARE_PIXELS = 16,  /* with fewer, a thread would wait for its weights */
     /* With more weights than this for each result, threads had better fetch their own and exchange results. */
     GEMM_WEIGHTS_PER_RESULT = 16,
-    GEMM_ARRIVAL_ROWS = 3, /* weights take about as long to arrive as so many rows take to compute */
+    GEMM_MIN_REPAYING_PANELS = 16, /* in a set, where each block's input is surveyed or split for it */
+    GEMM_ARRIVAL_ROWS = 3,         /* weights take about as long to arrive as so many rows take to compute */
 };
 static const double GEMM_CYCLES_PER_RESULT = 0.15;
 
@@ -94,7 +95,6 @@ enum {
     SHORT_SUMS_FARTHEST_CENTRE = 80,
     /* Trained weights stay well below. With those spread evenly over int8, too few slices are short. */
     SHORT_SUMS_MOST_MEAN_SQUARE = 66 * 66,
-    SHORT_SUMS_MIN_PANELS = 16, /* in a set, to repay the survey of a block */
 };
 
 /* The matrix unit. These follow from loops that were timed alone on Emerald Rapids: the kernels have not been. */
@@ -105,6 +105,13 @@ enum {
     UNIT_PASS_CYCLES = 64,       /* to add such a tile to 64-bit totals: counted, not timed */
     UNIT_ENTRY_CYCLES = 1000,    /* for a job: 200 to configure the tiles, and a margin */
 };
+
+/* fp32 on the matrix unit. Counted, not timed. Like Winograd's, this estimate decides how floats round. */
+enum {
+    SPLIT_ARRIVAL_ROWS = 96,  /* a weight's six bytes take about as long to arrive as so many rows take to compute */
+    SPLIT_BLOCK_PIXELS = 128, /* more would push a long panel out of the second-level cache */
+};
+static const double SPLIT_CYCLES_PER_INPUT = 0.6, SPLIT_CYCLES_PER_RESULT = 0.8, SPLIT_MARGIN = 1.25;
 
 /* Winograd. Whether it is chosen decides how floats round, so its estimate asks no cache's size. */
 enum {

@@ -1,10 +1,12 @@
 /* The model of AMX against real hardware, and when programs use the unit. kernel_harness checks their results. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "kernels/modelled/amx.h"
 #include "kernels/modelled/rows.h"
 #include "os/file.h"
@@ -76,13 +78,13 @@ static test_graph matmul(product p) {
     ir_tensor *a = graph_input(&g, p.type, SHAPE(1, p.rows, p.length), p.value, p.value);
     ir_tensor *b = graph_constant(&g, p.type, SHAPE(1, p.length, p.columns), p.value, p.value);
     ir_tensor *zero = graph_scalar(&g, p.type, 0);
-    tosart_type sums = p.type == TOSART_INT8 ? TOSART_INT32 : TOSART_INT48;
+    tosart_type sums = p.type == TOSART_INT8 ? TOSART_INT32 : p.type == TOSART_INT16 ? TOSART_INT48 : p.type;
     graph_output(&g, RESULT(OP(&g, MATMUL, sums, SHAPE(1, p.rows, p.columns), a, b, zero, zero)));
     return g;
 }
 
-/* Checks the kernel, the device's description, and the results against the reference interpreter's. */
-static void expect(test_graph g, const char *kernel, const char *device) {
+/* Checks the kernel, the device's description, and the results against the reference interpreter's. Returns those. */
+static const void *run(test_graph g, const char *kernel, const char *device) {
     tosart_program *program;
     tosart_context *context;
     use_level("modelled-amx");
@@ -96,6 +98,11 @@ static void expect(test_graph g, const char *kernel, const char *device) {
     assert_false(amx_model_is_configured());
     tosart_context_release(context);
     tosart_program_release(program);
+    return results;
+}
+
+static void expect(test_graph g, const char *kernel, const char *device) {
+    run(g, kernel, device);
     tosart_model_release(g.model);
 }
 
@@ -147,6 +154,51 @@ static void long_sums_of_planes_do_not_wrap(void **state) {
     expect(matmul((product){TOSART_INT16, 5, 34000, 2, 255}), "gemm_i16_amx", "cpu (generic)");
 }
 
+static test_graph float_convolution(double input_scale, double weight_scale) {
+    test_graph g = graph_begin(&randomness);
+    ir_tensor *x = graph_input(&g, TOSART_FP32, SHAPE(2, 12, 13, 60), -input_scale, input_scale);
+    ir_tensor *weights = graph_constant(&g, TOSART_FP32, SHAPE(47, 2, 3, 60), -weight_scale, weight_scale);
+    ir_tensor *bias = graph_constant(&g, TOSART_FP32, SHAPE(47), 0, input_scale * weight_scale);
+    ir_tensor *zero = graph_scalar(&g, TOSART_FP32, 0);
+    ir_node *node = OP(&g, CONV2D, TOSART_FP32, SHAPE(2, 12, 6, 47), x, weights, bias, zero, zero);
+    node->attrs = (ir_attrs){.pad = INTS(&g, 1, 0, 1, 1),
+                             .stride = INTS(&g, 1, 2),
+                             .dilation = INTS(&g, 1, 2),
+                             .acc_type = TOSART_FP32,
+                             .local_bound = true};
+    graph_output(&g, RESULT(node));
+    return g;
+}
+
+static void floats_of_any_size_keep_their_bound(void **state) {
+    (void)state;
+    const double scales[][2] = {{1, 1}, {1e-42, 1e30}, {1e30, 1e-42}, {1e-36, 1e10}, {1e35, 1e-3}, {1e15, 1e15}};
+    for (int i = 0; i < COUNT_OF(scales); i++)
+        expect(float_convolution(scales[i][0], scales[i][1]), "gemm_f32_amx", "cpu (generic)");
+}
+
+static void infinities_and_nans_are_the_plain_product_s(void **state) {
+    (void)state;
+    test_graph g = float_convolution(1, 1);
+    float *x = g.inputs.at[0];
+    const uint32_t widest_nan = INT32_MAX;
+    x[41] = INFINITY;
+    x[2441] = -INFINITY;
+    x[9000] = NAN;
+    memcpy(&x[7801], &widest_nan, sizeof widest_nan);
+    expect(g, "gemm_f32_amx", "cpu (generic)");
+}
+
+/* The check's bound would let these be zeros. Each product is 2^-140. */
+static void subnormal_results_are_kept(void **state) {
+    (void)state;
+    test_graph g = matmul((product){TOSART_FP32, 96, 64, 32, 0x1p-70});
+    const float *results = run(g, "gemm_f32_amx", "cpu (generic)");
+    for (int i = 0; i < 96 * 32; i++)
+        assert_true(results[i] == 0x1p-134F);
+    tosart_model_release(g.model);
+}
+
 static int start_afresh(void **state) {
     (void)state;
     amx_model = (amx_machine){0};
@@ -161,6 +213,9 @@ int main(void) {
         cmocka_unit_test_setup(a_wrong_product_shows, start_afresh),
         cmocka_unit_test_setup(winograd_serves_only_without_the_unit, start_afresh),
         cmocka_unit_test_setup(long_sums_of_planes_do_not_wrap, start_afresh),
+        cmocka_unit_test_setup(floats_of_any_size_keep_their_bound, start_afresh),
+        cmocka_unit_test_setup(infinities_and_nans_are_the_plain_product_s, start_afresh),
+        cmocka_unit_test_setup(subnormal_results_are_kept, start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 #include "backends/cpu/gemm/choice.h"
 
+#include <math.h>
+
 #include "backends/cpu/gemm/window.h"
 #include "backends/cpu/tuning.h"
 
@@ -44,6 +46,16 @@ static double unit_cycles(cpu_builder *builder, const gemm_shape *shape, const g
     return product_cycles(&window, kernel, groups * GEMM_GROUP_ROWS) + tiles * each_tile + UNIT_ENTRY_CYCLES;
 }
 
+/* The unit is only twice as fast as vectors here, so all else counts too, and it must win by a margin. */
+static double split_cycles(cpu_builder *builder, const gemm_shape *shape, const gemm_kernel *kernel) {
+    double rows = (double)(shape->batches * shape->pixels);
+    double waiting = fmax(1, SPLIT_ARRIVAL_ROWS / (double)shape->pixels);
+    int64_t stagings = ceil_div(shape->columns, (int64_t)GEMM_MIN_REPAYING_PANELS * kernel->nr);
+    double each_row = SPLIT_CYCLES_PER_INPUT * (double)(stagings * shape->channels) +
+                      SPLIT_CYCLES_PER_RESULT * (double)shape->columns;
+    return SPLIT_MARGIN * (unit_cycles(builder, shape, kernel) * waiting + rows * each_row);
+}
+
 static const gemm_kernel *unit_kernel(const cpu_builder *builder, const plan_step *step) {
     const plan_contraction *c = &step->contraction;
     return kernel_table_unit_gemm(&builder->target->kernels, c->input.type, c->weights.type);
@@ -54,6 +66,9 @@ bool gemm_unit_beats(cpu_builder *builder, const plan_step *step, double cycles)
     if (!unit)
         return false;
     gemm_shape shape = gemm_shape_of(step, &step->output);
+    if (gemm_splits_floats(unit))
+        return plan_constant(builder->plan, &step->contraction.weights) && shape.channel_stride == sizeof(float) &&
+               split_cycles(builder, &shape, unit) < cycles && has_unit(builder);
     return shape.pixels >= UNIT_MIN_ROWS && unit_cycles(builder, &shape, unit) < cycles && has_unit(builder);
 }
 
@@ -101,8 +116,8 @@ const gemm_kernel *gemm_choose_kernel(cpu_builder *builder, const plan_step *ste
     const gemm_kernel *unit = unit_kernel(builder, step);
     if (!unit)
         return narrowest_kernel(builder, step);
-    /* Floats round otherwise on vectors, which are also slow at bf16 on the processors that have a unit. */
-    if (unit->sums == TOSART_FP32)
+    /* bf16 rounds otherwise on vectors, which are also slow at it on the processors that have a unit. */
+    if (unit->input == TOSART_BF16)
         return has_unit(builder) ? unit : vectors;
     gemm_shape shape = gemm_shape_of(step, &step->output);
     return gemm_unit_beats(builder, step, vector_cycles(builder, &shape, vectors)) ? unit

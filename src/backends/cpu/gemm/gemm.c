@@ -2,6 +2,7 @@
  * tensor. An item is a piece of a share's pixels, by a set of panels. */
 #include "backends/cpu/gemm/choice.h"
 #include "backends/cpu/gemm/output.h"
+#include "backends/cpu/gemm/plain_sum.h"
 #include "backends/cpu/gemm/weights.h"
 #include "backends/cpu/steps.h"
 #include "base/numbers.h"
@@ -19,6 +20,7 @@ typedef struct gemm_job {
     const gemm_kernel *kernel;
     gemm_task task; /* copying it is quicker than clearing a new one */
     cpu_address input;
+    float_dot_function *plain_dot;
     bool widens;         /* the weights are packed for a narrower kernel than `kernel` */
     bool streams;        /* a set of panels overflows the second-level cache */
     int64_t panel_bytes; /* as `kernel` reads one */
@@ -128,6 +130,22 @@ typedef struct panel_set {
     bool cold; /* until a block has passed over it */
 } panel_set;
 
+typedef struct block_origin {
+    const gemm_job *job;
+    const cpu_thread *thread;
+    const uint8_t *input;
+    int64_t batch, pixel;
+} block_origin;
+
+static float repair_sum(const void *state, int64_t row, int64_t column) {
+    const block_origin *origin = state;
+    const gemm_job *job = origin->job;
+    const uint8_t *weights = cpu_resolve(origin->thread, job->weights.source);
+    plain_operands operands = {&job->shape, job->plain_dot, origin->input,
+                               weights + origin->batch * job->shape.batch.weight_stride};
+    return gemm_plain_sum(&operands, origin->pixel + row, column);
+}
+
 static void multiply_block(const gemm_job *job, const cpu_thread *thread, const panel_set *set,
                            const gemm_block *block) {
     const gemm_output *output = &job->output;
@@ -138,6 +156,7 @@ static void multiply_block(const gemm_job *job, const cpu_thread *thread, const 
     task.input = gemm_window_fetch(&job->window, block, input, scratch + job->staged);
     task.rows = block->pixels;
     task.prefetches = set->cold;
+    task.repair = &(gemm_repair){repair_sum, &(block_origin){job, thread, input, set->batch, block->pixel}};
     if (job->kernel->survey) {
         uint8_t *surveyed = scratch + job->surveyed;
         job->kernel->survey->input(&task, job->weights.centre, job->weights.limits, surveyed);
@@ -249,7 +268,8 @@ static bool is_plain_row(const gemm_job *job) {
     const gemm_shape *shape = &job->shape;
     return shape->batches * shape->pixels * shape->taps == 1 && !gemm_shape_has_padding(shape) &&
            job->weights.constant.bias && !job->weights.zero_point_panel.packed && job->output.in_registers &&
-           !job->output.epilogue && !job->kernel->survey && shape->columns % job->kernel->granule == 0;
+           !job->output.epilogue && !job->kernel->survey && !gemm_splits_floats(job->kernel) &&
+           shape->columns % job->kernel->granule == 0;
 }
 
 /* Its items are panels. One takes some 100 ns, so the way through sets and blocks would show. */
@@ -283,11 +303,13 @@ static void run_plain_row(const void *state, const cpu_thread *thread, int64_t b
 
 static int64_t choose_block_pixels(const gemm_job *job, const cpu_target *target) {
     const gemm_shape *shape = &job->shape;
-    int64_t input_bytes = shape->channels * (int64_t)tosart_type_size(job->kernel->staged);
+    int64_t input_bytes = shape->channels * gemm_staged_size(job->kernel);
     for (const window_axis *axis = shape->axes; axis < shape->axes + WINDOW_AXES; axis++)
         input_bytes *= axis->plan.output == 1 ? axis->plan.kernel : min64(axis->plan.kernel, axis->plan.stride);
     int64_t sums_bytes = job->output.in_registers ? 0 : min64(shape->columns, MAX_PANEL_COLUMNS) * 4;
     int64_t pixel_bytes = input_bytes + sums_bytes + shape->columns * job->output.size;
+    if (gemm_splits_floats(job->kernel))
+        return SPLIT_BLOCK_PIXELS;
     return max64(l1_eighths(target, GEMM_BLOCK_EIGHTHS) / pixel_bytes,
                  job->output.in_registers ? GEMM_MIN_BLOCK_PIXELS : GEMM_MIN_SUMS_PIXELS);
 }
@@ -331,7 +353,8 @@ static void cut_work(gemm_job *job, const cpu_target *target, int threads) {
     job->share_unit = choose_share_unit(job);
 
     int64_t fitting_panels = max64(l2_eighths(target, GEMM_PANELS_EIGHTHS) / job->panel_bytes, 1);
-    int64_t most_panels = job->kernel->survey ? max64(fitting_panels, SHORT_SUMS_MIN_PANELS) : fitting_panels;
+    bool has_dear_input = job->kernel->survey || gemm_splits_floats(job->kernel);
+    int64_t most_panels = has_dear_input ? max64(fitting_panels, GEMM_MIN_REPAYING_PANELS) : fitting_panels;
     int64_t sets = ceil_div(weights->panel_count, most_panels);
     if (job->shares < parts)
         sets = max64(sets, ceil_div(2 * parts, job->shares));
@@ -384,6 +407,7 @@ void cpu_build_gemm(cpu_builder *builder, const plan_step *step) {
     gemm_job *job = NEW(builder->memory, gemm_job);
     const gemm_kernel *packer = gemm_choose_kernel(builder, step);
     job->kernel = packer;
+    job->plain_dot = builder->target->kernels.winograd_floats.transforms->dot;
     job->input = cpu_locate(builder, &c->input);
     gemm_output_create(builder, &job->output, step, job->kernel);
     job->shape = gemm_shape_of(step, &job->output.view);

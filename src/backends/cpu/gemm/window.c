@@ -46,7 +46,7 @@ static void lay_out_staging(gemm_window *window, const gemm_kernel *kernel) {
     tosart_type type = kernel->staged;
     const gemm_shape *shape = window->shape;
     int64_t zeros = zero_channels(shape, kernel);
-    int64_t bytes = (shape->channels + zeros) * (int64_t)tosart_type_size(type);
+    int64_t bytes = (shape->channels + zeros) * gemm_staged_size(kernel);
     for (int a = WINDOW_WIDTH; a >= 0; a--) {
         const plan_axis *axis = &shape->axes[a].plan;
         int64_t outputs = block_extent(window, a);
@@ -95,7 +95,7 @@ static int64_t repeat_offsets(int64_t *offsets, int64_t filled, int64_t count, i
 static void list_offsets(arena *memory, gemm_window *window, const gemm_kernel *kernel) {
     const gemm_shape *shape = window->shape;
     const window_axis *width = &shape->axes[WINDOW_WIDTH];
-    int64_t size = (int64_t)tosart_type_size(kernel->staged);
+    int64_t size = gemm_staged_size(kernel);
     bool adjacent_taps = !zero_channels(shape, kernel) &&
                          strides_along(window, WINDOW_WIDTH).tap == shape->channels * size &&
                          width->weight_stride == shape->channels * shape->weight_channel_stride;

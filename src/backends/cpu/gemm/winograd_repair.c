@@ -2,6 +2,7 @@
  * outcome does not depend on how threads share the tiles. */
 #include <string.h>
 
+#include "backends/cpu/gemm/plain_sum.h"
 #include "backends/cpu/gemm/winograd.h"
 
 static uint8_t *result_at(const winograd_sums *strip, int64_t y, int64_t x, int64_t column) {
@@ -21,27 +22,12 @@ static bool is_wild(const winograd_job *job, const winograd_sums *strip, int64_t
     return false;
 }
 
-static float convolve(const winograd_job *job, const cpu_thread *thread, tile_place pixel, int64_t column) {
-    const plan_contraction *c = &job->step->contraction;
-    const int64_t *input_strides = c->input.strides, *weight_strides = c->weights.strides;
-    const uint8_t *input = cpu_resolve(thread, job->input), *weights = cpu_resolve(thread, job->plain_weights);
-    float sum = 0;
-    for (int64_t tap = 0; tap < job->taps; tap++) {
-        int64_t y = pixel.y + tap / 3 * job->dilation_down - c->height.pad;
-        int64_t x = pixel.x + tap % 3 * job->dilation_across - c->width.pad;
-        if (y < 0 || y >= c->height.input || x < 0 || x >= c->width.input)
-            continue;
-        int64_t input_at = pixel.image * input_strides[0] + y * input_strides[2] + x * input_strides[3];
-        int64_t weight_at = column * weight_strides[0] + tap / 3 * weight_strides[2] + tap % 3 * weight_strides[3];
-        sum += job->kernels.transforms->dot(input + input_at * job->size, weights + weight_at * job->size,
-                                            weight_strides[4] * job->size, job->channels);
-    }
-    return sum + ((const float *)job->bias)[column];
-}
-
 void winograd_repair(const winograd_job *job, const cpu_thread *thread, const winograd_sums *strip, tile_place place,
                      int64_t column) {
-    int64_t dilation = strip->dilation;
+    const int64_t dilation = strip->dilation, *dims = job->step->output.dims;
+    const gemm_shape shape = gemm_shape_of(job->step, &job->output.view);
+    const plain_operands operands = {&shape, job->kernels.transforms->dot, cpu_resolve(thread, job->input),
+                                     cpu_resolve(thread, job->plain_weights)};
     for (int64_t tile = 0; tile < strip->tiles; tile++) {
         int64_t left = tile_start(tile, job->tile_width, dilation);
         if (!is_wild(job, strip, left))
@@ -50,7 +36,10 @@ void winograd_repair(const winograd_job *job, const cpu_thread *thread, const wi
             for (int64_t y = 0; y < job->tile_height; y++)
                 for (int64_t x = left; x < left + job->tile_width * dilation; x += dilation) {
                     tile_place pixel = {place.image, place.y + y * job->dilation_down, place.x + x};
-                    float sum = convolve(job, thread, pixel, column + c);
+                    if (pixel.y >= dims[2] || pixel.x >= dims[3])
+                        continue;
+                    int64_t row = (pixel.image * dims[2] + pixel.y) * dims[3] + pixel.x;
+                    float sum = gemm_plain_sum(&operands, row, column + c) + ((const float *)job->bias)[column + c];
                     memcpy(result_at(strip, y, x, c), &sum, sizeof sum);
                 }
     }

@@ -50,6 +50,12 @@ typedef struct gemm_scaling {
     int64_t block_slices;
 } gemm_scaling;
 
+/* Gives one sum of a task, without its bias, by the plain dot product. */
+typedef struct gemm_repair {
+    float (*sum)(const void *state, int64_t row, int64_t column);
+    const void *state;
+} gemm_repair;
+
 /* Any number of rows by one panel. */
 typedef struct gemm_task {
     const uint8_t *input; /* slice s of row r is at input + row_offsets[r] + slice_offsets[s] */
@@ -65,6 +71,7 @@ typedef struct gemm_task {
     const uint8_t *bias;            /* what the sums start from, in whole vectors */
     int64_t bias_stride;            /* from row to row: 0 for a true bias */
     const uint8_t *row_corrections; /* NULL, or a vector for each row, to subtract from its integer sums */
+    const gemm_repair *repair;      /* for a kernel that splits floats */
 
     uint8_t *result;
     int64_t result_stride;
@@ -115,7 +122,8 @@ typedef struct gemm_kernel {
     const char *name;
     tosart_type input, weights, sums; /* of the products that it serves */
     /* The input as `multiply` reads it. TOSART_UINT8 stands for int8 plus 128. A wider integer has lost its zero
-     * point. An int16 that is staged as int8 makes two planes: `stage` takes the first byte of each element. */
+     * point. An int16 that is staged as int8 makes two planes: `stage` takes the first byte of each element. An fp32
+     * that is staged as bf16 is split into SPLIT_PARTS. */
     tosart_type staged;
 
     int mr, nr, kr;   /* a tile's rows, a panel's columns, and the elements of a slice */
@@ -143,6 +151,17 @@ typedef struct gemm_kernel {
 
 static inline bool gemm_is_on_unit(const gemm_kernel *kernel) {
     return kernel->request_unit != NULL;
+}
+
+enum { SPLIT_PARTS = 3 };
+
+static inline bool gemm_splits_floats(const gemm_kernel *kernel) {
+    return kernel->input == TOSART_FP32 && kernel->staged == TOSART_BF16;
+}
+
+/* The bytes that an element takes in one plane. */
+static inline int64_t gemm_staged_size(const gemm_kernel *kernel) {
+    return (int64_t)tosart_type_size(kernel->staged) * (gemm_splits_floats(kernel) ? SPLIT_PARTS : 1);
 }
 
 static inline int gemm_input_planes(const gemm_kernel *kernel) {

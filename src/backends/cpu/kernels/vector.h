@@ -146,6 +146,16 @@ ALWAYS_INLINE vi32 vec_lane_numbers(void) {
     return vec_load_i32(numbers);
 }
 
+ALWAYS_INLINE bool vec_any_is_negative(vi32 value) {
+#if VECTOR_BYTES == 64
+    return _mm512_movepi32_mask((__m512i)value);
+#elif VECTOR_BYTES == 32
+    return _mm256_movemask_ps((__m256)value);
+#else
+    return (value[0] | value[1] | value[2] | value[3]) < 0;
+#endif
+}
+
 ALWAYS_INLINE vi32 vec_clamp_i32(vi32 value, vi32 low, vi32 high) {
     return vec_min_i32(high, vec_max_i32(low, value));
 }

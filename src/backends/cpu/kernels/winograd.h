@@ -52,6 +52,9 @@ typedef struct winograd_sums {
     int64_t pixel_stride, row_stride;
 } winograd_sums;
 
+/* A plain dot product, which reads nothing but its elements. The inputs are adjacent. */
+typedef float float_dot_function(const uint8_t *inputs, const uint8_t *weights, int64_t weight_stride, int64_t count);
+
 typedef struct winograd_transforms {
     /* From `count` elements of each tap, one tap after another. */
     void (*weights)(winograd_form form, const uint8_t *taps, int64_t count, uint8_t *terms, int64_t point_stride);
@@ -60,8 +63,7 @@ typedef struct winograd_transforms {
                    int64_t point_stride);
     /* Returns false if a float among the results may be wild. */
     bool (*outputs)(winograd_form form, const winograd_sums *sums);
-    /* For floats: a plain dot product, which reads nothing but its elements. The inputs are adjacent. */
-    float (*dot)(const uint8_t *inputs, const uint8_t *weights, int64_t weight_stride, int64_t count);
+    float_dot_function *dot; /* for floats */
 } winograd_transforms;
 
 /* The kernels have the transforms' width, whichever one the plain product of that type would use. */

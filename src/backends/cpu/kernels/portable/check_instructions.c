@@ -49,16 +49,6 @@ static __attribute__((noinline, cold)) void raise_fault(const chain_link *link, 
     }
 }
 
-ALWAYS_INLINE bool any_is_negative(vi32 value) {
-#if VECTOR_BYTES == 64
-    return _mm512_movepi32_mask((__m512i)value);
-#elif VECTOR_BYTES == 32
-    return _mm256_movemask_ps((__m256)value);
-#else
-    return (value[0] | value[1] | value[2] | value[3]) < 0;
-#endif
-}
-
 ALWAYS_INLINE lane_inputs inputs_of(strip s, const vi32 *v, int loads, int index) {
     return (lane_inputs){.a = v[index],
                          .b = loads > 0 ? vec_load_i32(vector_at(place_of(s, 0), index)) : (vi32){0},
@@ -72,7 +62,7 @@ ALWAYS_INLINE bool any_fails(strip s, const vi32 *v, lane_function *fails, int l
     UNROLL
     for (int i = 0; i < s.vectors; i++)
         failed |= fails(inputs_of(s, v, loads, i));
-    return any_is_negative(failed & (vec_lane_numbers() < s.operands[FAULT_OPERAND].lanes));
+    return vec_any_is_negative(failed & (vec_lane_numbers() < s.operands[FAULT_OPERAND].lanes));
 }
 
 ALWAYS_INLINE void raise_faults(strip s, const vi32 *v, lane_function *fails, int loads) {

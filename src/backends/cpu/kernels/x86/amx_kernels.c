@@ -1,4 +1,5 @@
-/* Matrix products on AMX: of int8, of int16 as two planes of bytes, and of bf16, whose subnormals count as zeros. */
+/* Matrix products on AMX: of int8, of int16 as two planes of bytes, of bf16, whose subnormals count as zeros, and of
+ * fp32 as three parts in bf16. */
 #include "backends/cpu/kernels/gemm_pack.h"
 #include "backends/cpu/kernels/table.h"
 #include "backends/cpu/kernels/x86/amx_multiply.h"
@@ -72,6 +73,10 @@ static void multiply_bf16(const gemm_task *task) {
     multiply_panel(BF16_BF16, false, RESCALE_SINGLE, task, 1);
 }
 
+static void multiply_split(const gemm_task *task) {
+    multiply_panel(SPLIT_FP32, false, RESCALE_SINGLE, task, SPLIT_PARTS);
+}
+
 /* Copies every second byte, in whole vectors. */
 static void take_plane(const uint8_t *from, int64_t count, uint8_t *to) {
     typedef uint8_t half_vector __attribute__((vector_size(VECTOR_BYTES / 2)));
@@ -98,6 +103,14 @@ static void stage_plane(const gemm_staging *staging, const uint8_t *from, int64_
 static void stage_bf16(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels,
                        uint8_t *to) {
     stage_floats(2, staging, from, pixel_stride, pixels, to);
+}
+
+static void stage_split(const gemm_staging *staging, const uint8_t *from, int64_t pixel_stride, int64_t pixels,
+                        uint8_t *to) {
+    const int64_t channels = staging->channels, stride = staging->channel_stride;
+    for (int64_t p = 0; p < pixels; p++, from += pixel_stride)
+        for (int64_t c = 0; c < channels; c += SPLIT_SLICE, to += SPLIT_PARTS * AMX_ROW_BYTES)
+            split_values(from + c * stride, stride, channels - c, to);
 }
 
 /* A row of a tile of weights has `kr` elements of each column, as a slice of a vector kernel's panel does. */
@@ -127,6 +140,18 @@ static uint8_t *pack_planes(const gemm_run *run, uint8_t *to) {
         int64_t count = (pack_tiles(2, 4, &slice, words) - words) / 2;
         for (int plane = 0; plane < 2; plane++, to += count)
             take_plane(words + plane, count, to);
+    }
+    return to;
+}
+
+static uint8_t *pack_split(const gemm_run *run, uint8_t *to) {
+    uint8_t parts[PANEL_COLUMNS][SPLIT_PARTS][AMX_ROW_BYTES];
+    for (int64_t k = 0; k < run->length; k += SPLIT_SLICE) {
+        for (int c = 0; c < run->columns; c++)
+            split_values(run->first + c * run->column_stride + k * run->stride, run->stride, run->length - k,
+                         (uint8_t *)parts[c]);
+        for (int part = HIGH_PART; part <= LOW_PART; part++)
+            to = pack_bf16(&(gemm_run){parts[0][part], sizeof *parts, 2, SPLIT_SLICE, run->columns}, to);
     }
     return to;
 }
@@ -195,6 +220,20 @@ static const gemm_kernel kernels[] = {
         .pack = pack_bf16,
         .multiply = multiply_bf16,
         .products = BYTE_PRODUCTS / 2.0,
+    },
+    {
+        .name = "f32_amx",
+        .input = TOSART_FP32,
+        .weights = TOSART_FP32,
+        .sums = TOSART_FP32,
+        .staged = TOSART_BF16,
+        ON_AMX,
+        .kr = SPLIT_SLICE,
+        .column_bytes = SPLIT_PARTS * AMX_ROW_BYTES,
+        .stage = stage_split,
+        .pack = pack_split,
+        .multiply = multiply_split,
+        .products = BYTE_PRODUCTS / 2.0 / SPLIT_PRODUCTS,
     },
 };
 

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels/gemm_floats.h"
 #include "backends/cpu/kernels/rescale.h"
-#include "backends/cpu/kernels/x86/amx.h"
+#include "backends/cpu/kernels/x86/amx_split.h"
 #include "base/arena.h"
 #include "base/numbers.h"
 
@@ -21,7 +21,14 @@ _Static_assert((int)GEMM_GROUP_ROWS == (int)AMX_ROWS, "a group of rows is one ti
 enum { UPPER_LEFT, UPPER_RIGHT, LOWER_LEFT, LOWER_RIGHT, UPPER_INPUT, LOWER_INPUT, LEFT_WEIGHTS, RIGHT_WEIGHTS };
 
 /* The input's, then the weights'. */
-typedef enum amx_types { SIGNED_SIGNED, SIGNED_UNSIGNED, UNSIGNED_SIGNED, UNSIGNED_UNSIGNED, BF16_BF16 } amx_types;
+typedef enum amx_types {
+    SIGNED_SIGNED,
+    SIGNED_UNSIGNED,
+    UNSIGNED_SIGNED,
+    UNSIGNED_UNSIGNED,
+    BF16_BF16,
+    SPLIT_FP32
+} amx_types;
 
 /* Constants, so that each kind has a body of its own. */
 typedef struct amx_kind {
@@ -45,6 +52,7 @@ typedef struct amx_kind {
     case UNSIGNED_UNSIGNED:                            \
         AMX_MULTIPLY(tdpbuud, sums, input, weights);   \
         break;                                         \
+    case SPLIT_FP32:                                   \
     case BF16_BF16:                                    \
         AMX_MULTIPLY(tdpbf16ps, sums, input, weights); \
         break;                                         \
@@ -61,22 +69,52 @@ ALWAYS_INLINE void start_sums(amx_kind kind, bool has_lower, const uint8_t *bias
         AMX_LOAD(LOWER_RIGHT, bias + AMX_ROW_BYTES, 0);
 }
 
-ALWAYS_INLINE void multiply_upper(amx_kind kind, const uint8_t *input, int64_t spacing, const uint8_t *weights) {
-    AMX_LOAD(UPPER_INPUT, input, spacing);
-    AMX_LOAD(LEFT_WEIGHTS, weights, kind.strips * AMX_ROW_BYTES);
+typedef struct tile_operands {
+    const uint8_t *upper, *lower, *weights;
+    int64_t spacing;
+    bool has_lower;
+} tile_operands;
+
+/* Each load comes just before its first use, so that it waits the least for the tile's last reader. */
+ALWAYS_INLINE void multiply_tiles(amx_kind kind, tile_operands o, bool loads_input, bool loads_weights) {
+    if (loads_input)
+        AMX_LOAD(UPPER_INPUT, o.upper, o.spacing);
+    if (loads_weights)
+        AMX_LOAD(LEFT_WEIGHTS, o.weights, kind.strips * AMX_ROW_BYTES);
     ADD_PRODUCTS(kind.types, UPPER_LEFT, UPPER_INPUT, LEFT_WEIGHTS)
     if (kind.strips == 2) {
-        AMX_LOAD(RIGHT_WEIGHTS, weights + AMX_ROW_BYTES, kind.strips * AMX_ROW_BYTES);
+        if (loads_weights)
+            AMX_LOAD(RIGHT_WEIGHTS, o.weights + AMX_ROW_BYTES, kind.strips * AMX_ROW_BYTES);
         ADD_PRODUCTS(kind.types, UPPER_RIGHT, UPPER_INPUT, RIGHT_WEIGHTS)
     }
-}
-
-/* By the weights that multiply_upper loaded. */
-ALWAYS_INLINE void multiply_lower(amx_kind kind, const uint8_t *input, int64_t spacing) {
-    AMX_LOAD(LOWER_INPUT, input, spacing);
+    if (!o.has_lower)
+        return;
+    if (loads_input)
+        AMX_LOAD(LOWER_INPUT, o.lower, o.spacing);
     ADD_PRODUCTS(kind.types, LOWER_LEFT, LOWER_INPUT, LEFT_WEIGHTS)
     if (kind.strips == 2) {
         ADD_PRODUCTS(kind.types, LOWER_RIGHT, LOWER_INPUT, RIGHT_WEIGHTS)
+    }
+}
+
+ALWAYS_INLINE void multiply_slice(amx_kind kind, tile_operands slice) {
+    if (kind.types != SPLIT_FP32) {
+        multiply_tiles(kind, slice, true, true);
+        return;
+    }
+    /* Each product keeps one operand of the last. */
+    static const struct {
+        int input, weights;
+    } order[SPLIT_PRODUCTS] = {{HIGH_PART, LOW_PART},      {HIGH_PART, HIGH_PART},   {HIGH_PART, MIDDLE_PART},
+                               {MIDDLE_PART, MIDDLE_PART}, {MIDDLE_PART, HIGH_PART}, {LOW_PART, HIGH_PART}};
+    UNROLL
+    for (int i = 0; i < SPLIT_PRODUCTS; i++) {
+        tile_operands parts = slice;
+        parts.upper += order[i].input * AMX_ROW_BYTES;
+        parts.lower += order[i].input * AMX_ROW_BYTES;
+        parts.weights += order[i].weights * kind.strips * STRIP_BYTES;
+        multiply_tiles(kind, parts, !i || order[i].input != order[i - 1].input,
+                       !i || order[i].weights != order[i - 1].weights);
     }
 }
 
@@ -96,6 +134,7 @@ typedef struct waiting_sums {
     uint8_t (*sums)[SUMS_STRIDE];
     const uint8_t *places;
     gemm_task task;
+    const gemm_task *shared; /* the original */
     rescale_parameters rescale;
     const rescale_lanes *scales; /* for each vector of columns */
 } waiting_sums;
@@ -122,7 +161,10 @@ ALWAYS_INLINE void finish_row(amx_kind kind, waiting_sums *waiting) {
     int64_t row = waiting->row++;
     for (int column = 0; column < task->columns; column += LANES) {
         vi32 sums = load_sums(waiting, row, column);
-        if (kind.types == BF16_BF16)
+        if (kind.types == SPLIT_FP32)
+            sums =
+                (vi32)(unscale_sums(waiting->shared, row, column, (vf32)sums) + vec_load_f32(task->bias + column * 4));
+        if (kind.types == BF16_BF16 || kind.types == SPLIT_FP32)
             sums = (vi32)apply_tail(task, row, column, (vf32)sums);
         uint8_t *result = task->result + row * task->result_stride + column * 4;
         if (column + LANES <= task->columns)
@@ -193,10 +235,11 @@ ALWAYS_INLINE uintptr_t prefetch_lines(uintptr_t next, int64_t lines) {
 
 ALWAYS_INLINE void multiply_strips(amx_kind kind, const gemm_task *shared, int weight_planes) {
     const gemm_task task = *shared;
+    static const _Alignas(CACHE_LINE) uint8_t no_bias[SUMS_STRIDE];
     const gemm_row_groups groups = *task.groups;
     _Alignas(CACHE_LINE) uint8_t sums[PAIR_ROWS][SUMS_STRIDE];
     rescale_lanes scales[PANEL_COLUMNS / LANES];
-    waiting_sums waiting = {.sums = sums, .places = groups.places, .task = task, .scales = scales};
+    waiting_sums waiting = {.sums = sums, .places = groups.places, .task = task, .shared = shared, .scales = scales};
     if (kind.rescales) {
         waiting.rescale = *task.rescale;
         UNROLL
@@ -212,15 +255,14 @@ ALWAYS_INLINE void multiply_strips(amx_kind kind, const gemm_task *shared, int w
     for (const int64_t *starts = groups.starts; starts[0] < task.rows; starts += 2) {
         const bool has_lower = starts[1] < task.rows;
         const uint8_t *upper = task.input + task.row_offsets[starts[0]];
-        const uint8_t *lower = has_lower ? task.input + task.row_offsets[starts[1]] : NULL;
+        const uint8_t *lower = has_lower ? task.input + task.row_offsets[starts[1]] : upper;
         const uint8_t *weights = task.weights + task.weight_plane * plane_bytes;
         int64_t finished = waiting.row;
-        start_sums(kind, has_lower, task.bias);
+        start_sums(kind, has_lower, kind.types == SPLIT_FP32 ? no_bias : task.bias);
         for (int64_t slice = 0; slice < task.slices; slice++) {
             int64_t offset = task.slice_offsets[slice];
-            multiply_upper(kind, upper + offset, groups.spacing, weights + slice * slice_bytes);
-            if (has_lower)
-                multiply_lower(kind, lower + offset, groups.spacing);
+            multiply_slice(kind, (tile_operands){upper + offset, lower + offset, weights + slice * slice_bytes,
+                                                 groups.spacing, has_lower});
             ahead = prefetch_lines(ahead, lines_per_slice);
             finished += rows_per_slice;
             finish_until(kind, &waiting, finished);

@@ -228,7 +228,7 @@ const tosart_clcache *cache_read_json(const char *path) {
 }
 
 bool holds_cache_json(const char *path) {
-    json_t *root = json_load_file(path, 0, NULL);
+    json_t *root = peek_at_json(path);
     nest_backend(root);
     json_object_del(root, "backends");
     json_object_del(root, "tuned");

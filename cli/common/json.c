@@ -1,12 +1,15 @@
 #include "common/json.h"
 
 #include "common/file.h"
+#include "common/output.h"
 #include "common/report.h"
 
 #include <iconv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* As Windows PowerShell writes. The caller frees the text. */
 static char *from_utf16(const file_bytes *file, const char *path, size_t *size) {
@@ -20,19 +23,35 @@ static char *from_utf16(const file_bytes *file, const char *path, size_t *size) 
     return text;
 }
 
-json_t *read_json(const char *path) {
+static json_t *parse_file(const char *path, json_error_t *error) {
     file_bytes file = file_open(path);
     size_t skip = file_starts_with(&file, "\xef\xbb\xbf") ? 3 : 0, size = file.size - skip;
     bool is_utf16 = file_starts_with(&file, "\xff\xfe") || file_starts_with(&file, "\xfe\xff");
     char *decoded = is_utf16 ? from_utf16(&file, path, &size) : NULL;
-    json_error_t error;
     json_t *value =
-        json_loadb(decoded ? decoded : (const char *)file.data + skip, size, JSON_DECODE_INT_AS_REAL, &error);
+        json_loadb(decoded ? decoded : (const char *)file.data + skip, size, JSON_DECODE_INT_AS_REAL, error);
     file_confirm(file.mapping, path);
-    if (!value)
-        die("%s: line %d, column %d: not valid JSON: %s", path, error.line, error.column, error.text);
     free(decoded);
     file_close(&file);
+    return value;
+}
+
+json_t *read_json(const char *path) {
+    json_error_t error;
+    json_t *value = parse_file(path, &error);
+    if (!value)
+        die("%s: line %d, column %d: not valid JSON: %s", path, error.line, error.column, error.text);
+    return value;
+}
+
+json_t *peek_at_json(const char *path) {
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || access(path, R_OK) != 0)
+        return NULL;
+    bool is_input = output_is_protected(path);
+    json_t *value = parse_file(path, NULL);
+    if (!is_input)
+        output_allow(path);
     return value;
 }
 

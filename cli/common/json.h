@@ -8,6 +8,8 @@
 /* Takes UTF-8, or UTF-16 with a byte-order mark, and gives every number as a real, since some files hold integers past
  * int64. Exits with the line and the cause if the file is not JSON. */
 json_t *read_json(const char *path);
+/* The same for a file that may be about to be replaced. NULL if there is none, or it is not JSON. */
+json_t *peek_at_json(const char *path);
 /* These release the value. */
 void write_json(json_t *value, FILE *stream);
 void print_json(json_t *value);

@@ -4,6 +4,7 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Installs the handlers that clean up. */
@@ -14,6 +15,7 @@ void output_guard_process(void);
 void output_protect(const char *input);
 /* Takes that back, for a file that is meant to be updated in place. */
 void output_allow(const char *input);
+bool output_is_protected(const char *path);
 /* Exits if `path` leads to such a file. output_open asks this itself: call it before the library writes a file. */
 void output_check(const char *path);
 

@@ -50,6 +50,10 @@ void output_allow(const char *input) {
     free(file);
 }
 
+bool output_is_protected(const char *path) {
+    return find(path) != NULL;
+}
+
 void output_check(const char *path) {
     const input_file *input = find(path);
     if (input)

@@ -86,7 +86,8 @@ static void compare_two_models(comparison *found, session *a, json_t *report) {
 
 int compare_command(int argc, char **argv) {
     static const struct argp_option options[] = {
-        {"tolerance", KEY_TOLERANCE, "SHARE", 0, "Allow errors up to this share of A's largest value, such as 1e-4", 0},
+        {"tolerance", KEY_TOLERANCE, "SHARE", 0,
+         "Allow errors up to this share of A's largest value (for two models, in each sample), such as 1e-4", 0},
         {"scale", KEY_SCALE, "S", 0, "Read integers that are compared with floats as (value - Z) * S", 0},
         {"zero-point", KEY_ZERO_POINT, "Z", 0, "See --scale", 0},
         {"type", KEY_TYPE, "TYPE", 0, "What opaque, unsigned or raw items are, such as fp8e5m2", 0},

@@ -57,11 +57,20 @@ static bool remove_earlier_result(const name_index *planned, char *path) {
     return found;
 }
 
-/* A run numbers its files from 0 with no gap, so a file past a gap is the user's. */
-static void remove_earlier_outputs(const result_set *results, const name_index *planned, const file_format *format) {
+/* The rest of the series that this run replaces. A run leaves no gap, so a file past one is the user's. */
+static void remove_earlier_outputs(const result_set *results, const name_index *planned) {
     size_t number = 0;
-    while (remove_earlier_result(planned, numbered_path(results->folder, ROLE_OUTPUT, number, format)))
+    while (remove_earlier_result(planned, numbered_path(results->folder, ROLE_OUTPUT, number, results->format)))
         number++;
+}
+
+/* Nothing shows that a run wrote another series, so it stays. But it may be taken to belong with the new files. */
+static void warn_of_other_series(const result_set *results, const name_index *planned, result_role role,
+                                 const file_format *format) {
+    char *first = numbered_path(results->folder, role, 0, format);
+    if (exists(first) && !name_index_find(planned, first, NULL) && !output_is_protected(first))
+        warn_user("%s stays, though it is not from this run", first);
+    free(first);
 }
 
 static const char *listed_tensor_file(const json_t *list, size_t index) {
@@ -72,7 +81,7 @@ static const char *listed_tensor_file(const json_t *list, size_t index) {
 /* A tensors.json of another form is the user's, and stays. */
 static void remove_earlier_tensors(const result_set *results, const name_index *planned) {
     char *path = list_path(results);
-    json_t *list = exists(path) ? json_load_file(path, 0, NULL) : NULL;
+    json_t *list = peek_at_json(path);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *file = listed_tensor_file(list, i);
         if (file)
@@ -115,9 +124,9 @@ void plan_files(result_set *results) {
     if (job->tensors.count)
         plan_path(&planned, list_path(results));
 
-    remove_earlier_outputs(results, &planned, results->format);
-    if (results->format != &npy_format) /* which `compare` would read */
-        remove_earlier_outputs(results, &planned, &npy_format);
+    remove_earlier_outputs(results, &planned);
+    warn_of_other_series(results, &planned, ROLE_INPUT, results->format);
+    warn_of_other_series(results, &planned, ROLE_OUTPUT, &npy_format); /* which `compare` would read */
     remove_earlier_tensors(results, &planned);
     name_index_release(&planned);
     allow_many_files();

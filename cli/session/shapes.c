@@ -172,29 +172,51 @@ static _Noreturn void refuse_ambiguous(const session *job, size_t index) {
         shape_text(source->shape.rank, source->shape.dims).text, name, shape_text(whole.rank, whole.dims).text);
 }
 
+static bool verifies(const session *job, const input_shape *shapes) {
+    tosart_input *inputs = allocate(job->input_count, sizeof *inputs);
+    for (size_t i = 0; i < job->input_count; i++)
+        inputs[i] = (tosart_input){.rank = shapes[i].rank, .dims = shapes[i].dims};
+    tosart_verify_options options = {.inputs = inputs, .input_count = job->input_count};
+    bool is_valid = tosart_model_verify(job->model, &options, NULL, NULL) == TOSART_OK;
+    free(inputs);
+    return is_valid;
+}
+
 /* Equal sizes are no accident where the graph allows none of them to differ, as for tokens and their mask. */
 static void require_tied_axes(const session *job, const bool *is_doubtful) {
     input_shape *shapes = allocate(job->input_count, sizeof *shapes);
-    tosart_input *inputs = allocate(job->input_count, sizeof *inputs);
-    for (size_t i = 0; i < job->input_count; i++) {
+    for (size_t i = 0; i < job->input_count; i++)
         shapes[i] = is_doubtful[i] ? whole_shape(&job->sources[i]) : job->sources[i].shape;
-        inputs[i] = (tosart_input){.rank = shapes[i].rank, .dims = shapes[i].dims};
-    }
-    tosart_verify_options options = {.inputs = inputs, .input_count = job->input_count};
+    /* A graph that takes only single samples would refuse every probe for that reason. */
+    if (!verifies(job, shapes))
+        for (size_t i = 0; i < job->input_count; i++)
+            shapes[i] = job->sources[i].shape;
     /* From the last, since the data usually comes before the tables that it is looked up in. */
     for (size_t i = job->input_count, tried = 0; i-- > 0;) {
         if (!is_doubtful[i])
             continue;
         shapes[i].dims[0]++;
-        if (tried++ == MAX_TIED_INPUTS || tosart_model_verify(job->model, &options, NULL, NULL) == TOSART_OK)
+        if (tried++ == MAX_TIED_INPUTS || verifies(job, shapes))
             refuse_ambiguous(job, i);
         shapes[i].dims[0]--;
     }
-    free(inputs);
     free(shapes);
 }
 
-/* Where another array surely holds the samples, one of another length can only be shared. */
+static bool has_dynamic_output(const tosart_model *model) {
+    for (size_t i = 0; i < tosart_model_output_count(model); i++) {
+        tosart_tensor_info output = tosart_model_output(model, i);
+        for (int axis = 0; axis < output.rank; axis++)
+            if (output.dims[axis] < 0)
+                return true;
+        if (output.rank < 0)
+            return true;
+    }
+    return false;
+}
+
+/* Where another array surely holds the samples, one of another length is shared. Unless its length could reach an
+ * output: then it more likely lacks some samples, which count_samples reports. */
 static void share_by_length(session *job, const bool *is_doubtful, int64_t samples) {
     for (size_t i = 0; i < job->input_count; i++) {
         input_source *source = &job->sources[i];
@@ -202,8 +224,24 @@ static void share_by_length(session *job, const bool *is_doubtful, int64_t sampl
             continue;
         if (source->array.dims[0] == samples)
             refuse_ambiguous(job, i);
+        if (has_dynamic_output(job->model))
+            continue;
         source->shape = whole_shape(source);
         source->has_samples = false;
+    }
+}
+
+/* An earlier input whose leading axis is 1 may be a data set of one sample, as the last shard of a larger one is. */
+static void require_no_lone_sample(const session *job, const bool *is_doubtful, const tosart_input *given) {
+    bool follows_lone_sample = false;
+    for (size_t i = 0; i < job->input_count; i++) {
+        const input_source *source = &job->sources[i];
+        if (is_doubtful[i] && follows_lone_sample)
+            refuse_ambiguous(job, i);
+        if (source->has_samples)
+            return;
+        follows_lone_sample |= source->file && !given[i].dims && source->shape.rank > 0 && source->shape.dims[0] == 1 &&
+                               !tosart_model_input(job->model, i).is_parameter;
     }
 }
 
@@ -236,6 +274,8 @@ void session_find_shapes(session *job) {
     }
     if (sure)
         share_by_length(job, is_doubtful, sure->array.dims[0]);
+    else
+        require_no_lone_sample(job, is_doubtful, given.inputs);
     count_samples(job, is_doubtful);
     if (!sure && doubtful > 1)
         require_tied_axes(job, is_doubtful);

@@ -32,7 +32,6 @@ def test_no_command_replaces_an_input(tosart, save, tmp_path, link):
         ["stats", model, x, "--html", x_again],
         ["convert", model, "-o", model_again],
         ["run", model, x, "-o", x_again.parent],
-        ["run", model, x, "-o", x_again.parent, "--format", "hex"],
     ):
         assert "never replaces or removes its input" in tosart(*command, code=2).stderr
         assert contents(tmp_path) == before
@@ -65,6 +64,26 @@ def test_a_second_run_leaves_none_of_the_firsts_results(tosart, save, tmp_path):
     assert set(os.listdir(folder)) == others | {"output-0.npy", "tensor-x.npy", "tensors.json"}
     tosart("run", one, array, "-o", folder)
     assert set(os.listdir(folder)) == others | {"output-0.npy"}
+
+
+def test_a_run_removes_no_series_but_the_one_that_it_replaces(tosart, save, tmp_path):
+    arguments = [save("m.tosa", small_models.chain()), save("x.npy", np.int32([1, 2, 3, 4])), "-o", tmp_path / "out"]
+    save("out/output-0.npy", [1])
+    save("out/output-1.npy", [2])
+    save("out/input-0.hex", b"01\n")
+    before = contents(tmp_path / "out")
+    said = tosart("run", *arguments, "--format=hex").stderr
+    assert before.items() < contents(tmp_path / "out").items()
+    assert "input-0.hex stays" in said and "output-0.npy stays" in said
+
+
+def test_a_list_of_tensors_may_have_a_byte_order_mark(tosart, save, tmp_path):
+    arguments = [save("m.tosa", small_models.chain()), save("x.npy", np.int32([1, 2, 3, 4])), "-o", tmp_path / "out"]
+    tosart("run", *arguments, "--tensors", "x")
+    listed = tmp_path / "out" / "tensors.json"
+    listed.write_text(listed.read_text(), encoding="utf-8-sig")
+    tosart("run", *arguments)
+    assert os.listdir(tmp_path / "out") == ["output-0.npy"]
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,32 @@ def test_a_table_of_another_length_is_shared(outputs, save, tmp_path):
     assert_array_equal(y[:, 0], x + table.sum(0))
 
 
+@pytest.mark.parametrize("rows", [1, -1])
+def test_a_table_beside_one_sample_is_ambiguous(tosart, outputs, save, tmp_path, rows):
+    x, table = np.int32([[1, 2]]), np.int32([[10, 20], [30, 40]])
+    arguments = [lookup(tmp_path / "m.tosa", rows), save("x.npy", x), save("table.npy", table), "--batch"]
+    assert "table.npy is ambiguous" in tosart("run", *arguments, code=2).stderr
+    assert_array_equal(outputs(*arguments, "--shape", "table=2,2")[0], [x + table.sum(0)])
+
+
+def test_a_graph_for_single_samples_ties_no_table_to_them(tosart, save, tmp_path):
+    graph = Graph()
+    x, table = (graph.input(name, "int32", [-1, 2]) for name in ("x", "table"))
+    row = graph.op("RESHAPE", [x, graph.const("shape", [1, 2])], "int32", [1, 2])
+    sums = graph.op("REDUCE_SUM", [table], "int32", [1, 2], axis=0)
+    model = graph.save(tmp_path / "m.tosa", [graph.op("ADD", [row, sums], "int32", [1, 2])])
+    arrays = [save(name, np.ones((3, 2), np.int32)) for name in ("x.npy", "table.npy")]
+    assert "table.npy is ambiguous" in tosart("run", model, *arrays, "--batch", code=2).stderr
+
+
+def test_a_file_that_lacks_a_sample_is_no_table(tosart, save, tmp_path):
+    graph = Graph()
+    addends = [graph.input("a", "int32", [1, 2]), graph.input("b", "int32", [-1, 2])]
+    model = graph.save(tmp_path / "m.tosa", [graph.op("ADD", addends, "int32", [-1, 2])])
+    arrays = [save(f"{count}.npy", np.ones((count, 2), np.int32)) for count in (6, 5)]
+    assert "holds 6 samples, but" in tosart("run", model, *arrays, "--batch", code=2).stderr
+
+
 def test_inputs_with_one_dynamic_batch_axis_are_split_together(outputs, save):
     a, b = np.int32([[10, 20], [30, 40], [50, 60]]), np.int32([[1, 2], [3, 4], [5, 6]])
     model = save("m.tosa", small_models.binary(shape=(-1, 2)))

@@ -19,7 +19,7 @@ NETWORKS = {
     "resnet-8-int8": (resnet_8, "int8"),
 }
 BATCH = 64
-BATCHES_A_TURN = 4  # so that transfers have work to overlap
+FEWEST_BATCHES_A_TURN = 2  # so that transfers have work to overlap
 HEADING = """\
 | Network | Batch | Samples a second | Share of the peak | On the CPU | Times the CPU |
 |---|---:|---:|---:|---:|---:|"""
@@ -35,12 +35,11 @@ def rate(run: Callable[[], object], samples: int, seconds: float) -> float:
     return best
 
 
-def rates(model: tosart.Model, samples: Sequence[Array], seconds: float) -> dict[int, float]:
-    many = list(samples) * BATCHES_A_TURN
-    return {
-        1: rate(lambda: model.run(samples[0]), 1, seconds),
-        BATCH: rate(lambda: list(model.map(many)), len(many), seconds),
-    }
+def rates(model: tosart.Model, samples: Sequence[Array], seconds: float) -> tuple[float, float]:
+    """Singly, and through `map`. A turn of that is long, since it starts by making its contexts."""
+    singly = rate(lambda: model.run(samples[0]), 1, seconds)
+    many = list(samples) * max(FEWEST_BATCHES_A_TURN, int(singly * seconds / BATCH))
+    return singly, rate(lambda: list(model.map(many)), len(many), seconds)
 
 
 def require_agreement(name: str, device: tosart.Model, cpu: tosart.Model, samples: Sequence[Array]) -> None:
@@ -77,9 +76,10 @@ def main() -> None:
         device = network.builder.build(options.device, tune="full", tune_seconds=options.tune_seconds, cache="")
         require_agreement(name, device, cpu, samples)
         operations = sum(step.operations for step in device.profile(samples[0]))
-        on_cpu = rates(cpu, samples, options.seconds)
-        for batch, speed in rates(device, samples, options.seconds).items():
-            share, baseline = speed * operations / peaks[type], on_cpu[batch]
+        batches = (1, device._prepared(()).batch_size)  # under 64 where the device's memory is short
+        on_cpu, on_device = (rates(model, samples, options.seconds) for model in (cpu, device))
+        for batch, speed, baseline in zip(batches, on_device, on_cpu, strict=True):
+            share = speed * operations / peaks[type]
             print(
                 f"| {name} | {batch} | {speed:,.0f} | {share:.0%} | {baseline:,.0f} | {speed / baseline:.2f} |",
                 flush=True,

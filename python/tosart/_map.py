@@ -73,7 +73,7 @@ class Pool:
         self._sample_seconds = CHUNK_SECONDS
 
     def threads_for(self, program: Program) -> int:
-        return DEVICE_THREADS if program.batch_size > 1 else self._limit
+        return DEVICE_THREADS if program.is_on_device else self._limit
 
     def new_chunk(self, program: Program) -> Chunk:
         fitting = min(CHUNK_SAMPLES, CHUNK_BYTES // max(1, program.sample_bytes))

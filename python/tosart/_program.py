@@ -61,6 +61,7 @@ class Program:
         self.outputs = describe_all(model, described["outputs"])
         self.variables = list(map(describe, described["variables"]))
         self.batch_size: int = described["batch_size"]  # samples that the device runs at once
+        self.is_on_device = options.device.startswith("opencl")  # which does its own spreading, in its own memory
         self.input_forms = list(map(storage, self.inputs))
         self.output_forms = list(map(storage, self.outputs))
         self.sample_bytes = sum(

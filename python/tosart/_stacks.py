@@ -21,8 +21,7 @@ def run_stacks(model: Model, stacks: Sequence[Array]) -> list[Array]:
     inputs = [stack.view(dtype) for stack, (_, dtype) in zip(stacks, program.input_forms, strict=True)]
     outputs = [np.empty((count, *shape), dtype) for shape, dtype in program.output_forms]
     threads = model.options.threads or _native.available_cpus()
-    # A device that takes batches does its own spreading.
-    if count < threads or threads == 1 or program.batch_size > 1:
+    if count < threads or threads == 1 or program.is_on_device:
         context = program.take_context()
         context.run_stacks(inputs + outputs, count)
         program.give_back(context)

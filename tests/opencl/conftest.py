@@ -49,7 +49,7 @@ def product(tosart, spy, tmp_path_factory):
 @pytest.fixture(scope="session")
 def cold(product, tmp_path_factory):
     path = tmp_path_factory.mktemp("cold") / "kernels.cache"
-    product("--cache", path)
+    product("--cache", path, "--tune-seconds=1e-9")
     return path
 
 

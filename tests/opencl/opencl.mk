@@ -3,7 +3,6 @@ INTEL_OPENCL := $(abspath $(BUILD))/intel-opencl
 
 .PHONY: test-opencl test-opencl-driver
 
-
 test-opencl: build-tests venv $(INTEL_OPENCL)/installed
 	@tools/install_packages.sh packages/ci.txt packages/opencl.txt
 	oclgrind --data-races --check-api --log $(BUILD)/oclgrind.log $(BUILD)/tests/kernel_harness --isa opencl --seeds 20
@@ -11,6 +10,7 @@ test-opencl: build-tests venv $(INTEL_OPENCL)/installed
 	POCL_KERNEL_CACHE=0 $(MAKE) test-opencl-driver
 	OCL_ICD_VENDORS=$(INTEL_OPENCL)/lib/libintelocl.so $(MAKE) test-opencl-driver
 	TOSART_BUILD=$(BUILD) $(PYTEST) tests/opencl/offline_compilers.py
+	$(MAKE) bench-gpu GPU_OPTIONS="--networks resnet-8-int8 --tune-seconds 1 --seconds 0.1"
 
 # Whichever driver has the device opencl:0.
 test-opencl-driver: build-tests venv

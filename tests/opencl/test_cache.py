@@ -46,6 +46,20 @@ def test_a_warm_start_compiles_tunes_and_writes_nothing_and_waits_once(product, 
     assert "warning" not in said and cache.stat().st_ino == before.st_ino
 
 
+def test_a_default_run_leaves_the_search_to_a_later_one(product, read, tmp_path):
+    product("--cache", tmp_path / "cache")
+    assert not read(tmp_path / "cache")["backends"][0].get("tunings")
+    product("--cache", tmp_path / "cache", "--tune-seconds=1e-9")
+    assert len(read(tmp_path / "cache")["backends"][0]["tunings"]) == KERNELS
+
+
+def test_a_halved_tiling_is_remembered(product, tmp_path):
+    flags = ("--cache", tmp_path / "cache", OFF)
+    assert "smaller tiles" in product(*flags, SPY_GROUP_SIZE="8")
+    said = product(*flags, SPY_GROUP_SIZE="8")
+    assert compiled(said) == 0 and "warning" not in said
+
+
 def test_what_the_file_holds(tosart, read, cache, device):
     tosart("cache", "check", cache)
     contents = read(cache)

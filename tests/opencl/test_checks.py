@@ -182,3 +182,25 @@ def test_a_fault_is_forgotten_and_the_callers_float_mode_is_ignored(python, tmp_
             print(str(error).split(":")[0])
     """
     assert python(script, model).splitlines() == ["[[1.0, 2.0, 3.0], [1, 2, 3]]", "sample 70"]
+
+
+def test_outputs_may_replace_inputs(python, tmp_path):
+    """A batch that fails runs again from its inputs, and a constant output must wait until they are read."""
+    graph, size = Graph(), 1 << 16
+    x = graph.input("x", "int32", [size])
+    results = [graph.op("ADD", [x, graph.const("int32", [1])], "int32", [size]), graph.const("int32", np.full(size, 7))]
+    script = f"""
+        import sys, numpy as np, tosart
+        model = tosart.load(sys.argv[1], "opencl", tune="off")
+        for _ in range(200):
+            x, y = np.zeros((2, {size}), np.int32)
+            model.run(x, out=[y, x])
+            assert (y == 1).all() and (x == 7).all()
+        samples = np.zeros((3, {size}), np.int32)
+        samples[1, 5] = {MOST}
+        try:
+            model._prepared(()).new_context(1).run_stacks([samples, samples, np.empty_like(samples)], 3)
+        except tosart.UnpredictableError:
+            print(samples[0, 0])
+    """
+    assert python(script, graph.save(tmp_path / "model.tosa", results)).split() == ["1"]

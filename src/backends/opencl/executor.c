@@ -196,6 +196,12 @@ static tosart_status enqueue_run(const opencl_context *context, const backend_ru
         if (run->observe && planned->steps.at[index].result.rank)
             TRY(observe(context, &planned->steps.at[index], run, error));
     }
+    /* An output may be an input's buffer. A failed batch runs again from that, and a constant is copied at once. */
+    bool must_wait = samples > 1 && planned->checks.count;
+    for (int i = 0; i < main->outputs.count; i++)
+        must_wait |= plan_constant(planned, &planned->outputs[i]) != NULL;
+    if (must_wait)
+        TRY(catch_up(context, TOSART_OK, error));
     for (int i = 0; i < main->outputs.count; i++)
         TRY(download(context, &planned->outputs[i], samples, run->outputs[i], error));
     return TOSART_OK;

@@ -63,9 +63,11 @@ static tosart_status try_out(preparation *p, trial *first_run, tiling *tiles, to
     entrant accepted;
     tosart_error refusal = {0};
     TRY(trial_enter_within(first_run, *tiles, &accepted, &refusal, error));
-    if (!tiling_equal(tiles, &accepted.tiles))
+    if (!tiling_equal(tiles, &accepted.tiles)) {
+        tuner_remember(&p->bench, first_run->task, accepted.tiles);
         warn_caller(p->options, "%.120s: using smaller tiles, because %s", first_run->task->step.operators,
                     refusal.message);
+    }
     *tiles = accepted.tiles;
     return TOSART_OK;
 }

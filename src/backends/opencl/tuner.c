@@ -12,10 +12,9 @@ typedef enum search_depth { UNSEARCHED, SEARCHED_FAST, SEARCHED_FULL } search_de
 
 static const struct search_rules {
     double seconds;      /* the default budget */
-    double cpu_seconds;  /* on a CPU, where a candidate is slow to compile and seldom beats the rule's tiling */
     double least_kernel; /* seconds: a faster kernel is left alone */
     int reach;           /* places along a knob's list in one move */
-} rules_for[] = {[SEARCHED_FAST] = {10, 0, 30e-6, 1}, [SEARCHED_FULL] = {300, 300, 0, 2}};
+} rules_for[] = {[SEARCHED_FAST] = {10, 30e-6, 1}, [SEARCHED_FULL] = {300, 0, 2}};
 
 /* A candidate wins only by more than the noise of a race. */
 static const double WINNING_RATIO = 0.95;
@@ -221,7 +220,7 @@ static tosart_status search_all(tuner *t, tosart_error *error) {
     qsort(t->open.at, (size_t)t->open.count, sizeof(problem *), by_falling_cost);
     double saved = os_seconds(), budget = t->cache->options->tune_seconds;
     if (budget == 0)
-        budget = t->cache->device->is_cpu ? rules->cpu_seconds : rules->seconds;
+        budget = rules->seconds;
     double end = saved + budget;
     for (int i = 0; i < t->open.count && may_go_on(t); i++, t->cache->done++) {
         problem *p = t->open.at[i];
@@ -246,6 +245,9 @@ tosart_status tuner_choose(workbench *bench, const kernel_task *tasks, int count
         [TOSART_TUNE_OFF] = UNSEARCHED, [TOSART_TUNE_FAST] = SEARCHED_FAST, [TOSART_TUNE_FULL] = SEARCHED_FULL};
     kernel_cache *cache = bench->compiler.cache;
     tuner t = {bench, cache, .depth = depth_for[cache->options->tune]};
+    /* On a CPU a candidate is slow to compile, and seldom beats the rule's tiling. */
+    if (t.depth == SEARCHED_FAST && cache->device->is_cpu && cache->options->tune_seconds == 0)
+        t.depth = UNSEARCHED;
     name_map by_key = {0};
     problem **problems = NEW_ARRAY(bench->scratch, problem *, count);
     for (int s = 0; s < count; s++)
@@ -257,4 +259,14 @@ tosart_status tuner_choose(workbench *bench, const kernel_task *tasks, int count
         if (problems[s])
             chosen[s] = task_allows(&tasks[s], &problems[s]->tiles) ? problems[s]->tiles : task_first_tiling(&tasks[s]);
     return TOSART_OK;
+}
+
+/* With no time, so that in a merge any measured tuning wins. */
+void tuner_remember(workbench *bench, const kernel_task *task, tiling tiles) {
+    tuner t = {bench, bench->compiler.cache, .depth = UNSEARCHED};
+    problem *p = problem_of(&t, &(name_map){0}, task);
+    p->tiles = tiles;
+    p->depth = UNSEARCHED;
+    p->seconds = INFINITY;
+    write_tuning(t.cache, p);
 }

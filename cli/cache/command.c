@@ -98,7 +98,8 @@ static bool announce_wait(void *user, const char *notice) {
 
 static void warn_about_mnn(const cache_job *job, const tosart_clcache *result) {
     tosart_error first;
-    if (tosart_clcache_check_for_mnn(result, NULL, NULL, &first) != TOSART_OK)
+    if (tosart_clcache_check(result, NULL, NULL, &first) != TOSART_OK ||
+        tosart_clcache_check_for_mnn(result, NULL, NULL, &first) != TOSART_OK)
         warn_user("%s: %s; `tosart cache check' lists every cause", job->output, first.message);
 }
 

@@ -126,12 +126,17 @@ static PyObject *write_cache(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *check_cache(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *given, *report;
-    if (!PyArg_ParseTuple(arguments, "OO", &given, &report))
+    int is_for_mnn;
+    if (!PyArg_ParseTuple(arguments, "OpO", &given, &is_for_mnn, &report))
         return NULL;
     OWNED PyObject *kept = PyList_New(0);
     const tosart_clcache *cache = record_from_python(kept, &cache_layout, given);
     tosart_error error;
-    return cache ? none_or_raise(tosart_clcache_check(cache, pass_message, report, &error), &error) : NULL;
+    if (!cache)
+        return NULL;
+    return none_or_raise(
+        (is_for_mnn ? tosart_clcache_check_for_mnn : tosart_clcache_check)(cache, pass_message, report, &error),
+        &error);
 }
 
 static PyObject *merge_caches(PyObject *Py_UNUSED(module), PyObject *arguments) {

@@ -134,22 +134,33 @@ def to_bytes(cache: Cache) -> bytes:
 def save(cache: Cache, path: Path) -> None:
     """Replaces the file atomically, under a lock. A file that is neither empty nor a cache is never overwritten."""
     _native.write_cache(cache, path, False, _warn)
+    _warn_about_mnn(cache, path)
 
 
 def update(additions: Cache, path: Path) -> None:
     """Like `save`, but merges `additions` into what the file holds, so that racing writers lose nothing."""
     _native.write_cache(additions, path, True, _warn)
+    _warn_about_mnn(load(path), path)
 
 
-def check(cache: Cache) -> list[str]:
-    """Describes each entry that lacks what its reader needs, and each binary that fails its checksum."""
+def check(cache: Cache, *, mnn: bool = False) -> list[str]:
+    """Describes each entry that lacks what its reader needs, and each binary that fails its checksum.
+
+    With `mnn`, also each cause for which MNN would discard the file.
+    """
     problems: list[str] = []
-    try:
-        _native.check_cache(cache, problems.append)
-    except InvalidFileError:
-        if not problems:
-            raise
+    for for_mnn in (False, True) if mnn else (False,):
+        try:
+            _native.check_cache(cache, for_mnn, problems.append)
+        except InvalidFileError:
+            if not problems:
+                raise
     return problems
+
+
+def _warn_about_mnn(written: Cache, path: Path) -> None:
+    if problems := check(written, mnn=True):
+        warnings.warn(f"{path!s}: {problems[0]}; check(cache, mnn=True) lists every cause", stacklevel=3)
 
 
 def merge(caches: Iterable[Cache]) -> Cache:

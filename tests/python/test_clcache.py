@@ -39,6 +39,7 @@ def test_absent_and_empty_stay_apart():
     assert clcache.load(clcache.to_bytes(Cache(backends=[]))).tuned is None
 
 
+@pytest.mark.filterwarnings("ignore:.*would discard")
 def test_update_keeps_other_devices_and_the_faster_tuning(tmp_path):
     path = tmp_path / "fleet.cache"
     clcache.save(sample(time=40), path)
@@ -70,3 +71,16 @@ def test_refusals(tmp_path):
         clcache.load(clcache.to_bytes(sample())[:40])
     with pytest.raises(tosart.InvalidArgumentError, match="does not fit"):
         clcache.to_bytes(sample(time=-1))
+
+
+def test_writing_what_mnn_would_discard_is_never_silent(tmp_path):
+    program = Program(b"binary", "conv_2d", build_info="", md5="0" * 32)
+    old, new = (Cache(backends=[Backend("Mali-G78", driver, programs=[program])]) for driver in ("r38", "r44"))
+    assert not clcache.check(old, mnn=True)
+    clcache.save(old, tmp_path / "app.cache")
+    with pytest.warns(UserWarning, match="would discard"):
+        clcache.update(new, tmp_path / "app.cache")
+    both = clcache.merge([old, new])
+    assert clcache.check(both, mnn=True) and not clcache.check(both)
+    with pytest.warns(UserWarning, match="would discard"):
+        clcache.save(both, tmp_path / "app.cache")

@@ -28,7 +28,8 @@ typedef struct context_object {
     journal *journal;    /* NULL without variables */
     bool has_fixed_cost; /* its time does not depend on its inputs */
     bool is_brief;
-    double seconds; /* of the last run that was timed */
+    bool was_interrupted; /* in its latest run */
+    double seconds;       /* of the last run that was timed */
     unsigned runs;
     unsigned long running_thread; /* or 0 */
     size_t finished;              /* the samples of run_stacks that succeeded */
@@ -128,8 +129,7 @@ static tosart_status attempt(context_object *self, run_kind kind, double *step_s
     self->running_thread = 0;
     if (is_timed)
         self->seconds = os_seconds() - start;
-    if (is_watched)
-        stop_watching();
+    self->was_interrupted = is_watched && stop_watching();
 
     self->is_brief = !status && self->has_fixed_cost && self->seconds < brief_seconds;
     if (self->journal && !status)
@@ -197,8 +197,8 @@ static bool bind_outputs(context_object *self, PyObject *outputs, bool are_new, 
 }
 
 /* After a Ctrl-C whose Python handler chooses to carry on, the run starts again, unless it may have changed its
- * inputs. The handler may have used this very
- * context, so the arrays are bound anew. */
+ * inputs. One that came too late for the last run cancels this before its first step. The handler may have used this
+ * very context, so the arrays are bound anew. */
 static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out, run_kind kind, double *step_seconds) {
     /* The copies keep the arrays alive, whatever other threads do to the caller's lists. */
     OWNED PyObject *inputs = is_idle(self) ? PySequence_Tuple(given) : NULL;
@@ -215,7 +215,7 @@ static PyObject *run_arrays(context_object *self, PyObject *given, PyObject *out
             !bind_outputs(self, outputs, out == Py_None, &overwrites_inputs))
             return Py_NewRef(Py_None);
         status = attempt(self, kind, step_seconds, &error);
-    } while (status == TOSART_CANCELLED && PyErr_CheckSignals() == 0 && !overwrites_inputs);
+    } while (status == TOSART_CANCELLED && PyErr_CheckSignals() == 0 && !(overwrites_inputs && self->was_interrupted));
     return status ? raise_error(&error) : Py_NewRef(outputs);
 }
 

@@ -9,6 +9,7 @@ static unsigned long main_thread;
 static struct sigaction python_action;
 static _Atomic(tosart_context *) watched;
 static atomic_int handlers_running;
+static atomic_bool has_fired;
 
 static bool is_plain_handler(const struct sigaction *action) {
     return !(action->sa_flags & SA_SIGINFO) && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
@@ -18,6 +19,7 @@ static void on_interrupt(int number) {
     handlers_running++;
     if (is_plain_handler(&python_action))
         python_action.sa_handler(number);
+    has_fired = true;
     tosart_context_cancel(watched);
     handlers_running--;
 }
@@ -47,6 +49,7 @@ bool start_watching(tosart_context *context) {
     if (PyThread_get_thread_ident() != main_thread || watched)
         return false;
     watched = context;
+    has_fired = false;
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_ONSTACK}, &python_action);
     if (is_plain_handler(&python_action))
         return true;
@@ -54,10 +57,11 @@ bool start_watching(tosart_context *context) {
     return false;
 }
 
-void stop_watching(void) {
+bool stop_watching(void) {
     sigaction(SIGINT, &python_action, NULL);
     watched = NULL;
     /* A handler on another thread may still hold the context, which the caller may be about to release. */
     while (handlers_running)
         sched_yield();
+    return has_fired;
 }

@@ -2,9 +2,10 @@
 
 #include "base/error.h"
 
-/* These bound the cost of noting a run, and of the runs that a failure repeats. */
-enum { MOST_RUNS = 1024, MOST_INPUT_BYTES = 64 << 10 };
-static const double most_seconds = 0.02;
+/* These bound the cost of noting a run, and of the runs that a failure repeats. Large variables, such as a decoder's
+ * cache, raise the bounds, so that copying them stays a small share of the time. */
+enum { MOST_RUNS = 1024, NOTED_INPUT_BYTES = 64 << 10 };
+static const double noted_seconds = 0.02, seconds_for_each_variable_byte = 1e-8;
 
 struct journal {
     const tosart_program *program;
@@ -15,7 +16,7 @@ struct journal {
     char *inputs, *end; /* of the noted runs */
     bool is_current;    /* the copy and the noted runs together give the context's variables */
     size_t runs, capacity;
-    double seconds;
+    double seconds, most_seconds;
 };
 
 typedef tosart_tensor_info tensor_at(const tosart_program *program, size_t index);
@@ -37,7 +38,8 @@ journal *journal_create(const tosart_program *program, bool can_replay) {
     size_t variables = tosart_program_variable_count(program);
     size_t run_bytes = measure(program, tosart_program_input, inputs, NULL);
     size_t state_bytes = measure(program, tosart_program_variable, variables, NULL);
-    size_t capacity = run_bytes <= MOST_INPUT_BYTES / MOST_RUNS ? MOST_RUNS : MOST_INPUT_BYTES / run_bytes;
+    size_t most_bytes = NOTED_INPUT_BYTES + state_bytes / 2;
+    size_t capacity = run_bytes <= most_bytes / MOST_RUNS ? MOST_RUNS : most_bytes / run_bytes;
     if (!can_replay)
         capacity = 0;
 
@@ -46,6 +48,7 @@ journal *journal_create(const tosart_program *program, bool can_replay) {
     if (!self)
         return (journal *)PyErr_NoMemory();
     *self = (journal){program, inputs, outputs, variables, .capacity = capacity};
+    self->most_seconds = noted_seconds + seconds_for_each_variable_byte * (double)state_bytes;
     self->input_bytes = (size_t *)(self + 1);
     self->variable_bytes = self->input_bytes + inputs;
     self->buffers = (void **)(self->variable_bytes + variables);
@@ -75,7 +78,7 @@ tosart_status journal_begin(journal *self, tosart_context *context, tosart_error
 
 void journal_commit(journal *self, void *const *inputs, double seconds) {
     self->seconds += seconds;
-    if (self->runs == self->capacity || self->seconds > most_seconds) {
+    if (self->runs == self->capacity || self->seconds > self->most_seconds) {
         journal_forget(self);
         return;
     }

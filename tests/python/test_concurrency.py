@@ -150,6 +150,27 @@ def test_a_child_forked_during_a_run_has_the_variables_from_before_it(python):
     assert python(script) == "101 [121]\n"
 
 
+def test_a_late_ctrl_c_does_not_cancel_the_next_run_in_place(python):
+    """The model has one step, so a Ctrl-C comes too late to stop it."""
+    script = """
+        import os, signal, threading, numpy as np, tosart
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        builder, shape = tosart.Builder(), [1, 500, 500]
+        x, zero = builder.input("x", "fp32", shape), builder.constant(np.float32([0]))
+        builder.output(builder.op("MATMUL", [x, x, zero, zero], "fp32", shape))
+        model, array = builder.build(threads=1), np.zeros(shape, np.float32)
+        for _ in range(4):
+            try:
+                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+                while True:
+                    model.run(array, out=[array])
+            except KeyboardInterrupt:
+                pass
+            print(model.run(array, out=[array])[0] is array)
+    """
+    assert python(script).split() == ["True"] * 4
+
+
 def test_a_wait_for_a_caches_lock_says_so_and_ends_with_ctrl_c(python, tmp_path):
     script = """
         import fcntl, os, signal, sys, warnings

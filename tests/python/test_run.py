@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import small_models
 import tosart
+from tosart._files import replace_file
 from tosa_writer import Graph
 
 A = np.arange(6, dtype=np.int32).reshape(2, 3) * 7
@@ -392,3 +393,10 @@ def test_devices():
         assert_outputs(tosart.load(small_models.binary(), device.id, tune="off", cache="").run(A, B), A - B)
     with pytest.raises(tosart.UnsupportedError):
         tosart.load(small_models.binary(), "opencl:99")
+
+
+def test_a_replaced_file_keeps_its_mode(tmp_path):
+    path = tmp_path / "private.pte"
+    path.touch(0o600)
+    replace_file(path, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)

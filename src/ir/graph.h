@@ -152,3 +152,11 @@ ir_spelling ir_spell(const ir_tensor *tensor);
 /* Like fail(), with the message led by the operator and its first output: "CONV2D 'features.0': ...". */
 tosart_status ir_fail(tosart_error *error, tosart_status status, const ir_node *node, const char *format, ...)
     PRINTF_LIKE(4);
+
+/* The product of the sizes after `axis`. */
+static inline int64_t count_after(const ir_tensor *tensor, int axis) {
+    int64_t count = 1;
+    while (++axis < tensor->rank)
+        count *= tensor->dims[axis];
+    return count;
+}

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/numbers.h"
 #include "ir/coded_weights.h"
 #include "ir/constants.h"
@@ -50,6 +52,34 @@ static void add_attributes_to_key(arena *memory, store_key *key, const ir_attrs 
         store_key_add_bytes(memory, key, lists[i].at, (size_t)lists[i].count * sizeof *lists[i].at);
 }
 
+static bool write_digest(const void *argument, void *entry) {
+    const store_key *key = argument;
+    uint64_t *digest = entry;
+    for (int i = 0; i < key->count; i++)
+        *digest = (*digest ^ *digest >> 31) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)key->at[i];
+    return true;
+}
+
+/* An operand that does not last may follow the inputs' shapes, as a table cut to their length does. The store would
+ * then grow with every new shape, so it keeps only the first result that it sees of each node. */
+static bool is_first_variant(const rewriter *sweep, const ir_node *node, const store_key *key) {
+    arena *scratch = sweep->context->scratch;
+    store_key place = {0};
+    bool all_last = true;
+    for (int i = 0; i < node->inputs.count; i++) {
+        const ir_tensor *input = node->inputs.at[i];
+        all_last &= input->is_lasting;
+        STORE_KEY_ADD(scratch, &place, node->op, input->is_lasting ? (intptr_t)input->data : 0);
+    }
+    if (all_last)
+        return true;
+    const char *name = node->outputs.at[0]->name;
+    store_key_add_bytes(scratch, &place, name, strlen(name));
+    uint64_t digest = 0;
+    write_digest(key, &digest);
+    return digest == *(const uint64_t *)store_get(sweep->graph->store, &place, sizeof digest, write_digest, key);
+}
+
 /* Whether the node computes from the model's own constants, so that its other programs can use the result. */
 static bool make_key(const rewriter *sweep, const ir_node *node, store_key *key) {
     arena *scratch = sweep->context->scratch;
@@ -66,7 +96,7 @@ static bool make_key(const rewriter *sweep, const ir_node *node, store_key *key)
         if (!ir_add_constant_to_key(scratch, key, node->inputs.at[i]))
             return false;
     }
-    return true;
+    return is_first_variant(sweep, node, key);
 }
 
 static void compute(const rewriter *sweep, const ir_node *node, ir_tensor *output) {

@@ -151,7 +151,7 @@ static bool trace(rewriter *sweep, ir_tensor *tensor, int depth, coded_tensor *c
            (node->op == TOSART_OP_RESHAPE || transpose(sweep, coded, input->rank, input->dims, node->attrs.perms.at));
 }
 
-/* Makes the scales [columns,blocks], if each is for adjacent weights of one column. */
+/* Makes the scales [columns,blocks], if each is for adjacent weights of one column, or [1,1] if there is only one. */
 static bool arrange_scales(rewriter *sweep, coded_tensor *coded, int64_t columns) {
     cut_axes cut;
     if (!cut_at_axes(coded, 2, (int64_t[]){columns, ir_count(coded->codes) / columns}, &cut))
@@ -159,14 +159,9 @@ static bool arrange_scales(rewriter *sweep, coded_tensor *coded, int64_t columns
     for (int i = cut.starts[1] + 1; i < cut.starts[2]; i++)
         if (cut.pieces[i].varies)
             return false;
-    if (cut.scale_dims[0] != 1 && cut.scale_dims[0] != columns)
+    if (cut.scale_dims[0] != columns && ir_count(coded->scales) > 1)
         return false;
-    ir_tensor *given = coded->scales = emit_reshape(sweep, coded->scales, 2, cut.scale_dims);
-    if (given->dims[0] < columns) {
-        coded->scales = emit_tensor(sweep, given->type, 2, (int64_t[]){columns, given->dims[1]});
-        ir_tensor *repeats = emit_shape(sweep, 2, (int64_t[]){columns, 1});
-        emit_node(sweep, TOSART_OP_TILE, 2, (ir_tensor *[]){given, repeats}, coded->scales);
-    }
+    coded->scales = emit_reshape(sweep, coded->scales, 2, cut.scale_dims);
     return true;
 }
 
@@ -189,7 +184,8 @@ static ir_tensor *emit_weights(rewriter *sweep, const ir_node *convolution, tosa
     if (!arrange_scales(sweep, coded, codes->dims[0]))
         return NULL;
     int64_t block_size = ir_count(codes) / ir_count(coded->scales);
-    if (block_size % device->scaled_block_unit || block_size > INT32_MAX)
+    int64_t in_column = min64(block_size, ir_count(codes) / codes->dims[0]);
+    if (in_column % device->scaled_block_unit || block_size > INT32_MAX)
         return NULL;
     ir_tensor *weights = emit_tensor(sweep, type, 4, codes->dims);
     emit_node(sweep, TOSART_OP_CAST_FROM_BLOCK_SCALED, 2, (ir_tensor *[]){codes, coded->scales}, weights)
@@ -220,9 +216,7 @@ static bool keep_matrix(rewriter *sweep, const ir_node *node, coded_tensor *code
         return false;
     ir_tensor *sums = emit_tensor(sweep, output->type, 4, (int64_t[]){rows, 1, 1, columns});
     emit_node(sweep, TOSART_OP_CONV2D, COUNT_OF(operands), operands, sums)->attrs = convolution.attrs;
-    emit_node(sweep, TOSART_OP_RESHAPE, 2, (ir_tensor *[]){sums, emit_shape(sweep, output->rank, output->dims)},
-              output);
-    return true;
+    return emit_reshape_to(sweep, sums, output);
 }
 
 static bool keep(rewriter *sweep, ir_node *node) {

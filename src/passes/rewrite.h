@@ -46,11 +46,3 @@ ir_ints shape_as_ints(rewriter *sweep, const ir_tensor *shape);
 static inline ir_node *produced_by(const ir_tensor *tensor, tosart_op op) {
     return tensor->producer && tensor->producer->op == op ? tensor->producer : NULL;
 }
-
-/* The product of the sizes after `axis`. */
-static inline int64_t count_after(const ir_tensor *tensor, int axis) {
-    int64_t count = 1;
-    while (++axis < tensor->rank)
-        count *= tensor->dims[axis];
-    return count;
-}

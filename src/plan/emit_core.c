@@ -12,16 +12,9 @@ static int32_t integer_parameter(const ir_tensor *constant) {
     return type_is_float(constant->type) ? 0 : (int32_t)ir_int_at(constant, 0);
 }
 
-static int64_t elements_after(const ir_tensor *tensor, int axis) {
-    int64_t count = 1;
-    while (++axis < tensor->rank)
-        count *= tensor->dims[axis];
-    return count;
-}
-
 int64_t core_columns(const core *kernel) {
     if (ir_op(kernel->node->op)->family == FAMILY_REDUCTION)
-        return elements_after(kernel->node->inputs.at[0], kernel->node->attrs.axis);
+        return count_after(kernel->node->inputs.at[0], kernel->node->attrs.axis);
     return kernel->result->dims[kernel->result->rank - 1];
 }
 
@@ -101,6 +94,7 @@ static void read_weights(planner *p, const ir_tensor *weights, plan_contraction 
     }
     c->weights = view_of(p, weights->producer->inputs.at[0]);
     c->weight_scales = view_of(p, weights->producer->inputs.at[1]);
+    view_broadcast(&c->weight_scales, (int64_t[]){weights->dims[0], c->weight_scales.dims[1]});
 }
 
 static void read_contraction(planner *p, const core *kernel, plan_step *step) {

@@ -61,7 +61,8 @@ plan_finish plan_read_finish(arena *memory, tosart_type type, int64_t channels, 
  * A depthwise output reads the G input channels of its group. G is 1 unless the back end has `group_lanes`. */
 typedef struct plan_contraction {
     plan_view input, weights;
-    plan_view weight_scales; /* [OC,blocks] if `weights` are the codes of ir/coded_weights.h; else rank 0 */
+    plan_view weight_scales; /* [OC,blocks], perhaps broadcast, if `weights` are the codes of ir/coded_weights.h; else
+                                rank 0 */
     plan_view bias;          /* [OC], of the sum's type; rank 0 if there is none */
     int32_t input_zero_point, weight_zero_point;
     plan_axis depth, height, width;
@@ -159,8 +160,9 @@ typedef struct plan_step {
     double operations;
 } plan_step;
 
-/* Inputs are copied into the arena before the first step, and outputs out of it after the last. Their views and the
- * variables' are dense; an input or output may be a constant. */
+/* Inputs are copied into the arena before the first step, and outputs out of it after the last, unless a back end uses
+ * the caller's memory for their buffers. Their views and the variables' are dense; an input or output may be a
+ * constant. */
 typedef struct plan {
     const ir_graph *graph;
     LIST(plan_buffer) buffers;

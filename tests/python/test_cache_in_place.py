@@ -109,3 +109,18 @@ def test_a_large_output_is_never_reused_while_any_of_it_is_held():
             held[value] = memoryview(y)
         del y
     assert all(part[0] == value for value, part in held.items())
+
+
+@pytest.mark.parametrize("scale", [None, 0.5])
+def test_a_whole_vocabulary_with_one_scale_stays_narrow(scale):
+    random, builder, shape = np.random.default_rng(0), tosart.Builder(), [1, 16, 49152]
+    x, codes = np.float32(random.integers(-9, 9, (1, 1, 16))), random.integers(-127, 127, shape, dtype=np.int8)
+    weights, zero = builder.op("CAST", [builder.constant(codes)], "fp32", shape), builder.constant(np.float32([0]))
+    if scale:
+        factors = [weights, builder.constant(np.float32([[[scale]]])), builder.constant([0], "int8")]
+        weights = builder.op("MUL", factors, "fp32", shape)
+    operands = [builder.input("x", "fp32", x.shape), weights, zero, zero]
+    builder.output(builder.op("MATMUL", operands, "fp32", [1, 1, shape[2]]))
+    model = builder.build()
+    np.testing.assert_array_equal(model.run(x)[0], x @ codes * (scale or 1))
+    assert [step.kernel.rpartition("_")[0] for step in model.profile(x)] == ["gemm_f32_i8"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import small_models
 import tosart
-from tosart._files import replace_file
 from tosa_writer import Graph
+from tosart._files import replace_file
 
 A = np.arange(6, dtype=np.int32).reshape(2, 3) * 7
 PAST_COPYING = 5 << 20  # the library copies smaller files

@@ -86,12 +86,39 @@ static void copies_of_constants(void **state) {
     assert_packed_once(&g, "map", sizeof(float[1 << 20]));
 }
 
+/* As position embeddings are. Twenty lengths would need many times the store's limit. */
+static void what_follows_the_length_is_not_kept(void **state) {
+    (void)state;
+    enum { ROWS = 1000, WIDTH = 16, LENGTHS = 20 };
+    test_graph graph = graph_begin(&randomness), *g = &graph;
+    ir_tensor *x = batch_of(g, SHAPE(ANY, WIDTH)), *length = RESULT(OP(g, DIM, TOSART_SHAPE, SHAPE(1), x));
+    ir_tensor *size = RESULT(OP(g, CONCAT_SHAPE, TOSART_SHAPE, SHAPE(2), length, graph_shape(g, SHAPE(WIDTH))));
+    ir_tensor *table = graph_constant(g, TOSART_FP32, SHAPE(ROWS, WIDTH), -1, 1), *start = graph_shape(g, SHAPE(0, 0));
+    ir_tensor *rows = RESULT(OP(g, SLICE, TOSART_FP32, shape_of(x), table, start, size));
+    rows = RESULT(OP(g, ADD, TOSART_FP32, shape_of(x), rows, graph_constant(g, TOSART_FP32, SHAPE(1, WIDTH), -1, 1)));
+    graph_output(g, RESULT(OP(g, ADD, TOSART_FP32, shape_of(x), x, rows)));
+    uint64_t limit = g->graph->memory.limit;
+    g->graph->memory.limit = 6 * (uint64_t)ir_bytes(table);
+    ir_settle(g->graph, NULL);
+    g->graph->memory.limit = limit;
+    for (int64_t dims[] = {ROWS - LENGTHS, WIDTH}; dims[0] < ROWS; dims[0]++) {
+        tosart_program_options options = {.inputs = &(tosart_input){.rank = 2, .dims = dims}, .input_count = 1};
+        tosart_program *program;
+        tosart_error error;
+        if (tosart_program_create(g->model, &options, &program, &error) != TOSART_OK)
+            fail_msg("%s", error.message);
+        tosart_program_release(program);
+    }
+    tosart_model_release(g->model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(panels),
         cmocka_unit_test(winograd_terms),
         cmocka_unit_test(depthwise_taps),
         cmocka_unit_test(copies_of_constants),
+        cmocka_unit_test(what_follows_the_length_is_not_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "backends/cpu/gemm/window.h"
 #include "backends/cpu/steps.h"
 #include "ir/queries.h"
+#include "plan/tuned.h"
 
 enum { TILE_ROWS = 32, WIDE_SIZE = sizeof(int64_t) };
 
@@ -33,7 +34,7 @@ bool cpu_build_wide_rescale(cpu_builder *builder, const plan_step *step) {
     if (node->op != TOSART_OP_RESCALE || node->inputs.at[0]->type != TOSART_INT48 ||
         !ir_has_constant_parameters(node) || !plan_can_finish_with(node))
         return false;
-    if (builder->plan->graph->checks != CHECK_NONE && !node->is_proved && !step->call.check)
+    if (plan_call_lacks_check(builder->plan, step))
         return false;
     const ir_tensor *result = node->outputs.at[0];
     rescale_job *job = NEW(builder->memory, rescale_job);

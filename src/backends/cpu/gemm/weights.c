@@ -46,7 +46,7 @@ static void pack_scales(const gemm_weights *weights, int64_t panel, uint8_t *to)
     for (int64_t block = 0; block < weights->blocks; block++)
         for (int64_t c = 0; c < round_up(width, weights->kernel->lanes); c++, to += size) {
             int64_t column = panel * weights->panel_columns + min64(c, width - 1);
-            memcpy(to, weights->scales + (column * weights->blocks + block) * size, (size_t)size);
+            memcpy(to, weights->scales + (column * weights->scales_stride + block) * size, (size_t)size);
         }
 }
 
@@ -215,6 +215,7 @@ void gemm_weights_create(cpu_builder *builder, gemm_weights *weights, const plan
     }
     if (contraction->weight_scales.rank) {
         weights->blocks = contraction->weight_scales.dims[1];
+        weights->scales_stride = contraction->weight_scales.strides[0];
         weights->scales = plan_constant(builder->plan, &contraction->weight_scales);
         weights->scaling = (gemm_scaling){contraction->weight_scales.type, weights->slices / weights->blocks};
     }

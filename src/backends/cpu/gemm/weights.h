@@ -29,6 +29,7 @@ typedef struct gemm_weights {
     gemm_scaling scaling;
     int64_t blocks;        /* of each column; 0 without scales */
     const uint8_t *scales; /* as given: [column][block] */
+    int64_t scales_stride; /* in elements, from column to column: 0 if they share one */
 
     gemm_panels constant; /* of all batches; either may be NULL */
     cpu_address source, bias_source;

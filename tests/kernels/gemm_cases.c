@@ -198,6 +198,17 @@ static void winograd(test_graph *g, bool large) {
     add_convolution(g, c);
 }
 
+/* Now and then large enough for a real matrix unit to take it in fp32. Its model takes smaller ones. */
+static void deep_floats(test_graph *g, bool large) {
+    const bool is_deep = large || !graph_pick(g, 0, 11);
+    convolution c = {TOSART_OP_CONV2D, {TOSART_FP32, TOSART_FP32, TOSART_FP32}, .batch = 1, .axis_count = 2};
+    c.channels = is_deep ? graph_pick(g, 250, 256) : graph_pick(g, 25, 40);
+    c.columns = is_deep ? graph_pick(g, 90, 96) : graph_pick(g, 12, 40);
+    c.axes[0] = (case_axis){1, 1, 1, 1, 1, 0, 0};
+    c.axes[1] = is_deep ? (case_axis){127, 127, 1, 1, 1, 0, 0} : case_window(g, 80, 2, 2, 2);
+    add_convolution(g, c);
+}
+
 static void conv3d(test_graph *g, bool large) {
     convolution c = begin_convolution(g, TOSART_OP_CONV3D, 20, large);
     for (int a = 0; a < 3; a++)
@@ -278,6 +289,8 @@ static void short_sums(test_graph *g, bool large) {
     graph_output(g, RESULT(node));
 }
 
-const kernel_case gemm_cases[] = {{"conv2d", conv2d},     {"pointwise", pointwise},   {"nibbles", nibbles},
-                                  {"conv3d", conv3d},     {"transposed", transposed}, {"matmul", matmul},
-                                  {"winograd", winograd}, {"short_sums", short_sums}, {0}};
+const kernel_case gemm_cases[] = {{"conv2d", conv2d},           {"pointwise", pointwise},
+                                  {"nibbles", nibbles},         {"conv3d", conv3d},
+                                  {"transposed", transposed},   {"matmul", matmul},
+                                  {"winograd", winograd},       {"short_sums", short_sums},
+                                  {"deep_floats", deep_floats}, {0}};

@@ -203,7 +203,7 @@ static void deep_floats(test_graph *g, bool large) {
     const bool is_deep = large || !graph_pick(g, 0, 11);
     convolution c = {TOSART_OP_CONV2D, {TOSART_FP32, TOSART_FP32, TOSART_FP32}, .batch = 1, .axis_count = 2};
     c.channels = is_deep ? graph_pick(g, 250, 256) : graph_pick(g, 25, 40);
-    c.columns = is_deep ? graph_pick(g, 90, 96) : graph_pick(g, 12, 40);
+    c.columns = is_deep ? graph_pick(g, 155, 160) : graph_pick(g, 12, 40);
     c.axes[0] = (case_axis){1, 1, 1, 1, 1, 0, 0};
     c.axes[1] = is_deep ? (case_axis){127, 127, 1, 1, 1, 0, 0} : case_window(g, 80, 2, 2, 2);
     add_convolution(g, c);

@@ -1,6 +1,7 @@
 #include "blame/blame.h"
 
 #include "commands.h"
+#include "common/model_kind.h"
 #include "common/output.h"
 #include "common/progress.h"
 #include "session/session.h"
@@ -12,6 +13,7 @@ typedef struct inquiry {
     session job; /* the float model and the arrays */
     const char *quantized_path, *html_path;
     bool json, all;
+    tosart_load_options quantized_load;
     tosart_blame_options options;
     size_t next_sample;
 } inquiry;
@@ -86,7 +88,7 @@ static tosart_status read_sample(void *user, void *const *inputs, bool *is_done,
 
 static const tosart_blame_report *find_blame(inquiry *self) {
     session *job = &self->job;
-    tosart_model *quantized = load_model(self->quantized_path, &job->load);
+    tosart_model *quantized = load_model(self->quantized_path, &self->quantized_load);
     tosart_input *inputs = session_program_inputs(job);
     self->options.inputs = inputs;
     self->options.input_count = job->input_count;
@@ -124,6 +126,8 @@ int blame_command(int argc, char **argv) {
         .children = children};
     inquiry self = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &self);
+    self.quantized_load = self.job.load;
+    share_signature(self.job.model_path, &self.job.load, self.quantized_path, &self.quantized_load);
     session_load(&self.job);
     session_bind_inputs(&self.job);
     output_protect(self.quantized_path);

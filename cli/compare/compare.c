@@ -2,8 +2,8 @@
 #include "compare/compare.h"
 
 #include "commands.h"
+#include "common/model_kind.h"
 #include "common/report.h"
-#include "os/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,36 +50,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     }
 }
 
-/* Bytes 4 to 7 of a FlatBuffer name its schema. A pipe is left unread. */
-static bool has_identifier(const char *path, const char *identifier) {
-    os_file_facts facts;
-    FILE *file = os_facts_at(path, &facts) == 0 && facts.is_regular ? fopen(path, "rb") : NULL;
-    char head[8];
-    bool found = file && fread(head, 1, sizeof head, file) == sizeof head && memcmp(head + 4, identifier, 4) == 0;
-    if (file)
-        fclose(file);
-    return found;
-}
-
-static bool has_signatures(const char *path) {
-    return has_identifier(path, "TFL3") || has_identifier(path, "ET12");
-}
-
 static bool wants_models(const session *job) {
     bool has_run_options = job->sampling != ONE_RUN || job->shapes.count || job->tensor_patterns.count;
-    return job->arguments.count > 1 || has_run_options || has_identifier(job->model_path, "TOSA") ||
-           has_signatures(job->model_path);
+    return job->arguments.count > 1 || has_run_options || is_model_file(job->model_path);
 }
 
-/* B has the options of A. --signature is for whichever of them has signatures. */
+/* B has the options of A. */
 static void compare_two_models(comparison *found, session *a, json_t *report) {
     session b = {.model_path = a->arguments.items[0], .load = a->load, .options = a->options, .sampling = a->sampling};
     a->arguments.count--;
     memmove(a->arguments.items, a->arguments.items + 1, a->arguments.count * sizeof *a->arguments.items);
-    if (!has_signatures(b.model_path))
-        b.load.signature = NULL;
-    else if (!has_signatures(a->model_path))
-        a->load.signature = NULL;
+    share_signature(a->model_path, &a->load, b.model_path, &b.load);
     compare_models(found, a, &b, report);
     session_close(&b);
 }

@@ -12,6 +12,7 @@ typedef struct search {
     name_index tensors;   /* A's, as outputs of its program */
     name_index checksums; /* B's */
     name_index suspects;
+    name_index copies; /* the place of each RESHAPE or RESCALE of a tensor that was not stored */
     bool has_inner_partners;
 } search;
 
@@ -45,17 +46,39 @@ static bool agrees(const search *self, size_t index) {
     return name_index_find(&self->checksums, checksum_key(self->models->checksums_a[index]).text, NULL);
 }
 
+/* A .tflite file's tensor may be a reshaped or unsigned copy beside the one that later layers read. */
+static void find_copies(search *self, const tosart_block *block) {
+    for (size_t place = 0; place < block->operator_count; place++) {
+        const tosart_operator *op = &block->operators[place];
+        if ((op->op == TOSART_OP_RESHAPE || op->op == TOSART_OP_RESCALE) && !op->output_tensors[0]->is_variable &&
+            !name_index_find(&self->tensors, op->inputs[0], NULL))
+            name_index_add(&self->copies, op->outputs[0], place);
+    }
+}
+
+static bool is_copy_of_suspect(const search *self, const tosart_block *block, const char *name) {
+    for (size_t place = 0; name_index_find(&self->copies, name, &place);) {
+        name = block->operators[place].inputs[0];
+        if (name_index_find(&self->suspects, name, NULL))
+            return true;
+    }
+    return false;
+}
+
 /* The first tensor of A that leads to a differing output and does not agree; or NULL. */
 static const partnership *find_parting(const model_pair *models) {
     search self = start_search(models);
     const tosart_block *block = entry_block(models->a->graph);
     const partnership *earliest = NULL;
+    find_copies(&self, block);
     for (size_t place = block->operator_count; place-- > 0;) {
         const tosart_operator *op = &block->operators[place];
         for (size_t i = 0; i < op->output_count; i++) {
             size_t index = 0;
             bool is_known = name_index_find(&self.tensors, op->outputs[i], &index);
-            if (!name_index_find(&self.suspects, op->outputs[i], NULL) || (is_known && agrees(&self, index)))
+            bool is_suspect = name_index_find(&self.suspects, op->outputs[i], NULL) ||
+                              (is_known && is_copy_of_suspect(&self, block, op->outputs[i]));
+            if (!is_suspect || (is_known && agrees(&self, index)))
                 continue;
             /* Where the names have survived, a tensor without a partner is only a step that B takes in another way. */
             if (is_known && (models->partnerships[index].partner != NO_PARTNER || !self.has_inner_partners))
@@ -67,6 +90,7 @@ static const partnership *find_parting(const model_pair *models) {
     name_index_release(&self.tensors);
     name_index_release(&self.checksums);
     name_index_release(&self.suspects);
+    name_index_release(&self.copies);
     return earliest;
 }
 

@@ -82,9 +82,16 @@ static void read_like_arm(const npy_array *array, const char *path, const tosart
     read_tensor(array, path, tensor, &encoding, data);
 }
 
+static array_file *open_array(const char *path) {
+    array_file *file = array_file_open(path);
+    if (file->is_raw)
+        die("%s: not a .npy file; numpy.save writes one", path);
+    return file;
+}
+
 static void read_input(test *self, size_t index, const char *path) {
     tosart_tensor_info input = tosart_model_input(self->model, index);
-    array_file *file = array_file_open(path);
+    array_file *file = open_array(path);
     npy_array array = *array_file_pick(file, input.name);
     uint8_t *unpacked = unpack_array(&array, input.type);
     shape_input(&array, &input, &self->shapes[index]);
@@ -164,7 +171,7 @@ typedef void variable_transfer(tosart_context *context, size_t index, const tosa
 
 static void read_variable(tosart_context *context, size_t index, const tosart_tensor_info *variable, const char *path,
                           void *data) {
-    array_file *file = array_file_open(path);
+    array_file *file = open_array(path);
     read_like_arm(array_file_pick(file, variable->name), path, variable, data);
     array_file_close(file);
     tosart_error error;

@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from . import _executorch, _native, errors
-from ._convert import array_record
+from ._convert import array_record, plain_array
 from .model import Model
 from .options import Level, Options, Precision
 from .tensors import SMALL_FLOATS, Array, TensorInfo, from_storage
@@ -126,10 +126,10 @@ def _adapt_inputs(declared: list[TensorInfo], wanted: list[TensorInfo], inputs: 
 def _adapt_input(declared: TensorInfo, wanted: TensorInfo, given: Any) -> Any:
     if declared.scale_type:
         return given
-    array, shape, dtype = np.asarray(given, order="C"), declared.shape, declared.dtype
+    array, shape, dtype = plain_array(np.asarray(given)), declared.shape, declared.dtype
     if shape is not None and -1 not in shape and array.nbytes == math.prod(shape) * dtype.itemsize:
         array = array.reshape(-1).view(dtype).reshape(shape)
-    elif array.itemsize == dtype.itemsize:
+    elif array.itemsize == dtype.itemsize and array.dtype.kind in "uV" and declared.type not in ("fp16", "fp32"):
         array = array.view(dtype)
     if wanted.type == declared.type or array.dtype != dtype:
         return array

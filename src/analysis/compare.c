@@ -109,6 +109,9 @@ tosart_status tosart_compare(const tosart_array *a, const tosart_array *b, const
     if (!tosart_array_type(a) || !tosart_array_type(b))
         return fail(error, TOSART_INVALID_ARGUMENT, "only arrays of plain numbers can be compared");
     options = options ? options : &defaults;
+    if (!(options->tolerance >= 0) || !isfinite(options->scale) || !isfinite(options->zero_point))
+        return fail(error, TOSART_INVALID_ARGUMENT,
+                    "the tolerance must be 0 or more, and the scale and zero point finite");
     side side_a, side_b;
     start_side(&side_a, "a", a, b, options);
     start_side(&side_b, "b", b, a, options);

@@ -124,3 +124,13 @@ def test_two_models_with_other_inputs(tosart, save):
     other = save("b.tosa", small_models.identity("int32", [5]))
     assert "b.tosa: 'x' expects shape [5]" in tosart("compare", chain, other, x, code=2).stderr
     assert "expects 1 input, but 0" in tosart("compare", chain, chain, code=2).stderr
+
+
+def test_tflite_models_part_at_a_fully_connected_layer(tosart, save, shared):
+    """Later layers do not read the file's own tensor, which is a reshaped copy."""
+    case = shared / "data" / "models" / "anomaly-detection-int8"
+    data = bytearray((case / "peer.tflite").read_bytes())
+    data[len(data) // 2 : len(data) // 2 + 1000] = bytes(1000)  # among a middle layer's weights
+    models = case / "peer.tflite", save("changed.tflite", bytes(data))
+    report = json.loads(tosart("compare", *models, case / "input-0.npy", "--json", code=1).stdout)
+    assert report["part_at"] == next(tensor["name"] for tensor in report["tensors"] if not tensor["equal"])

@@ -317,3 +317,11 @@ def test_the_cast_to_mxfp4_is_the_specifications(ours, tmp_path):
     case = Case(tmp_path, graph, [graph.op("CAST_FROM_BLOCK_SCALED", pair, "fp32", x.shape, **size)], {"x": x})
     ours(case.flag)
     assert case.take_outputs()[0][:, :2].tolist() == [[6, 0.5], [8, 0]]
+
+
+def test_a_raw_file_is_no_array_of_bytes(tosart, tmp_path):
+    graph = Graph()
+    y = graph.op("ABS", [graph.input("x", "int32", [-1])], "int32", [-1])
+    case = Case(tmp_path, graph, [y], {"x": np.int32([300, -2])})
+    np.int32([300, -2]).tofile(tmp_path / "x.bin")
+    assert "not a .npy file" in tosart("reference-model", case.flag, "--ifm_file=x.bin", code=2).stderr

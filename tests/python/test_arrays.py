@@ -143,6 +143,8 @@ def test_compare():
     assert (found.largest_error, found.largest_at) == (0.5, (1, 0))
     assert found.sqnr == pytest.approx(10 * np.log10((a**2).sum() / ((a - b) ** 2).sum()))
     assert tosart.compare(a, b, tolerance=0.125).matches
+    with pytest.raises(tosart.InvalidArgumentError, match="tolerance"):
+        tosart.compare(a, b, tolerance=float("nan"))
     assert tosart.compare(a, np.int8([[3, 5], [7, 9]]), scale=0.5, zero_point=1).matches
     assert tosart.compare(a, a.astype(ml_dtypes.bfloat16)).matches
     assert tosart.compare([2**60], [2**60 + 1]).first_values == (2**60, 2**60 + 1)

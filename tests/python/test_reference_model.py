@@ -142,3 +142,15 @@ def flush_what_arms_module_prints():
     """Otherwise it appears after pytest's summary, errors and all."""
     yield
     ctypes.CDLL(None).fflush(None)
+
+
+@pytest.mark.parametrize("length", [2, -1])
+def test_an_array_of_the_other_byte_order(length):
+    data = small_models.binary(dtype="fp32", shape=(length,))
+    [difference], _ = reference_model.run(data, [np.array([1, -2], ">f4"), np.float32([3, 4])])
+    assert difference.tolist() == [-2, -6]
+
+
+def test_integers_are_not_the_bits_of_a_dynamic_float_input():
+    with pytest.raises(ValueError, match="int32"):
+        reference_model.run(small_models.binary(dtype="fp32", shape=(-1,)), [np.int32([1, -2]), np.float32([3, 4])])

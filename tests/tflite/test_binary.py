@@ -98,6 +98,13 @@ def test_floor_division(rng, name, dtype):
 
 
 @agrees
+def test_remainders_of_large_quotients(rng):
+    graph = Subgraph()
+    inputs = [graph.input(np.float32(rng.uniform(-1e10, 1e10, 99))), graph.input(np.float32(rng.integers(3, 99, 99)))]
+    return single(graph, "FLOOR_MOD", inputs, Tensor("float32", [99]))
+
+
+@agrees
 def test_atan2(rng):
     graph = Subgraph()
     inputs = [graph.input(values(rng, "float32", [300]) * (rng.random(300) < 0.8)) for _ in range(2)]
@@ -128,6 +135,14 @@ def test_pow(rng, kind):
         base = graph.input(values(rng, "int8", sizes[0], -8, 8).astype(dtype))
         exponent = operand(rng, graph, values(rng, "int8", sizes[1], 0, 9).astype(dtype))
     return single(graph, "POW", [base, exponent], Tensor(base.type, joint_shape([base, exponent])))
+
+
+@agrees
+def test_whole_powers_that_are_rounded_later_are_exact(rng):
+    graph = Subgraph()
+    exponents = graph.input(np.float32([*range(14), 2.5, -1]))
+    powers = graph.op("POW", [np.float32(choice(rng, 2, 3)), exponents], like(rng, exponents))
+    return single(graph, "CAST", [powers], Tensor("int32", exponents.shape))
 
 
 @pytest.mark.parametrize("dtype", NUMBERS)

@@ -188,6 +188,46 @@ def test_an_index_out_of_range_is_an_error():
             loaded.run(graph.arrays[0], np.int64([wrong]))
 
 
+TABLE = np.arange(24, dtype="float32").reshape(6, 4)
+WHOLE_ROWS = {"beginMask": 2, "endMask": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "sound", "unsound", "after", "result", "options"),
+    [
+        ("SLICE", [TABLE, ints([1, 0])], [2, -1], [3, 4], [], [2, 4], {}),
+        ("STRIDED_SLICE", [TABLE, ints([1, 0])], [-3, 0], [4, 0], [ints([1, 1])], [2, 4], WHOLE_ROWS),
+        ("FILL", [], [1, 1], [3, 4], [np.float32(2)], [1, 1], {}),
+        ("BROADCAST_TO", [TABLE[0]], [1, 4], [3, 4], [], [1, 4], {}),
+    ],
+)
+def test_a_size_that_only_a_run_knows_must_be_the_declared_one(name, before, sound, unsound, after, result, options):
+    graph = Subgraph()
+    operands, output = [*before, graph.input(ints(sound)), *after], Tensor("float32", result)
+    loaded = tosart.load(graph.finish(graph.op(name, operands, output, options and "StridedSliceOptions", **options)))
+    assert list(loaded.run(ints(sound))[0].shape) == result
+    with pytest.raises(tosart.UnpredictableError):
+        loaded.run(ints(unsound))
+
+
+@pytest.mark.parametrize(("name", "dtype", "scale", "wrong"), [("DIV", "int8", 0.1, 0), ("POW", "int32", None, -1)])
+def test_an_operand_that_has_no_result_is_an_error(name, dtype, scale, wrong):
+    graph, sound = Subgraph(), np.array([2, 3], dtype)
+    operands = [graph.input(sound, scale), graph.input(sound, scale)]
+    loaded = tosart.load(graph.finish(graph.op(name, operands, Tensor(dtype, [2], scale))))
+    assert loaded.run(sound, sound)[0].tolist() == ([10, 10] if name == "DIV" else [4, 27])
+    with pytest.raises(tosart.UnpredictableError):
+        loaded.run(sound, np.array([2, wrong], dtype))
+
+
+@pytest.mark.parametrize("name", ["ADD", "SUB", "MUL"])
+def test_uint8_arithmetic_needs_scales(name):
+    graph = Subgraph()
+    x = graph.input(np.uint8([1, 2]))
+    with pytest.raises(tosart.InvalidGraphError, match="has no scale"):
+        tosart.load(graph.finish(graph.op(name, [x, x], Tensor("uint8", [2]))))
+
+
 def sparse(rng, dense, block):
     """`dense` as blocks of one row by `block` columns, of which each row lists those that are not all zeros."""
     blocks = dense.reshape(len(dense), -1, block)

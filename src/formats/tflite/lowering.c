@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "flatbuffer/flexbuffer.h"
+#include "formats/tflite/data/indices.h"
 #include "formats/tflite/translation.h"
 
 static _Noreturn void give_up(const lowering *l, tosart_error *error) {
@@ -68,10 +69,29 @@ bool tfl_has_declared_shape(const lowering *l, const tfl_tensor *output, int64_t
     return tfl_is_shape_declared(l, output) && ir_count(&declared) == count;
 }
 
+void tfl_require(lowering *l, ir_tensor *conditions) {
+    if (!ir_count(conditions))
+        return;
+    ir_tensor *all = tfl_reduce(l, TOSART_OP_REDUCE_ALL, tfl_reshape(l, conditions, TFL_DIMS(-1)), 0);
+    if (tfl_evaluate(l, all) && ir_int_at(all, 0))
+        return;
+    l->requirement = l->requirement ? tfl_binary(l, TOSART_OP_LOGICAL_AND, l->requirement, all) : all;
+}
+
+/* TOSA has no assertion. So the value is gathered as the only row of a table, at 1 if the requirement is not met. */
+static ir_tensor *guarded(lowering *l, ir_tensor *value) {
+    if (!l->requirement || !ir_count(value))
+        return value;
+    ir_tensor *row = tfl_cast(l, tfl_unary(l, TOSART_OP_LOGICAL_NOT, l->requirement), TOSART_INT32);
+    row = tfl_gather(l, tfl_reshape(l, value, TFL_DIMS(1, 1, -1)), tfl_reshape(l, row, TFL_DIMS(1, 1)));
+    return tfl_reshape_like(l, row, value);
+}
+
 void tfl_set_output(lowering *l, int index, ir_tensor *value) {
     tfl_instance *output = tfl_instance_of(tfl_output(l, index));
     TFL_EXPECT(l, value->type == output->tensor.type, "its output '%s' is %s, but its inputs give %s",
                output->tensor.name, tfl_type_name(output->tensor.file_type), tosart_type_name(value->type));
+    value = guarded(l, value);
     if (tfl_has_declared_shape(l, &output->tensor, ir_count(value)))
         value = tfl_reshape(l, value, output->tensor.declared_rank, output->tensor.declared_dims);
     if (output->declared->shown.is_variable) {
@@ -118,6 +138,10 @@ tfl_ints tfl_shape_input(lowering *l, int index) {
     const tfl_tensor *output = tfl_output(l, 0);
     if (tfl_evaluate(l, tfl_input(l, index)->value) || !tfl_is_shape_declared(l, output))
         return tfl_input_ints(l, index);
+    ir_tensor *sizes = tfl_reshape(l, tfl_as_indices(l, tfl_input(l, index)), TFL_DIMS(output->declared_rank));
+    ir_tensor *declared = tfl_vector(l, TOSART_INT32, output->declared_rank, output->declared_dims);
+    tfl_require(l, tfl_binary(l, TOSART_OP_LOGICAL_OR, tfl_binary(l, TOSART_OP_EQUAL, sizes, declared),
+                              tfl_with_scalar(l, TOSART_OP_EQUAL, sizes, -1)));
     size_t bytes = (size_t)output->declared_rank * sizeof *output->declared_dims;
     return (tfl_ints){arena_copy(l->scratch, output->declared_dims, bytes), output->declared_rank};
 }

@@ -66,7 +66,8 @@ typedef struct lowering {
     tfl_tensors inputs, outputs, intermediates;
     fb_table options;
     byte_span custom_options;
-    int version; /* of the operator */
+    int version;            /* of the operator */
+    ir_tensor *requirement; /* a bool of shape [1] from tfl_require, or NULL */
     struct translation *translation;
 } lowering;
 
@@ -113,6 +114,8 @@ bool tfl_is_shape_declared(const lowering *l, const tfl_tensor *output);
 bool tfl_has_declared_shape(const lowering *l, const tfl_tensor *output, int64_t count);
 /* `value` must have the output's type. Every output must be set. */
 void tfl_set_output(lowering *l, int index, ir_tensor *value);
+/* Makes a run fail unless all of the bool `conditions` hold. It applies to the outputs that are set after it. */
+void tfl_require(lowering *l, ir_tensor *conditions);
 /* Stores a new value in an input that the file marks as a variable, such as an LSTM's state. */
 void tfl_update_input(lowering *l, int index, ir_tensor *value);
 
@@ -129,7 +132,7 @@ typedef struct tfl_ints {
 
 /* The values of an integer input that must follow from constants and shapes, such as axes or sizes. */
 tfl_ints tfl_input_ints(lowering *l, int index);
-/* The same for output 0's shape. One that only a run knows is taken to be the declared one, as in TFLite Micro. */
+/* The same for output 0's shape. One that only a run knows must turn out to be the declared one, or -1. */
 tfl_ints tfl_shape_input(lowering *l, int index);
 /* The same for exactly one value. */
 int64_t tfl_input_int(lowering *l, int index);

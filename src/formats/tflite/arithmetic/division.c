@@ -23,6 +23,7 @@ static ir_tensor *quantized_quotient(lowering *l, tfl_activation activation) {
     const tfl_tensor *a = tfl_real_input(l), *b = tfl_matching_input(l, 1), *output = tfl_output(l, 0);
     tfl_multiplier multiplier = tfl_quantize_multiplier(l, a->scale / ((double)b->scale * output->scale));
     ir_tensor *divisor = tfl_centered(l, b);
+    tfl_require(l, tfl_unary(l, TOSART_OP_LOGICAL_NOT, equals_number(l, divisor, 0)));
     ir_tensor *dividend = times(l, tfl_centered(l, a), tfl_clamp(l, divisor, -1, 1));
     tfl_normalized normal = tfl_normalize(l, tfl_unary(l, TOSART_OP_ABS, divisor));
 
@@ -56,6 +57,9 @@ static void lower_floor_division(lowering *l) {
     tfl_pair x = tfl_plain_pair(l);
     ir_tensor *quotient, *remainder;
     if (type_is_float(x.a->type)) {
+        /* A quotient past 2^24 is off by many units, which a second round removes. */
+        if (l->row->variant == REMAINDER)
+            x.a = tfl_residual(l, x.a, tfl_truncate(l, tfl_divide(l, x.a, x.b)), x.b);
         quotient = tfl_unary(l, TOSART_OP_FLOOR, tfl_divide(l, x.a, x.b));
         remainder = tfl_residual(l, x.a, quotient, x.b);
     } else {

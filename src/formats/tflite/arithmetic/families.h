@@ -29,6 +29,11 @@ static inline bool is_quantized(const tfl_tensor *tensor) {
     return tensor->scale > 0 && (tensor->type == TOSART_INT8 || tensor->type == TOSART_INT16);
 }
 
+/* uint8 is never plain: the int8 that stands for it has a zero point. */
+static inline bool needs_scales(const tfl_tensor *tensor) {
+    return is_quantized(tensor) || tensor->file_type == TFL_UINT8;
+}
+
 /* Input `index`, which must have the type of the first. */
 const tfl_tensor *tfl_matching_input(const lowering *l, int index);
 /* The first input, which must have the type of the output, and unless it is a float, a scale. */

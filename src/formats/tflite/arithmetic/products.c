@@ -18,7 +18,7 @@ static ir_tensor *quantized_product(lowering *l, tfl_activation activation) {
 static void lower_mul(lowering *l) {
     const tfl_tensor *output = tfl_output(l, 0);
     tfl_activation activation = tfl_byte_option(l, ACTIVATION_OPTION, TFL_NONE);
-    if (is_quantized(tfl_input(l, 0))) {
+    if (needs_scales(tfl_input(l, 0))) {
         tfl_set_broadcast_output(l, quantized_product(l, activation));
         return;
     }
@@ -26,8 +26,9 @@ static void lower_mul(lowering *l) {
     tfl_set_broadcast_output(l, tfl_activate(l, tfl_cast(l, product, output->type), output, activation));
 }
 
+/* The exponent is int32, and not negative. */
 static ir_tensor *integer_power(lowering *l, ir_tensor *base, ir_tensor *exponent) {
-    ir_tensor *one = int32_number(l, 1), *result = one;
+    ir_tensor *one = tfl_scalar(l, base->type, 1), *result = one;
     ir_tensor *highest = plus_number(l, bit_and_number(l, exponent, 1), (1 << EXPONENT_BITS) - 2);
     exponent = smaller(l, exponent, highest);
     for (int bit = 0; bit < EXPONENT_BITS; bit++) {
@@ -61,6 +62,13 @@ static ir_tensor *float_power(lowering *l, ir_tensor *base, ir_tensor *exponent)
     return tfl_select(l, equals_number(l, exponent, 0), one, result);
 }
 
+/* By logarithms, 2 to the power 13 is just under 8192. So whole exponents multiply. */
+static ir_tensor *power_for_rounding(lowering *l, ir_tensor *base, ir_tensor *exponent) {
+    ir_tensor *factors = tfl_unary(l, TOSART_OP_FLOOR, tfl_clamp(l, exponent, 0, (1 << EXPONENT_BITS) - 1));
+    ir_tensor *product = integer_power(l, base, tfl_to_integer(l, factors, TOSART_INT32));
+    return tfl_select(l, equals(l, factors, exponent), product, float_power(l, base, exponent));
+}
+
 /* NULL unless the exponent is one constant that has a cheaper and more exact form. */
 static ir_tensor *simple_power(lowering *l, ir_tensor *base, ir_tensor *exponent) {
     const void *known = ir_count(exponent) == 1 ? tfl_evaluate(l, exponent) : NULL;
@@ -78,11 +86,14 @@ static ir_tensor *simple_power(lowering *l, ir_tensor *base, ir_tensor *exponent
 static void lower_pow(lowering *l) {
     ir_tensor *base = tfl_input(l, 0)->value, *exponent = tfl_matching_input(l, 1)->value;
     if (base->type == TOSART_INT32) {
+        tfl_require(l, at_least_number(l, exponent, 0));
         tfl_set_broadcast_output(l, integer_power(l, base, exponent));
         return;
     }
-    ir_tensor *simple = simple_power(l, base, exponent);
-    tfl_set_broadcast_output(l, simple ? simple : float_power(l, base, exponent));
+    ir_tensor *power = simple_power(l, base, exponent);
+    if (!power)
+        power = (tfl_output(l, 0)->is_rounded_later ? power_for_rounding : float_power)(l, base, exponent);
+    tfl_set_broadcast_output(l, power);
 }
 
 const tfl_operator tfl_product_operators[] = {

@@ -34,7 +34,7 @@ static void lower_add_or_sub(lowering *l) {
     const tfl_tensor *output = tfl_output(l, 0);
     tosart_op op = l->row->variant;
     tfl_activation activation = tfl_byte_option(l, ACTIVATION_OPTION, TFL_NONE);
-    if (is_quantized(tfl_input(l, 0))) {
+    if (needs_scales(tfl_input(l, 0))) {
         tfl_set_broadcast_output(l, quantized_sum(l, op, activation));
         return;
     }

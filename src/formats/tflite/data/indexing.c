@@ -120,13 +120,23 @@ static void lower_dynamic_update_slice(lowering *l) {
 }
 
 /* TOSA's SCATTER takes no position twice, and these operators do: so rows go in one at a time. */
-static ir_tensor *scatter_in_turn(lowering *l, ir_tensor *rows, ir_tensor *positions, ir_tensor *updates, bool adds) {
+static ir_tensor *scatter_in_turn(lowering *l, ir_tensor *rows, ir_tensor *positions, ir_tensor *updates) {
     tfl_loop loop = tfl_begin_loop(l, positions->dims[1], TFL_TENSORS(rows));
     ir_tensor *position = tfl_take(l, positions, 1, loop.turn), *update = tfl_take(l, updates, 1, loop.turn);
-    if (adds)
-        update = tfl_binary(l, TOSART_OP_ADD, tfl_gather(l, loop.carried[0], position), update);
     tfl_end_loop(l, &loop, (ir_tensor *[]){tfl_scatter(l, loop.carried[0], position, update)});
     return loop.carried[0];
+}
+
+/* A turn reads the next turn's row after its own write, as only a tensor with one reader is written in place. */
+static ir_tensor *add_in_turn(lowering *l, ir_tensor *zeros, ir_tensor *positions, ir_tensor *updates) {
+    enum { ROWS, SUM };
+    ir_tensor *following = tfl_pad_axis(l, positions, 1, 0, 1, tfl_scalar(l, TOSART_INT32, 0));
+    following = tfl_slice_axis(l, following, 1, 1, positions->dims[1]);
+    tfl_loop loop = tfl_begin_loop(l, positions->dims[1], TFL_TENSORS(zeros, tfl_slice_axis(l, zeros, 1, 0, 1)));
+    ir_tensor *sum = tfl_binary(l, TOSART_OP_ADD, loop.carried[SUM], tfl_take(l, updates, 1, loop.turn));
+    ir_tensor *rows = tfl_scatter(l, loop.carried[ROWS], tfl_take(l, positions, 1, loop.turn), sum);
+    tfl_end_loop(l, &loop, (ir_tensor *[]){rows, tfl_gather(l, rows, tfl_take(l, following, 1, loop.turn))});
+    return loop.carried[ROWS];
 }
 
 static void lower_scatter_nd(lowering *l) {
@@ -136,7 +146,7 @@ static void lower_scatter_nd(lowering *l) {
     ir_tensor *positions = tfl_flat_positions(l, coordinates, zeros->rank, zeros->dims);
     updates = tfl_reshape(l, updates, TFL_DIMS(1, positions->dims[1], -1));
     ir_tensor *rows = tfl_reshape(l, zeros, TFL_DIMS(1, -1, updates->dims[2]));
-    tfl_set_output(l, 0, tfl_reshape_like(l, scatter_in_turn(l, rows, positions, updates, true), zeros));
+    tfl_set_output(l, 0, tfl_reshape_like(l, add_in_turn(l, rows, positions, updates), zeros));
 }
 
 static void lower_sparse_to_dense(lowering *l) {
@@ -146,7 +156,7 @@ static void lower_sparse_to_dense(lowering *l) {
     ir_tensor *positions = tfl_flat_positions(l, coordinates, dense->rank, dense->dims);
     ir_tensor *values = tfl_reshape(l, tfl_input(l, 2)->value, TFL_DIMS(1, -1, 1));
     values = tfl_broadcast(l, values, TFL_DIMS(1, positions->dims[1], 1));
-    ir_tensor *rows = scatter_in_turn(l, tfl_reshape(l, dense, TFL_DIMS(1, -1, 1)), positions, values, false);
+    ir_tensor *rows = scatter_in_turn(l, tfl_reshape(l, dense, TFL_DIMS(1, -1, 1)), positions, values);
     tfl_set_output(l, 0, tfl_reshape_like(l, rows, dense));
 }
 

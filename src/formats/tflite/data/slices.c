@@ -91,8 +91,15 @@ static ir_tensor *cut_known_range(lowering *l, ir_tensor *x, int axis, axis_rang
     return tfl_reverse(l, take_every(l, x, axis, begin + (count - 1) * step, count, -step), axis);
 }
 
+/* A negative position counts from the end. One that is absent is `whole`. */
+static ir_tensor *running_position(lowering *l, ir_tensor *position, double size, double whole) {
+    position = tfl_clamp(l, position ? position : tfl_scalar(l, TOSART_INT32, whole), -size, size);
+    ir_tensor *is_from_start = tfl_with_scalar(l, TOSART_OP_GREATER_EQUAL, position, 0);
+    return tfl_select(l, is_from_start, position, tfl_with_scalar(l, TOSART_OP_ADD, position, size));
+}
+
 /* Where only a run knows the positions, the number of elements must follow from something else. */
-static int64_t running_size(lowering *l, axis_range range) {
+static int64_t running_size(lowering *l, axis_range range, ir_tensor *begin, double size) {
     const tfl_tensor *output = tfl_output(l, 0);
     if (range.shrinks)
         return 1;
@@ -100,7 +107,12 @@ static int64_t running_size(lowering *l, axis_range range) {
         return ir_int_at(range.end, 0);
     if (range.step != 1 || !tfl_is_shape_declared(l, output) || range.result_axis >= output->declared_rank)
         tfl_needs_value(l, tfl_input(l, range.begin && !tfl_evaluate(l, range.begin) ? 1 : 2));
-    return output->declared_dims[range.result_axis];
+    int64_t declared = output->declared_dims[range.result_axis];
+    ir_tensor *count = tfl_byte_option(l, ENDS_ARE_OFFSETS, 0) && range.end
+                           ? range.end
+                           : tfl_binary(l, TOSART_OP_SUB, running_position(l, range.end, size, size), begin);
+    tfl_require(l, tfl_with_scalar(l, TOSART_OP_EQUAL, count, (double)declared));
+    return declared;
 }
 
 static ir_tensor *cut_range(lowering *l, ir_tensor *x, int axis, axis_range range) {
@@ -109,10 +121,8 @@ static ir_tensor *cut_range(lowering *l, ir_tensor *x, int axis, axis_range rang
     if ((!range.begin || tfl_evaluate(l, range.begin)) && (!range.end || tfl_evaluate(l, range.end)))
         return cut_known_range(l, x, axis, range);
     double size = (double)x->dims[axis];
-    ir_tensor *begin = tfl_clamp(l, range.begin ? range.begin : tfl_scalar(l, TOSART_INT32, 0), -size, size);
-    ir_tensor *is_from_start = tfl_with_scalar(l, TOSART_OP_GREATER_EQUAL, begin, 0);
-    begin = tfl_select(l, is_from_start, begin, tfl_with_scalar(l, TOSART_OP_ADD, begin, size));
-    return slice_from(l, x, axis, begin, running_size(l, range));
+    ir_tensor *begin = running_position(l, range.begin, size, 0);
+    return slice_from(l, x, axis, begin, running_size(l, range, begin, size));
 }
 
 static void lower_strided_slice(lowering *l) {

@@ -28,7 +28,7 @@ static bool fills_narrow_panels(const ir_node *product, const gemm_kernel *kerne
     const ir_tensor *input = product->inputs.at[0];
     int64_t channels = input->dims[input->rank - 1];
     bool has_columns = product->op == TOSART_OP_MATMUL || product->inputs.at[1]->dims[0] >= MIN_NARROW_COLUMNS;
-    return has_columns && channels >= MAX_NARROW_KR && channels % kernel->kr == 0;
+    return has_columns && channels >= NARROW_BLOCK_UNIT && channels % kernel->kr == 0;
 }
 
 /* A kernel for narrow floats serves unless fp32 has a faster way. */
@@ -55,6 +55,6 @@ tosart_status cpu_find_abilities(backend_device *device, arena *memory, tosart_e
     cpu_target *target = NEW(memory, cpu_target);
     TRY(cpu_target_find(target, error));
     device->abilities =
-        (device_abilities){target->kernels.lanes, multiplies, target, MAX_NARROW_KR, .takes_int64_indices = true};
+        (device_abilities){target->kernels.lanes, multiplies, target, NARROW_BLOCK_UNIT, .takes_int64_indices = true};
     return TOSART_OK;
 }

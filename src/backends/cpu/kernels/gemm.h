@@ -81,7 +81,7 @@ typedef struct gemm_task {
     int64_t column;                    /* the panel's first, in `tail` and `rescale` */
 } gemm_task;
 
-enum { MAX_PANEL_COLUMNS = 64, MAX_NARROW_KR = 8 };
+enum { MAX_PANEL_COLUMNS = 64, NARROW_BLOCK_UNIT = 8 };
 
 /* Copies pixels into a dense array of the kernel's `staged` type. It may write a vector too much. */
 typedef struct gemm_staging {

@@ -26,9 +26,9 @@ ALWAYS_INLINE int64_t scale_size(tosart_type type) {
 
 ALWAYS_INLINE panel_walk start_walk(coding c, const gemm_task *task, int64_t column) {
     int64_t columns = round_up(task->columns, LANES);
-    const uint8_t *scales = task->weights + task->slices * columns * 4;
-    return (panel_walk){task->weights + column * 4, scales + column * scale_size(task->scaling.type), columns,
-                        c.rounding ? task->scaling.block_slices : task->slices};
+    const uint8_t *scales = task->weights + task->slices * columns * COLUMN_BYTES(c.type);
+    return (panel_walk){task->weights + column * COLUMN_BYTES(c.type), scales + column * scale_size(task->scaling.type),
+                        columns, c.rounding ? task->scaling.block_slices : task->slices};
 }
 
 ALWAYS_INLINE void next_scales(coding c, const gemm_task *task, panel_walk *walk, int vectors, vf32 *scales) {
@@ -48,24 +48,24 @@ ALWAYS_INLINE void next_scales(coding c, const gemm_task *task, panel_walk *walk
     walk->scales += walk->columns * size;
 }
 
-ALWAYS_INLINE void read_weights(coding c, const uint8_t *codes, float factor, vf32 scale, vf32 weights[MAX_NARROW_KR]) {
-    decode_slice(c.type, codes, weights);
+ALWAYS_INLINE void read_weights(coding c, vu32 word, float factor, vf32 scale, vf32 weights[MAX_CODES_IN_WORD]) {
+    decode_word(c.type, word, weights);
     UNROLL
-    for (int k = 0; k < codes_in_slice(c.type); k++) {
+    for (int k = 0; k < codes_in_word(c.type); k++) {
         weights[k] = weights[k] * factor * scale;
         if (c.rounding == TOSART_FP16 || c.rounding == TOSART_BF16)
             weights[k] = (vf32)narrow_lanes(c.rounding == TOSART_FP16 ? FORMAT_FP16 : FORMAT_BF16, (vi32)weights[k]);
     }
 }
 
-/* Summing a slice apart keeps one row's few sums from waiting on each other. */
-ALWAYS_INLINE vf32 add_slice(coding c, vf32 total, const uint8_t *input, const uint8_t *codes, vf32 scale) {
+/* Summing a word apart keeps one row's few sums from waiting on each other. */
+ALWAYS_INLINE vf32 add_word(coding c, vf32 total, const uint8_t *input, vu32 word, vf32 scale) {
     /* Floats of 6 or 4 bits are exact without their factor, even under the least scale, so it can wait for the sum. */
     const bool defers = is_part_of_fp16(c.type) && small_float_of_type(c.type).bits < 8;
-    vf32 weights[MAX_NARROW_KR], sum = {0};
-    read_weights(c, codes, defers ? 1 : decoding_factor(c.type), scale, weights);
+    vf32 weights[MAX_CODES_IN_WORD], sum = {0};
+    read_weights(c, word, defers ? 1 : decoding_factor(c.type), scale, weights);
     UNROLL
-    for (int k = 0; k < codes_in_slice(c.type); k++) {
+    for (int k = 0; k < codes_in_word(c.type); k++) {
         float value;
         memcpy(&value, input + k * sizeof value, sizeof value);
         sum = k ? vec_fma(vec_splat_f32(value), weights[k], sum) : value * weights[k];
@@ -75,6 +75,7 @@ ALWAYS_INLINE vf32 add_slice(coding c, vf32 total, const uint8_t *input, const u
 
 ALWAYS_INLINE void add_row(coding c, int vectors, const gemm_task *task, int64_t row, int64_t column, vf32 *results) {
     enum { PREFETCH_DISTANCE = 32 * CACHE_LINE };
+    const int column_bytes = COLUMN_BYTES(c.type);
     const uint8_t *input = task->input + task->row_offsets[row];
     panel_walk walk = start_walk(c, task, column);
     vf32 sums[PANEL_VECTORS], scales[PANEL_VECTORS];
@@ -83,13 +84,19 @@ ALWAYS_INLINE void add_row(coding c, int vectors, const gemm_task *task, int64_t
         sums[v] = vec_load_f32(task->bias + row * task->bias_stride + column * 4 + v * VECTOR_BYTES);
     for (int64_t slice = 0; slice < task->slices;) {
         next_scales(c, task, &walk, vectors, scales);
-        for (int64_t end = slice + walk.block_slices; slice < end; slice++, walk.codes += walk.columns * 4) {
+        for (int64_t end = slice + walk.block_slices; slice < end; slice++, walk.codes += walk.columns * column_bytes) {
+            const uint8_t *values = input + task->slice_offsets[slice];
             UNROLL
-            for (int v = 0; v < vectors; v++) {
-                const uint8_t *codes = walk.codes + v * VECTOR_BYTES;
-                if (v * VECTOR_BYTES % CACHE_LINE == 0) // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                    __builtin_prefetch((const void *)((uintptr_t)codes + PREFETCH_DISTANCE));
-                sums[v] = add_slice(c, sums[v], input + task->slice_offsets[slice], codes, scales[v]);
+            for (int at = 0; at < vectors * LANES * column_bytes; at += CACHE_LINE)
+                // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                __builtin_prefetch((const void *)((uintptr_t)walk.codes + PREFETCH_DISTANCE + (uintptr_t)at));
+            UNROLL
+            for (int k = 0; k < codes_in_slice(c.type); k += codes_in_word(c.type)) {
+                UNROLL
+                for (int v = 0; v < vectors; v++) {
+                    vu32 word = load_word(c.type, walk.codes + v * LANES * column_bytes, k);
+                    sums[v] = add_word(c, sums[v], values + k * sizeof(float), word, scales[v]);
+                }
             }
         }
     }
@@ -132,21 +139,24 @@ ALWAYS_INLINE void multiply_coded(coding c, const gemm_task *task) {
 
 ALWAYS_INLINE void widen_columns(coding c, int vectors, const gemm_task *task, int64_t column) {
     panel_walk walk = start_walk(c, task, column);
-    const int64_t stride = walk.columns * 4, slices = task->slices;
+    const int64_t stride = walk.columns * 4, slices = task->slices, column_bytes = COLUMN_BYTES(c.type);
     uint8_t *to = task->result + column * 4;
     for (int64_t first = 0; first < slices; first += walk.block_slices) {
-        vf32 scales[PANEL_VECTORS], weights[MAX_NARROW_KR];
+        vf32 scales[PANEL_VECTORS], weights[MAX_CODES_IN_WORD];
         next_scales(c, task, &walk, vectors, scales);
-        for (int64_t slice = 0; slice < walk.block_slices; slice++) {
+        for (int64_t slice = 0; slice < walk.block_slices; slice++, walk.codes += walk.columns * column_bytes) {
             UNROLL
-            for (int v = 0; v < vectors; v++) {
-                read_weights(c, walk.codes + v * VECTOR_BYTES, decoding_factor(c.type), scales[v], weights);
+            for (int code = 0; code < codes_in_slice(c.type); code += codes_in_word(c.type)) {
                 UNROLL
-                for (int k = 0; k < codes_in_slice(c.type); k++)
-                    vec_store_f32(to + k * stride + v * VECTOR_BYTES, weights[k]);
+                for (int v = 0; v < vectors; v++) {
+                    vu32 word = load_word(c.type, walk.codes + v * LANES * column_bytes, code);
+                    read_weights(c, word, decoding_factor(c.type), scales[v], weights);
+                    UNROLL
+                    for (int k = 0; k < codes_in_word(c.type); k++)
+                        vec_store_f32(to + k * stride + v * VECTOR_BYTES, weights[k]);
+                }
+                to += codes_in_word(c.type) * stride;
             }
-            walk.codes += stride;
-            to += codes_in_slice(c.type) * stride;
         }
     }
 }
@@ -184,25 +194,36 @@ __attribute__((noinline)) static uint8_t *pack_bytes(const gemm_run *run, uint8_
     return pack_as(1, 4, run, to);
 }
 
-/* Two slices of bytes make one. */
-static uint8_t *pack_nibbles(const gemm_run *run, uint8_t *to) {
-    const int64_t vectors = ceil_div(run->columns, LANES);
+/* From slices of bytes, which lie `step` apart: two of them, or four for 6 bits. */
+ALWAYS_INLINE void join_slices(tosart_type type, const vu32 *bytes, int64_t step, uint8_t *to) {
+    if (!IS_FP6(type)) {
+        vec_store_i32(to, (vi32)((bytes[0] & 0x0f0f0f0f) | (bytes[step] & 0x0f0f0f0f) << 4));
+        return;
+    }
+    for (int part = 0; part < 3; part++) {
+        vu32 top_bits = bytes[3 * step] << (6 - 2 * part) & 0xc0c0c0c0;
+        vec_store_i32(to + part * VECTOR_BYTES, (vi32)((bytes[part * step] & 0x3f3f3f3f) | top_bits));
+    }
+}
+
+ALWAYS_INLINE uint8_t *pack_bits(tosart_type type, const gemm_run *run, uint8_t *to) {
+    const int64_t vectors = ceil_div(run->columns, LANES), joined = codes_in_slice(type) / 4;
     gemm_run piece = *run;
     for (int64_t k = 0; k < run->length; k += VECTOR_BYTES) {
         vu32 bytes[LANES * PANEL_VECTORS];
         piece.first = run->first + k * run->stride;
         piece.length = min64(VECTOR_BYTES, run->length - k);
         pack_bytes(&piece, (uint8_t *)bytes);
-        for (const vu32 *low = bytes; low < bytes + piece.length / 4 * vectors; low += 2 * vectors)
-            for (int64_t v = 0; v < vectors; v++, to += VECTOR_BYTES)
-                vec_store_i32(to, (vi32)((low[v] & 0x0f0f0f0f) | (low[vectors + v] & 0x0f0f0f0f) << 4));
+        for (const vu32 *first = bytes; first < bytes + piece.length / 4 * vectors; first += joined * vectors)
+            for (int64_t v = 0; v < vectors; v++, to += LANES * COLUMN_BYTES(type))
+                join_slices(type, first + v, vectors, to);
     }
     return to;
 }
 
 ALWAYS_INLINE uint8_t *pack_codes(tosart_type type, const gemm_run *run, uint8_t *to) {
     const int codes = codes_in_slice(type);
-    uint8_t *end = codes == 2 ? pack_pairs(run, to) : codes == 4 ? pack_bytes(run, to) : pack_nibbles(run, to);
+    uint8_t *end = codes == 2 ? pack_pairs(run, to) : codes == 4 ? pack_bytes(run, to) : pack_bits(type, run, to);
     for (; is_part_of_fp16(type) && to < end; to += VECTOR_BYTES)
         vec_store_i32(to, separate_halves(vec_load_i32(to)));
     return end;
@@ -229,19 +250,19 @@ static void stage(const gemm_staging *staging, const uint8_t *from, int64_t pixe
     }
 EACH_TYPE(DEFINE_FUNCTIONS)
 
-#define KERNEL(label, type)               \
-    {.name = "f32_" #label,               \
-     .input = TOSART_FP32,                \
-     .weights = TOSART_##type,            \
-     .sums = TOSART_FP32,                 \
-     .staged = TOSART_FP32,               \
-     TILE_SHAPE,                          \
-     .kr = CODES_IN_SLICE(TOSART_##type), \
-     .column_bytes = 4,                   \
-     .stage = stage,                      \
-     .pack = pack_##label,                \
-     .multiply = multiply_##label,        \
-     .widen = widen_##label,              \
+#define KERNEL(label, type)                       \
+    {.name = "f32_" #label,                       \
+     .input = TOSART_FP32,                        \
+     .weights = TOSART_##type,                    \
+     .sums = TOSART_FP32,                         \
+     .staged = TOSART_FP32,                       \
+     TILE_SHAPE,                                  \
+     .kr = CODES_IN_SLICE(TOSART_##type),         \
+     .column_bytes = COLUMN_BYTES(TOSART_##type), \
+     .stage = stage,                              \
+     .pack = pack_##label,                        \
+     .multiply = multiply_##label,                \
+     .widen = widen_##label,                      \
      .products = 2 * LANES},
 
 kernel_installer FOR_ISA(install_gemm_narrow);

@@ -134,16 +134,22 @@ tfl_ints tfl_input_ints(lowering *l, int index) {
     return ints;
 }
 
-tfl_ints tfl_shape_input(lowering *l, int index) {
+tfl_ints tfl_assumed_shape(lowering *l, int index) {
     const tfl_tensor *output = tfl_output(l, 0);
     if (tfl_evaluate(l, tfl_input(l, index)->value) || !tfl_is_shape_declared(l, output))
         return tfl_input_ints(l, index);
-    ir_tensor *sizes = tfl_reshape(l, tfl_as_indices(l, tfl_input(l, index)), TFL_DIMS(output->declared_rank));
-    ir_tensor *declared = tfl_vector(l, TOSART_INT32, output->declared_rank, output->declared_dims);
-    tfl_require(l, tfl_binary(l, TOSART_OP_LOGICAL_OR, tfl_binary(l, TOSART_OP_EQUAL, sizes, declared),
-                              tfl_with_scalar(l, TOSART_OP_EQUAL, sizes, -1)));
     size_t bytes = (size_t)output->declared_rank * sizeof *output->declared_dims;
     return (tfl_ints){arena_copy(l->scratch, output->declared_dims, bytes), output->declared_rank};
+}
+
+tfl_ints tfl_shape_input(lowering *l, int index) {
+    tfl_ints shape = tfl_assumed_shape(l, index);
+    if (tfl_evaluate(l, tfl_input(l, index)->value))
+        return shape;
+    ir_tensor *sizes = tfl_reshape(l, tfl_as_indices(l, tfl_input(l, index)), TFL_DIMS(shape.count));
+    ir_tensor *is_same = tfl_binary(l, TOSART_OP_EQUAL, sizes, tfl_vector(l, TOSART_INT32, shape.count, shape.at));
+    tfl_require(l, tfl_binary(l, TOSART_OP_LOGICAL_OR, is_same, tfl_with_scalar(l, TOSART_OP_EQUAL, sizes, -1)));
+    return shape;
 }
 
 int64_t tfl_input_int(lowering *l, int index) {

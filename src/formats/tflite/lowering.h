@@ -132,9 +132,11 @@ typedef struct tfl_ints {
 
 /* The values of an integer input that must follow from constants and shapes, such as axes or sizes. */
 tfl_ints tfl_input_ints(lowering *l, int index);
-/* The same for output 0's shape. One that only a run knows must turn out to be the declared one, or -1. */
+/* The same for output 0's shape. One that only a run knows is taken to be the declared one, as in TFLite Micro. */
+tfl_ints tfl_assumed_shape(lowering *l, int index);
+/* The same, but a run fails if a size turns out to be neither the declared one nor -1. */
 tfl_ints tfl_shape_input(lowering *l, int index);
-/* The same for exactly one value. */
+/* tfl_input_ints for exactly one value. */
 int64_t tfl_input_int(lowering *l, int index);
 /* Counts a negative axis from the end, and fails unless it is one of `rank`. */
 int tfl_axis(const lowering *l, int64_t axis, int rank);

@@ -148,7 +148,7 @@ static void lower_transpose_conv(lowering *l) {
     tfl_window window = tfl_read_window(l);
     tfl_take_kernel(l, &window, tfl_ranked_input(l, WEIGHTS, 4), 1);
     tfl_product product = read_product(l, SPREAD_INPUT, SPREAD_BIAS, 0);
-    tfl_ints shape = tfl_shape_input(l, OUTPUT_SHAPE);
+    tfl_ints shape = tfl_assumed_shape(l, OUTPUT_SHAPE);
     TFL_EXPECT(l, shape.count == 4, "the output's rank must be 4, not %d", shape.count);
     set_activated_output(l, spread(l, &product, window, shape.at + 1), ACTIVATION);
 }

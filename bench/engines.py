@@ -6,7 +6,6 @@ Buffers are bound before timing and the thinnest call is timed, so that Python's
 from __future__ import annotations
 
 import functools
-import platform
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -168,7 +167,7 @@ FOR_TFLITE = {
     ),
 }
 ENGINES |= FOR_TFLITE
-if platform.machine() == "x86_64":
+if "avx512f" in Path("/proc/cpuinfo").read_text():
     ENGINES["tosart-avx2"] = Engine("tosart, AVX2", "tosart", None, _TOSA, load_tosart, {"TOSART_ISA": "avx2"}, "fp32")
     ENGINES["openvino-avx2"] = Engine(
         "OpenVINO, AVX2",

@@ -74,14 +74,8 @@ static tosart_status advance_to(checker *check, const ir_tensor *tensor, const i
 
 static void gather(const plan_view *view, const uint8_t *buffer, uint8_t *dense) {
     int64_t size = (int64_t)tosart_type_size(view->type);
-    for (int64_t i = 0, count = view_count(view); i < count; i++) {
-        int64_t offset = view->offset, rest = i;
-        for (int axis = view->rank - 1; axis >= 0; axis--) {
-            offset += rest % view->dims[axis] * view->strides[axis];
-            rest /= view->dims[axis];
-        }
-        memcpy(dense + i * size, buffer + offset * size, (size_t)size);
-    }
+    for (int64_t i = 0, count = view_count(view); i < count; i++)
+        memcpy(dense + i * size, buffer + (view->offset + view_distance_to(view, i)) * size, (size_t)size);
 }
 
 static tosart_status judge_step(void *user, const plan_step *step, const void *buffer, tosart_error *error) {

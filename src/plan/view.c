@@ -18,6 +18,13 @@ int64_t view_count(const plan_view *view) {
     return count;
 }
 
+int64_t view_distance_to(const plan_view *view, int64_t place) {
+    int64_t distance = 0;
+    for (int axis = view->rank - 1; axis >= 0; place /= view->dims[axis--])
+        distance += place % view->dims[axis] * view->strides[axis];
+    return distance;
+}
+
 bool view_is_dense(const plan_view *view) {
     plan_view simple = *view;
     view_simplify(&simple);

@@ -16,6 +16,8 @@ typedef struct plan_view {
 
 plan_view view_dense(int buffer, tosart_type type, int rank, const int64_t *dims);
 int64_t view_count(const plan_view *view);
+/* How many elements after the view's first the one at `place` in row-major order lies. `place` wraps round. */
+int64_t view_distance_to(const plan_view *view, int64_t place);
 /* Whether the elements are adjacent and in row-major order. */
 bool view_is_dense(const plan_view *view);
 bool view_equal(const plan_view *a, const plan_view *b);

@@ -76,14 +76,6 @@ static row_function *function_of(tosart_op op) {
     return functions[op];
 }
 
-/* In bytes, of the element at `place` in row-major order. */
-static int64_t offset_of(const plan_view *view, int64_t place) {
-    int64_t offset = 0;
-    for (int axis = view->rank - 1; axis >= 0; place /= view->dims[axis--])
-        offset += place % view->dims[axis] * view->strides[axis];
-    return offset * (int64_t)tosart_type_size(view->type);
-}
-
 static void run_rows(const void *state, const cpu_thread *thread, int64_t begin, int64_t end) {
     const wide_job *job = state;
     int last = job->views->rank - 1;
@@ -92,8 +84,10 @@ static void run_rows(const void *state, const cpu_thread *thread, int64_t begin,
         wide_row row = {.results = (uint8_t *)cpu_resolve(thread, job->results) + place * job->result_size,
                         .count = min64(length - place % length, stop - place)};
         for (int i = 0; i < job->operand_count; i++) {
-            row.operands[i] = (uint8_t *)cpu_resolve(thread, job->operands[i]) + offset_of(&job->views[i], place);
-            row.steps[i] = job->views[i].strides[last];
+            const plan_view *view = &job->views[i];
+            int64_t offset = view_distance_to(view, place) * (int64_t)tosart_type_size(view->type);
+            row.operands[i] = (uint8_t *)cpu_resolve(thread, job->operands[i]) + offset;
+            row.steps[i] = view->strides[last];
         }
         int64_t overflow = job->compute(row);
         if (overflow < row.count)

@@ -78,9 +78,7 @@ static bool has_small_weights(const plan *planned, const plan_view *weights) {
     const int8_t *data = plan_constant(planned, weights);
     int64_t squares = 0;
     for (int64_t sample = 0; sample < SAMPLES && data; sample++) {
-        int64_t rest = sample * ODD_STEP, offset = 0;
-        for (int axis = weights->rank - 1; axis >= 0; rest /= weights->dims[axis--])
-            offset += rest % weights->dims[axis] * weights->strides[axis];
+        int64_t offset = view_distance_to(weights, sample * ODD_STEP);
         squares += (int64_t)data[offset] * data[offset];
     }
     return data && squares / SAMPLES <= SHORT_SUMS_MOST_MEAN_SQUARE;
